@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Writes the files through which the portal, the tests and Kafka's tools find the stack.
+
+# Replaces a file in one step, since running tests may be reading it.
+replace_file() {
+    cat >"$1.new"
+    mv "$1.new" "$1"
+}
+
+# Prints dev/topicdesk.toml for the given database, with every other variable at its default.
+portal_config() {
+    sed -E -e "s/[$]\{TOPICDESK_DATABASE:-[^}]*\}/$1/" -e 's/[$]\{[A-Z_]+:-([^}]*)\}/\1/g' \
+        "$ROOT/dev/topicdesk.toml"
+}
+
+write_configs() {
+    portal_config topicdesk | replace_file "$STATE/topicdesk.toml"
+    portal_config topicdesk_demo | replace_file "$STATE/demo.toml"
+
+    local cluster
+    for cluster in "${!KAFKA_BOOTSTRAP[@]}"; do
+        {
+            cat "$KAFKA_DEV/admin.properties"
+            echo "bootstrap.servers=${KAFKA_BOOTSTRAP[$cluster]}"
+        } | replace_file "$STATE/$cluster.properties"
+    done
+}
