@@ -1,0 +1,86 @@
+//! The use cases, each with its permission check. Pages, the API and the CLI call nothing else.
+
+mod actor;
+mod error;
+
+use std::sync::Arc;
+
+pub use actor::{Actor, Standing};
+pub use error::{Error, FieldError, Kind, Problems, Result};
+use sqlx::{Postgres, pool::PoolConnection};
+use tokio::sync::watch;
+
+use crate::config::{ClusterConfig, Config};
+use crate::kafka::Kafka;
+use crate::store::audit::{self, Entry};
+use crate::store::{self, PgPool};
+
+/// A configured cluster with its connection.
+#[derive(Clone)]
+pub struct Cluster {
+    config: Arc<ClusterConfig>,
+    pub kafka: Kafka,
+}
+
+impl std::ops::Deref for Cluster {
+    type Target = ClusterConfig;
+
+    fn deref(&self) -> &ClusterConfig {
+        &self.config
+    }
+}
+
+impl Cluster {
+    pub fn new(config: &ClusterConfig) -> Self {
+        Self {
+            kafka: Kafka::new(&config.bootstrap_servers, config.connection.clone()),
+            config: Arc::new(config.clone()),
+        }
+    }
+}
+
+/// Everything that a request or a worker needs. Cloning it is cheap.
+#[derive(Clone)]
+pub struct App {
+    pub config: Arc<Config>,
+    pub clusters: Arc<[Cluster]>,
+    pub pool: PgPool,
+    /// Ticks when any replica settles a change. It is a hint, so waiters also poll.
+    pub settled: watch::Sender<()>,
+}
+
+impl App {
+    /// Connects to Postgres and migrates it. Kafka and the identity provider may be down.
+    pub async fn open(config: Config) -> anyhow::Result<Self> {
+        let pool = store::connect(&config.database).await?;
+        store::migrate(&pool).await?;
+        let clusters = config.clusters.iter().map(Cluster::new).collect();
+        Ok(Self { config: Arc::new(config), clusters, pool, settled: watch::Sender::new(()) })
+    }
+
+    /// Never hold this while asking for another, or while waiting on Kafka.
+    pub async fn db(&self) -> Result<PoolConnection<Postgres>> {
+        Ok(self.pool.acquire().await?)
+    }
+
+    pub fn cluster(&self, name: &str) -> Result<&Cluster> {
+        self.clusters
+            .iter()
+            .find(|cluster| cluster.name == name)
+            .ok_or_else(|| Error::not_found(format!("There is no cluster named {name}.")))
+    }
+
+    /// Runs a use case that changes something, and audits it if it is refused.
+    pub async fn attempt<T>(&self, actor: &Actor, entry: Entry, change: impl Future<Output = Result<T>>) -> Result<T> {
+        let result = match actor.require_writer() {
+            Ok(()) => Box::pin(change).await,
+            Err(error) => Err(error),
+        };
+        if let Err(error) = &result
+            && matches!(error.kind, Kind::Forbidden | Kind::Conflict | Kind::Invalid)
+        {
+            audit::record_refusal(&mut *self.db().await?, &actor.author, &entry.detail(error.to_string())).await?;
+        }
+        result
+    }
+}

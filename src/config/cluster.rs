@@ -1,0 +1,180 @@
+//! One `[[clusters]]` table.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use serde::Deserialize;
+use url::Url;
+
+use super::{check_names, seconds};
+use crate::kafka::Connection;
+use crate::model::names::{EVERYONE, SuffixPattern, user_name};
+use crate::model::policy::{Policy, Preset};
+use crate::model::quota::Limits;
+use crate::model::{configs, scalar, word_enum};
+
+word_enum! {
+    Tier { Test, Production }
+}
+word_enum! {
+    Exposure { Internal, External }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterConfig {
+    pub name: String,
+    #[serde(default = "main_group")]
+    pub group: String,
+    pub tier: Tier,
+    #[serde(default = "internal")]
+    pub exposure: Exposure,
+    pub environments: Vec<String>,
+    #[serde(default)]
+    pub suffix: SuffixPattern,
+    pub bootstrap_servers: String,
+    #[serde(default)]
+    pub connection: Connection,
+    /// Where teams' clients connect, if not where the portal does.
+    pub client_bootstrap_servers: Option<String>,
+    pub client_protocol: Option<crate::kafka::Protocol>,
+    /// The portal's own principal, where it is not the connection's user name.
+    pub principal: Option<String>,
+    #[serde(default)]
+    pub reserved_principals: Vec<String>,
+    #[serde(default = "seconds::<30>", deserialize_with = "scalar::duration")]
+    pub scan_interval: Duration,
+    #[serde(default = "seconds::<{ 7 * 86_400 }>", deserialize_with = "scalar::duration")]
+    pub quarantine: Duration,
+    #[serde(default, deserialize_with = "scalar::lenient")]
+    pub auto_repair: bool,
+    /// Bytes per second and broker while replicas are copied.
+    #[serde(default = "default_throttle", deserialize_with = "scalar::size")]
+    pub replication_throttle: Option<i64>,
+    #[serde(default)]
+    pub approvals: Approvals,
+    #[serde(default)]
+    pub policy: Policy,
+    #[serde(default)]
+    pub presets: BTreeMap<String, Preset>,
+    /// For each team that an admin has given no limits of its own.
+    #[serde(default)]
+    pub limits: Limits,
+    pub prices: Option<Prices>,
+    pub prometheus: Option<Prometheus>,
+}
+
+/// The teams that must each approve a kind of change.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Approvals {
+    pub create: Vec<String>,
+    pub edit: Vec<String>,
+    pub grant: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Prices {
+    pub currency: String,
+    #[serde(deserialize_with = "scalar::lenient")]
+    pub storage_gib_month: f64,
+    #[serde(deserialize_with = "scalar::lenient")]
+    pub partition_month: f64,
+    #[serde(deserialize_with = "scalar::lenient")]
+    pub in_gib: f64,
+    #[serde(deserialize_with = "scalar::lenient")]
+    pub out_gib: f64,
+}
+
+/// Where the brokers' byte counters are kept. Each selector must give series with a `topic` label.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Prometheus {
+    pub url: Url,
+    pub token: Option<secrecy::SecretString>,
+    #[serde(default = "bytes_in")]
+    pub bytes_in: String,
+    #[serde(default = "bytes_out")]
+    pub bytes_out: String,
+}
+
+fn main_group() -> String {
+    "main".into()
+}
+
+fn internal() -> Exposure {
+    Exposure::Internal
+}
+
+fn default_throttle() -> Option<i64> {
+    Some(10 << 20)
+}
+
+fn bytes_in() -> String {
+    "kafka_server_brokertopicmetrics_bytesin_total".into()
+}
+
+fn bytes_out() -> String {
+    "kafka_server_brokertopicmetrics_bytesout_total".into()
+}
+
+impl ClusterConfig {
+    pub fn is_production(&self) -> bool {
+        self.tier == Tier::Production
+    }
+
+    pub fn is_external(&self) -> bool {
+        self.exposure == Exposure::External
+    }
+
+    /// The cluster's page.
+    pub fn path(&self) -> String {
+        format!("/clusters/{}/{}", self.group, self.name)
+    }
+
+    pub fn topic_path(&self, topic: &str) -> String {
+        format!("{}/{topic}", self.path())
+    }
+
+    /// Whether a principal is the portal's own, whose ACLs it never touches.
+    pub fn is_own(&self, principal: &str) -> bool {
+        let own = self.principal.as_deref().or(self.connection.username.as_deref());
+        own.is_some_and(|own| user_name(own) == user_name(principal))
+    }
+
+    /// Whether no team may have a principal, because of the rights that it has anyway.
+    pub fn is_reserved(&self, principal: &str) -> bool {
+        let listed = self.reserved_principals.iter().map(String::as_str).chain(["ANONYMOUS", EVERYONE]);
+        self.is_own(principal) || listed.map(user_name).any(|name| name == user_name(principal))
+    }
+
+    pub(super) fn check(&self) -> anyhow::Result<()> {
+        check_names("group", [&self.group])?;
+        check_names("environments", &self.environments)?;
+        ensure!(!self.environments.is_empty(), "environments: name at least one");
+        ensure!(
+            !self.suffix.is_empty() || self.environments.len() == 1,
+            "suffix: several environments on one cluster need a suffix to tell them apart"
+        );
+        ensure!(!self.bootstrap_servers.trim().is_empty(), "bootstrap_servers is empty");
+        self.connection.check().map_err(|why| anyhow!(why)).context("connection")?;
+        self.policy.check().map_err(|why| anyhow!(why)).context("policy")?;
+        for teams in [&self.approvals.create, &self.approvals.edit, &self.approvals.grant] {
+            check_names("approvals", teams)?;
+        }
+        check_names("presets", self.presets.keys())?;
+        for (name, preset) in &self.presets {
+            for (key, value) in &preset.configs {
+                configs::normalise(key, value).map_err(|why| anyhow!("presets.{name}.configs.{key}: {why}"))?;
+            }
+        }
+        if let Some(prices) = &self.prices {
+            let all = [prices.storage_gib_month, prices.partition_month, prices.in_gib, prices.out_gib];
+            ensure!(all.iter().all(|price| price.is_finite() && *price >= 0.0), "prices: each is 0 or more");
+            ensure!(!prices.currency.is_empty(), "prices.currency is missing");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,206 @@
+//! The portal's config file: its keys, their defaults and their checks.
+
+mod cluster;
+mod expand;
+mod oidc;
+
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail, ensure};
+pub use cluster::{Approvals, ClusterConfig, Exposure, Prices, Prometheus, Tier};
+pub use oidc::{OidcConfig, TeamConfig};
+use secrecy::SecretString;
+use serde::Deserialize;
+use url::Url;
+
+use crate::model::{names, scalar};
+
+const MAX_FILE: u64 = 1 << 20;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub server: ServerConfig,
+    pub database: DatabaseConfig,
+    pub oidc: OidcConfig,
+    #[serde(default)]
+    pub teams: Vec<TeamConfig>,
+    pub clusters: Vec<ClusterConfig>,
+    pub smtp: Option<SmtpConfig>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServerConfig {
+    #[serde(default = "default_listen")]
+    pub listen: SocketAddr,
+    pub public_url: Url,
+    /// Whom to ask for help, as it reads after "Ask".
+    #[serde(default = "default_contact")]
+    pub contact: String,
+    #[serde(default = "seconds::<{ 2 * 3600 }>", deserialize_with = "scalar::duration")]
+    pub session_idle: Duration,
+    #[serde(default = "seconds::<{ 12 * 3600 }>", deserialize_with = "scalar::duration")]
+    pub session_max: Duration,
+    /// How long a request waits for Kafka before it answers "pending".
+    #[serde(default = "seconds::<8>", deserialize_with = "scalar::duration")]
+    pub wait: Duration,
+    /// When set, `/metrics` wants it as a bearer token.
+    pub metrics_token: Option<SecretString>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DatabaseConfig {
+    pub url: SecretString,
+    #[serde(default = "default_connections", deserialize_with = "scalar::lenient")]
+    pub max_connections: u32,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SmtpConfig {
+    /// `smtps://user:password@host`, or `smtp://host:587?tls=required`.
+    pub url: SecretString,
+    pub from: String,
+}
+
+fn seconds<const N: u64>() -> Duration {
+    Duration::from_secs(N)
+}
+
+fn default_listen() -> SocketAddr {
+    ([127, 0, 0, 1], 8080).into()
+}
+
+fn default_contact() -> String {
+    "your platform team".into()
+}
+
+fn default_connections() -> u32 {
+    10
+}
+
+impl ServerConfig {
+    /// The absolute URL of a path on this portal.
+    pub fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.public_url.origin().ascii_serialization())
+    }
+
+    pub fn is_https(&self) -> bool {
+        self.public_url.scheme() == "https"
+    }
+}
+
+impl Config {
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        let read = || {
+            ensure!(std::fs::metadata(path)?.len() <= MAX_FILE, "it is larger than 1 MiB");
+            Self::parse(&std::fs::read_to_string(path)?)
+        };
+        read().with_context(|| format!("can't use the config file {}", path.display()))
+    }
+
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
+        // The parser's own message quotes the line, which may hold a password.
+        let mut value = text.parse::<toml::Table>().map(toml::Value::Table).map_err(|error| {
+            let line = error
+                .span()
+                .and_then(|span| text.get(..span.start))
+                .map_or(1, |before| before.matches('\n').count() + 1);
+            anyhow!("line {line}: {}", error.message())
+        })?;
+        expand::all(&mut value, "")?;
+        let config: Self = serde_path_to_error::deserialize(value).map_err(|error| {
+            let path = error.path().to_string();
+            let secret = ["password", "secret", "token"].iter().any(|word| path.ends_with(word));
+            let message = error.inner().message();
+            anyhow!(
+                "{path}: {}",
+                if secret && message.starts_with("invalid type") { "put the value in quotes" } else { message }
+            )
+        })?;
+        config.check()?;
+        Ok(config)
+    }
+
+    fn check(&self) -> anyhow::Result<()> {
+        let url = &self.server.public_url;
+        ensure!(
+            ["http", "https"].contains(&url.scheme()) && url.path() == "/",
+            "server.public_url: give a scheme and a host with no path, such as https://kafka.example.com"
+        );
+        ensure!(self.server.wait <= Duration::from_secs(30), "server.wait: at most 30 seconds");
+        ensure!(self.database.max_connections >= 2, "database.max_connections: at least 2");
+        self.oidc.check().context("oidc")?;
+        check_names("teams", self.teams.iter().map(|team| &team.name))?;
+        check_names("clusters", self.clusters.iter().map(|cluster| &cluster.name))?;
+        ensure!(!self.clusters.is_empty(), "clusters: add at least one [[clusters]] table");
+        self.clusters
+            .iter()
+            .try_for_each(|cluster| cluster.check().with_context(|| format!("cluster {}", cluster.name)))
+    }
+}
+
+fn check_names<'a>(key: &str, all: impl IntoIterator<Item = &'a String>) -> anyhow::Result<()> {
+    let mut seen = BTreeSet::new();
+    for name in all {
+        if let Err(why) = names::check_label(name) {
+            bail!("{key}: {name:?}: {why}");
+        }
+        ensure!(seen.insert(name), "{key}: {name} appears twice");
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const GOOD: &str = r#"
+[server]
+public_url = "https://desk.example.com"
+[database]
+url = "postgres://db/desk"
+max_connections = 5
+[oidc]
+issuer = "https://id.example.com/"
+client_id = "desk"
+client_secret = "hunter2"
+[[clusters]]
+name = "one"
+tier = "test"
+environments = ["dev"]
+bootstrap_servers = "kafka:9092"
+"#;
+
+    fn error(from: &str, to: &str) -> String {
+        format!("{:#}", Config::parse(&GOOD.replace(from, to)).unwrap_err())
+    }
+
+    #[test]
+    fn an_ordinary_file_reads_like_a_clean_one() {
+        let messy = format!("\u{feff}{}", GOOD.replace("= 5", "= \"5\"").replace('\n', "\r\n"));
+        let config = Config::parse(&messy).unwrap();
+        assert_eq!(config.database.max_connections, 5);
+        assert_eq!(config.oidc.issuer, "https://id.example.com/");
+        assert!(!format!("{config:?}").contains("hunter2"));
+    }
+
+    #[test]
+    fn errors_name_the_key_or_the_line_and_no_secret() {
+        assert!(error("tier = \"test\"", "tier = \"live\"").starts_with("clusters[0].tier: unknown variant"));
+        assert!(
+            error("hunter2", "${TOPICDESK_UNSET}")
+                .contains("oidc.client_secret: the variable TOPICDESK_UNSET is not set")
+        );
+        assert!(error("[\"dev\"]", "[\"dev\", \"dev\"]").contains("dev appears twice"));
+        assert!(error("tier", "scan_interval = 30\ntier").contains("scan_interval: write a time with its unit"));
+        let syntax = error("\"hunter2\"", "\"hunter2");
+        assert!(syntax.starts_with("line 10:") && !syntax.contains("hunter2"), "{syntax}");
+        assert!(!error("\"hunter2\"", "8675309").contains("8675309"));
+    }
+}

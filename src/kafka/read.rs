@@ -1,0 +1,146 @@
+//! Reads a cluster's topics, ACLs and settings.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::error::{CLUSTER_DENIED, SECURITY_DISABLED, UNKNOWN_TOPIC};
+use super::ffi::{ConfigEntry, ConfigTarget};
+use super::{BATCH, ClusterAccess, Kafka, KafkaError, Result};
+use crate::model::acl::Acl;
+use crate::model::cluster::ClusterFacts;
+use crate::model::configs::{self, Configs};
+use crate::model::names;
+use crate::model::topic::LiveTopic;
+
+/// The topics that exist among those asked for.
+#[derive(Debug, Clone, Default)]
+pub struct Topics {
+    pub live: BTreeMap<String, LiveTopic>,
+    /// Each config's value on a topic that doesn't override it.
+    pub defaults: Configs,
+}
+
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub facts: ClusterFacts,
+    pub topics: BTreeMap<String, LiveTopic>,
+    /// `None` where they can't be read, which is not the same as there being none.
+    pub acls: Option<BTreeSet<Acl>>,
+}
+
+/// Broker settings that give a topic config its default, for a cluster with no topic to learn from.
+const BROKER_DEFAULTS: [(&str, &str, i64); 6] = [
+    ("log.retention.hours", configs::RETENTION, 3_600_000),
+    ("log.retention.minutes", configs::RETENTION, 60_000),
+    ("log.retention.ms", configs::RETENTION, 1),
+    ("log.retention.bytes", configs::SIZE_LIMIT, 1),
+    ("log.cleanup.policy", configs::CLEANUP, 1),
+    (configs::MIN_ISR, configs::MIN_ISR, 1),
+];
+
+impl Kafka {
+    pub async fn access(&self) -> Result<ClusterAccess> {
+        self.call(|admin| admin.describe_cluster()).await
+    }
+
+    /// Every topic but Kafka's own.
+    pub async fn topic_names(&self) -> Result<Vec<String>> {
+        let mut all = self.call(|admin| admin.topic_names()).await?;
+        all.retain(|name| !names::is_internal(name));
+        Ok(all)
+    }
+
+    /// The named topics that exist. No name may appear twice.
+    pub async fn topics(&self, names: &[String]) -> Result<Topics> {
+        let mut all = Topics::default();
+        for batch in names.chunks(BATCH) {
+            let (for_layout, targets) =
+                (batch.to_vec(), batch.iter().cloned().map(ConfigTarget::Topic).collect::<Vec<_>>());
+            let (layouts, configs) = tokio::try_join!(
+                self.call(move |admin| admin.describe_topics(&for_layout)),
+                self.call(move |admin| admin.describe_configs(&targets)),
+            )?;
+            let mut layouts: BTreeMap<_, _> = layouts.into_iter().collect();
+            for (name, entries) in batch.iter().zip(configs) {
+                let layout = layouts
+                    .remove(name)
+                    .unwrap_or_else(|| Err(KafkaError::unanswered("Kafka left a topic out of its answer.")));
+                match layout.and_then(|topic| Ok((topic, entries?))) {
+                    Ok((topic, entries)) => all.add(name, topic, entries),
+                    Err(error) if error.code == UNKNOWN_TOPIC => {}
+                    Err(error) => return Err(KafkaError { message: format!("{name}: {error}"), ..error }),
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    /// Every ACL, or one principal's. A cluster with no authorizer has none.
+    pub async fn acls(&self, principal: Option<&str>) -> Result<BTreeSet<Acl>> {
+        let principal = principal.map(String::from);
+        let found = match self.call(move |admin| admin.describe_acls(principal.as_deref())).await {
+            Err(error) if error.code == SECURITY_DISABLED => Vec::new(),
+            other => other?,
+        };
+        // A denial also comes back as an empty list.
+        if found.is_empty() && !self.access().await?.may_describe {
+            return Err(KafkaError::new(CLUSTER_DENIED, ""));
+        }
+        Ok(found.into_iter().collect())
+    }
+
+    pub(super) async fn broker_configs(&self, broker: i32) -> Result<Vec<ConfigEntry>> {
+        self.call(move |admin| admin.describe_configs(&[ConfigTarget::Broker(broker)])?.remove(0)).await
+    }
+
+    /// What can be known without reading any topic.
+    pub async fn facts(&self) -> Result<ClusterFacts> {
+        let access = self.access().await?;
+        let first =
+            access.brokers.first().ok_or_else(|| KafkaError::unanswered("The cluster has no broker that is up."))?;
+        let settings = match self.broker_configs(first.id).await {
+            Err(error) if error.is_transient() => return Err(error),
+            other => other.unwrap_or_default(),
+        };
+        let entry = |key: &str| settings.iter().find(|entry| entry.key == key);
+        let value = |key: &str| entry(key).and_then(|entry| entry.value.as_deref());
+        let default = |(broker_key, key, scale): (&str, &str, i64)| {
+            let value = value(broker_key)?;
+            let scaled = value.parse::<i64>().map(|n| n.saturating_mul(scale).max(-1).to_string());
+            Some((key.to_string(), scaled.unwrap_or_else(|_| value.into())))
+        };
+        Ok(ClusterFacts {
+            broker_count: access.brokers.len() as i32,
+            brokers: access.brokers,
+            authorizer: value("authorizer.class.name").map(|class| !class.is_empty()),
+            acls_readable: access.may_describe,
+            auto_create: value("auto.create.topics.enable") == Some("true"),
+            allow_everyone_set: entry("allow.everyone.if.no.acl.found").is_some(),
+            defaults: BROKER_DEFAULTS.into_iter().filter_map(default).collect(),
+        })
+    }
+
+    pub async fn snapshot(&self) -> Result<Snapshot> {
+        let mut facts = self.facts().await?;
+        let topics = self.topics(&self.topic_names().await?).await?;
+        let acls = if facts.acls_readable { Some(self.acls(None).await?) } else { None };
+        let replicas =
+            topics.live.values().flat_map(|topic| &topic.partitions).flat_map(|p| p.replicas.iter().copied());
+        facts.broker_count = replicas.chain(facts.brokers.iter().map(|b| b.id)).collect::<BTreeSet<_>>().len() as i32;
+        facts.defaults.extend(topics.defaults);
+        Ok(Snapshot { facts, topics: topics.live, acls })
+    }
+}
+
+impl Topics {
+    fn add(&mut self, name: &str, mut topic: LiveTopic, entries: Vec<ConfigEntry>) {
+        for ConfigEntry { key, value, is_override } in entries {
+            let Some(value) = value else { continue };
+            if is_override {
+                topic.overrides.insert(key, value);
+            } else {
+                self.defaults.entry(key).or_insert(value);
+            }
+        }
+        self.live.insert(name.into(), topic);
+    }
+}

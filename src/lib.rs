@@ -1,0 +1,8 @@
+//! Topicdesk: a self-service portal for Apache Kafka. docs/architecture.md maps the modules.
+
+pub mod app;
+pub mod config;
+pub mod kafka;
+pub mod model;
+pub mod plan;
+pub mod store;

@@ -1,0 +1,50 @@
+//! What a scan learns about a cluster as a whole.
+
+use serde::{Deserialize, Serialize};
+
+use super::configs::Configs;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Broker {
+    pub id: i32,
+    pub rack: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ClusterFacts {
+    /// The brokers that are up.
+    pub brokers: Vec<Broker>,
+    /// Counts a broker that is down while it holds replicas, so an outage never lowers a default.
+    pub broker_count: i32,
+    /// `None` where the broker's settings can't be read.
+    pub authorizer: Option<bool>,
+    pub acls_readable: bool,
+    pub auto_create: bool,
+    pub allow_everyone_set: bool,
+    /// The value that each topic config has without an override.
+    pub defaults: Configs,
+}
+
+impl ClusterFacts {
+    pub fn default_replication(&self) -> i32 {
+        match self.broker_count {
+            0 => super::topic::DEFAULT_REPLICATION,
+            brokers => brokers.min(super::topic::DEFAULT_REPLICATION),
+        }
+    }
+
+    /// Broker settings that undermine the portal, each with its remedy.
+    pub fn warnings(&self) -> Vec<&'static str> {
+        let no_authorizer = self.authorizer == Some(false);
+        [
+            (no_authorizer, "This cluster has no authorizer: any client may read, write and delete every topic. Topics work here, but grants and quarantine don't. Set authorizer.class.name on the brokers."),
+            (self.auto_create, "auto.create.topics.enable is on: a client with Create rights makes an unowned topic by mistyping a name. Turn it off on the brokers."),
+            (self.allow_everyone_set, "allow.everyone.if.no.acl.found is set, and Kafka hides its value. If it is true, a resource with no ACL is open to all, and its first ACL locks everyone else out. Remove it from the brokers."),
+            (!no_authorizer && !self.acls_readable && self.broker_count > 0, "The portal may not read this cluster's ACLs, so it can't manage access here. Give its principal Alter on the cluster."),
+        ]
+        .into_iter()
+        .filter_map(|(applies, text)| applies.then_some(text))
+        .collect()
+    }
+}

@@ -1,0 +1,77 @@
+//! Names and prefixes that a team can hold, and when two of them clash.
+
+use std::fmt;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::acl::{Pattern, Resource, Rule};
+use super::names::collision_key;
+
+/// A topic, group or transactional id, or a prefix of them.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Name {
+    pub resource: Resource,
+    pub pattern: Pattern,
+    pub name: String,
+}
+
+impl Name {
+    pub fn literal(resource: Resource, name: &str) -> Self {
+        Self { resource, pattern: Pattern::Literal, name: name.into() }
+    }
+
+    pub fn prefix(resource: Resource, name: &str) -> Self {
+        Self { resource, pattern: Pattern::Prefixed, name: name.into() }
+    }
+
+    /// The name that a rule touches. Wildcards and the cluster are nobody's.
+    pub fn of(rule: &Rule) -> Option<Self> {
+        let ownable = !rule.is_wildcard() && !matches!(rule.resource, Resource::Cluster | Resource::Other);
+        ownable.then(|| Self { resource: rule.resource, pattern: rule.pattern, name: rule.name.clone() })
+    }
+
+    pub fn is_prefix(&self) -> bool {
+        self.pattern == Pattern::Prefixed
+    }
+
+    /// The spelling under which names are compared.
+    pub fn key(&self) -> String {
+        if self.resource == Resource::Topic { collision_key(&self.name) } else { self.name.clone() }
+    }
+
+    /// Whether everything that `other` names is also named by this.
+    pub fn contains(&self, other: &Self) -> bool {
+        self.resource == other.resource
+            && if self.is_prefix() {
+                other.key().starts_with(&self.key())
+            } else {
+                !other.is_prefix() && self.key() == other.key()
+            }
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.contains(other) || other.contains(self)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{} {}", self.resource.noun(), if self.is_prefix() { " prefix" } else { "" }, self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prefixes_cover_plainly_and_dots_collide_only_in_topics() {
+        let topic = |name| Name::literal(Resource::Topic, name);
+        assert!(!Name::prefix(Resource::Topic, "pay-").overlaps(&topic("payroll-x")));
+        assert!(Name::prefix(Resource::Topic, "pay.").overlaps(&topic("pay_x")));
+        assert!(Name::prefix(Resource::Topic, "pay-eu-").overlaps(&Name::prefix(Resource::Topic, "pay-")));
+        assert!(!Name::literal(Resource::Group, "a.b").overlaps(&Name::literal(Resource::Group, "a_b")));
+        assert!(!topic("a").overlaps(&Name::literal(Resource::Group, "a")));
+    }
+}

@@ -1,0 +1,121 @@
+//! Client quotas of a Kafka user, and the limits of a team.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::scalar;
+use super::units::{Quantity, rough_size};
+
+/// Each applies per broker. An absent one follows the cluster's default.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Quota {
+    #[serde(deserialize_with = "scalar::size")]
+    pub producer_byte_rate: Option<i64>,
+    #[serde(deserialize_with = "scalar::size")]
+    pub consumer_byte_rate: Option<i64>,
+    #[serde(deserialize_with = "scalar::optional")]
+    pub request_percentage: Option<i64>,
+}
+
+/// Kafka holds quotas as doubles, which are exact up to here.
+const MAX_QUOTA: i64 = 1 << 53;
+
+impl Quota {
+    pub fn entries(&self) -> [(&'static str, Option<i64>); 3] {
+        [
+            ("producer_byte_rate", self.producer_byte_rate),
+            ("consumer_byte_rate", self.consumer_byte_rate),
+            ("request_percentage", self.request_percentage),
+        ]
+    }
+
+    pub fn from_entries(value: impl Fn(&str) -> Option<i64>) -> Self {
+        let [producer_byte_rate, consumer_byte_rate, request_percentage] =
+            Self::default().entries().map(|(key, _)| value(key));
+        Self { producer_byte_rate, consumer_byte_rate, request_percentage }
+    }
+
+    pub fn show(key: &str, value: Option<i64>) -> String {
+        match value {
+            None => "none".into(),
+            Some(n) if key == "request_percentage" => format!("{n}%"),
+            Some(n) => format!("{}/s", Quantity::Size.show(n)),
+        }
+    }
+
+    pub fn problems(&self) -> Vec<(&'static str, String)> {
+        let out_of_range = self.entries().into_iter().filter(|(_, v)| v.is_some_and(|n| !(1..=MAX_QUOTA).contains(&n)));
+        out_of_range
+            .map(|(key, _)| (key, format!("Enter a number from 1 to {MAX_QUOTA}, or leave it empty.")))
+            .collect()
+    }
+
+    /// Where this is above a ceiling. No quota at all is above any ceiling.
+    pub fn above(&self, ceiling: &Self) -> Vec<(&'static str, String)> {
+        let pairs = self.entries().into_iter().zip(ceiling.entries());
+        pairs
+            .filter(|((_, value), (_, most))| most.is_some_and(|most| value.is_none_or(|n| n > most)))
+            .map(|((key, _), (_, most))| {
+                (key, format!("The team's ceiling for {key} is {}. Enter that or less.", Self::show(key, most)))
+            })
+            .collect()
+    }
+}
+
+/// What one team may have on one cluster. An absent limit is no limit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    #[serde(deserialize_with = "scalar::optional")]
+    pub topics: Option<i64>,
+    #[serde(deserialize_with = "scalar::optional")]
+    pub partitions: Option<i64>,
+    /// Bytes, over all replicas.
+    #[serde(deserialize_with = "scalar::size")]
+    pub storage: Option<i64>,
+    /// The ceiling for each of the team's Kafka users.
+    pub quota: Quota,
+}
+
+/// What a team has on a cluster, counted as limits are.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Footprint {
+    pub topics: i64,
+    pub partitions: i64,
+    /// For each topic, the greater of what it holds and what its size limit lets it hold.
+    pub storage: i64,
+}
+
+impl Limits {
+    /// The limits that a change breaks. A team that is already over one may still shrink.
+    pub fn broken(&self, before: Footprint, after: Footprint) -> Vec<(&'static str, String)> {
+        let mut found = Vec::new();
+        for (field, noun, limit, before, after) in [
+            ("name", "topics", self.topics, before.topics, after.topics),
+            ("partitions", "partitions", self.partitions, before.partitions, after.partitions),
+        ] {
+            if let Some(limit) = limit.filter(|limit| after > *limit && after > before) {
+                found.push((field, format!("The team's limit is {limit} {noun} on this cluster. It has {before}, and this would make {after}.")));
+            }
+        }
+        let grows = after.storage > before.storage || after.partitions > before.partitions;
+        if let Some(limit) = self.storage.filter(|limit| after.storage > *limit && grows) {
+            let (limit, after) = (rough_size(limit), rough_size(after.storage));
+            found.push((
+                "configs.retention.bytes",
+                format!("The team's limit is {limit} of storage on this cluster, and it would have {after}."),
+            ));
+        }
+        found
+    }
+
+    /// What is left under each limit, in words.
+    pub fn left(&self, used: Footprint) -> Vec<String> {
+        let left = |limit: i64, used: i64| limit.saturating_sub(used).max(0);
+        let topics = self.topics.map(|n| format!("{} of {n} topics", left(n, used.topics)));
+        let partitions = self.partitions.map(|n| format!("{} of {n} partitions", left(n, used.partitions)));
+        let storage = self.storage.map(|n| format!("{} of {}", rough_size(left(n, used.storage)), rough_size(n)));
+        [topics, partitions, storage].into_iter().flatten().collect()
+    }
+}

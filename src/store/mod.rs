@@ -1,0 +1,51 @@
+//! All SQL. Each function takes a connection, so that its caller chooses the transaction.
+
+pub mod audit;
+
+use std::time::Duration;
+
+use anyhow::Context;
+use secrecy::ExposeSecret;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+pub use sqlx::{PgConnection as Db, PgPool, Result};
+
+use crate::config::DatabaseConfig;
+
+pub static MIGRATOR: sqlx::migrate::Migrator = sqlx::migrate!();
+
+pub async fn connect(config: &DatabaseConfig) -> anyhow::Result<PgPool> {
+    let options: PgConnectOptions = config.url.expose_secret().parse().context("database.url is not a Postgres URL")?;
+    // A pool retries until it times out, and then hides the reason.
+    let first = tokio::time::timeout(Duration::from_secs(10), <Db as sqlx::Connection>::connect_with(&options));
+    sqlx::Connection::close(first.await.context("Postgres doesn't answer")?.context("can't connect to Postgres")?)
+        .await?;
+    Ok(PgPoolOptions::new()
+        .max_connections(config.max_connections)
+        .acquire_timeout(Duration::from_secs(15))
+        .connect_lazy_with(options))
+}
+
+pub async fn migrate(pool: &PgPool) -> anyhow::Result<()> {
+    // Migrations only add, so a release runs on a database that a later one has migrated.
+    sqlx::migrate!().set_ignore_missing(true).run(pool).await.context("can't migrate the database")
+}
+
+pub async fn ping(db: &mut Db) -> Result<()> {
+    sqlx::query("SELECT 1").execute(db).await.map(drop)
+}
+
+/// One page of a list, and where the next begins.
+#[derive(Debug, Clone)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next_cursor: Option<String>,
+}
+
+impl<T> Page<T> {
+    /// From a query that asked for one row more than `limit`.
+    pub fn cut(mut items: Vec<T>, limit: i64, cursor: impl Fn(&T) -> String) -> Self {
+        let more = items.len() as i64 > limit;
+        items.truncate(limit as usize);
+        Self { next_cursor: items.last().filter(|_| more).map(cursor), items }
+    }
+}
