@@ -6,3 +6,5 @@ pub mod kafka;
 pub mod model;
 pub mod plan;
 pub mod store;
+pub mod vendors;
+pub mod worker;

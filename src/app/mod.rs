@@ -2,6 +2,7 @@
 
 mod actor;
 mod error;
+pub mod notifications;
 
 use std::sync::Arc;
 

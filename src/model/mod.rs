@@ -14,6 +14,7 @@ pub mod replicas;
 pub mod scalar;
 pub mod topic;
 pub mod units;
+pub mod usage;
 
 /// Declares a field-less enum that has one snake_case spelling in JSON, SQL, forms and text.
 macro_rules! word_enum {

@@ -1,6 +1,8 @@
 //! All SQL. Each function takes a connection, so that its caller chooses the transaction.
 
 pub mod audit;
+pub mod meters;
+pub mod outbox;
 
 use std::time::Duration;
 

@@ -1,0 +1,4 @@
+//! The background work of a running portal.
+
+pub mod outbox;
+pub mod usage;
