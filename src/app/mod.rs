@@ -2,7 +2,11 @@
 
 mod actor;
 mod error;
+pub mod export;
 pub mod notifications;
+pub mod report;
+pub mod statements;
+pub mod usage;
 
 use std::sync::Arc;
 

@@ -6,6 +6,7 @@ pub mod adoption;
 pub mod cluster;
 pub mod configs;
 pub mod grant;
+pub mod month;
 pub mod names;
 pub mod ownership;
 pub mod policy;

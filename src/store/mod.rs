@@ -1,8 +1,10 @@
 //! All SQL. Each function takes a connection, so that its caller chooses the transaction.
 
+pub mod access;
 pub mod audit;
 pub mod meters;
 pub mod outbox;
+pub mod usage;
 
 use std::time::Duration;
 
