@@ -1,0 +1,5 @@
+//! Tests of the real binary on the development stack, a module per capability. `scripts/test` runs them.
+
+mod support;
+
+mod stack;

@@ -1,0 +1,51 @@
+//! What the tests share: a running portal, its callers, and real Kafka clients and brokers.
+#![allow(dead_code, unused_imports)]
+
+pub mod api;
+pub mod client;
+pub mod cluster;
+pub mod java;
+pub mod portal;
+pub mod process;
+pub mod scratch;
+pub mod session;
+pub mod stack;
+
+use std::fmt::Debug;
+use std::time::{Duration, Instant};
+
+pub use api::{Api, Reply};
+pub use client::{Client, Failure};
+pub use cluster::Cluster;
+pub use portal::Portal;
+pub use process::free_port;
+pub use scratch::ScratchBroker;
+pub use serde_json::{Value, json};
+pub use session::{Page, Session};
+
+/// Long, since only a failing test ever waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Tries until the attempt gives `Ok`. After [`PATIENCE`], fails the test with the last `Err`.
+pub async fn eventually_ok<T, E: Debug>(what: &str, mut attempt: impl AsyncFnMut() -> Result<T, E>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    let mut pause = Duration::from_millis(25);
+    loop {
+        match attempt().await {
+            Ok(value) => return value,
+            Err(last) => assert!(Instant::now() < deadline, "gave up waiting until {what}; last seen: {last:?}"),
+        }
+        tokio::time::sleep(pause).await;
+        pause = (pause * 2).min(Duration::from_millis(500));
+    }
+}
+
+/// Waits until a condition holds: `eventually("the topic is gone", async || ...).await`.
+pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    eventually_ok(what, async || if holds().await { Ok(()) } else { Err(false) }).await;
+}
+
+/// Ten characters that no other test run uses, fit for any kind of name.
+pub fn unique_id() -> String {
+    format!("t{:09x}", rand::random::<u64>() >> 28)
+}

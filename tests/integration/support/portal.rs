@@ -1,0 +1,282 @@
+//! The real binary, serving with a database, a port and Kafka names of its own.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+use std::sync::Mutex;
+
+use sqlx::{Connection, PgConnection};
+use tempfile::TempDir;
+
+use super::api::{Api, http};
+use super::process::Process;
+use super::{Cluster, ScratchBroker, Session, eventually, free_port, stack, unique_id};
+
+/// Ends its processes when dropped, and removes its database and every Kafka name that holds its id.
+pub struct Portal {
+    pub id: String,
+    /// `http://127.0.0.1:PORT`.
+    pub origin: String,
+    process: Option<Process>,
+    replicas: Vec<Process>,
+    config: toml::Table,
+    env: Vec<(String, String)>,
+    shared_clusters: Vec<String>,
+    tokens: Mutex<BTreeMap<String, String>>,
+    dir: TempDir,
+}
+
+/// A portal that has not started yet.
+pub struct Builder(Portal);
+
+/// Adds TOML to a table. Tables merge, arrays of tables grow, and other values are replaced.
+fn merge(into: &mut toml::Table, from: toml::Table) {
+    for (key, value) in from {
+        match (into.get_mut(&key), value) {
+            (Some(toml::Value::Table(old)), toml::Value::Table(new)) => merge(old, new),
+            (Some(toml::Value::Array(old)), toml::Value::Array(new)) if new.first().is_some_and(|v| v.is_table()) => {
+                old.extend(new);
+            }
+            (_, value) => drop(into.insert(key, value)),
+        }
+    }
+}
+
+impl Builder {
+    /// Serves these clusters of the stack, in place of `test-int` and `prod-int`.
+    pub fn clusters(mut self, names: &[&str]) -> Self {
+        let tables: Vec<_> = names.iter().map(|name| stack::cluster_config(name)).collect();
+        self.0.config.insert("clusters".into(), tables.into());
+        self.0.shared_clusters = names.iter().map(ToString::to_string).collect();
+        self
+    }
+
+    /// Adds a scratch broker as a cluster that is otherwise like `test-int`.
+    pub fn scratch(mut self, name: &str, broker: &ScratchBroker) -> Self {
+        let mut table = stack::cluster_config("test-int");
+        table.insert("name".into(), name.into());
+        table.insert("bootstrap_servers".into(), broker.bootstrap.clone().into());
+        self.0.config["clusters"].as_array_mut().unwrap().push(table.into());
+        self
+    }
+
+    /// Merges TOML into the top level of the config.
+    pub fn toml(mut self, text: &str) -> Self {
+        merge(&mut self.0.config, text.parse().unwrap());
+        self
+    }
+
+    /// Merges TOML into one cluster's table.
+    pub fn cluster_toml(mut self, cluster: &str, text: &str) -> Self {
+        merge(self.cluster_table(cluster), text.parse().unwrap());
+        self
+    }
+
+    /// Replaces how the portal connects to a cluster.
+    pub fn connection(mut self, cluster: &str, text: &str) -> Self {
+        self.cluster_table(cluster).insert("connection".into(), text.parse::<toml::Table>().unwrap().into());
+        self
+    }
+
+    /// Scans every cluster added so far each second, for tests that wait for a scan.
+    pub fn quick_scans(mut self) -> Self {
+        for cluster in self.0.config["clusters"].as_array_mut().unwrap() {
+            cluster["scan_interval"] = "1 second".into();
+        }
+        self
+    }
+
+    /// How long a request waits for Kafka before it answers "pending".
+    pub fn wait(self, duration: &str) -> Self {
+        self.toml(&format!("server.wait = {duration:?}"))
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.0.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// As [`Portal::name`], for names that the config must hold.
+    pub fn name(&self, name: &str) -> String {
+        self.0.name(name)
+    }
+
+    fn cluster_table(&mut self, name: &str) -> &mut toml::Table {
+        let clusters = self.0.config["clusters"].as_array_mut().unwrap();
+        let found = clusters.iter_mut().find(|cluster| cluster["name"].as_str() == Some(name));
+        found.unwrap_or_else(|| panic!("this portal has no cluster {name}")).as_table_mut().unwrap()
+    }
+
+    /// Makes the database and the config file, but serves nothing until [`Portal::restart`].
+    pub async fn prepare(self) -> Portal {
+        stack::create_database(&self.0.database_name()).await;
+        std::fs::write(self.0.config_path(), self.0.config.to_string()).unwrap();
+        self.0
+    }
+
+    pub async fn start(self) -> Portal {
+        let mut portal = self.prepare().await;
+        portal.restart().await;
+        portal
+    }
+}
+
+impl Portal {
+    pub fn builder() -> Builder {
+        let address = format!("127.0.0.1:{}", free_port());
+        let portal = Self {
+            id: unique_id(),
+            origin: format!("http://{address}"),
+            process: None,
+            replicas: Vec::new(),
+            config: stack::config(),
+            env: Vec::new(),
+            shared_clusters: Vec::new(),
+            tokens: Mutex::default(),
+            dir: TempDir::new().unwrap(),
+        };
+        let (origin, database) = (&portal.origin, portal.database_url());
+        let own = format!("server = {{ listen = {address:?}, public_url = {origin:?} }}\ndatabase.url = {database:?}");
+        Builder(portal).toml(&own).wait("30 seconds").clusters(&["test-int", "prod-int"])
+    }
+
+    /// A portal for `test-int` and `prod-int`.
+    pub async fn start() -> Self {
+        Self::builder().start().await
+    }
+
+    /// A Kafka name that no other test uses, and that is cleaned up: `orders` gives `t0123abcde-orders`.
+    pub fn name(&self, name: &str) -> String {
+        format!("{}-{name}", self.id)
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.origin)
+    }
+
+    pub fn config_path(&self) -> PathBuf {
+        self.dir.path().join("topicdesk.toml")
+    }
+
+    /// The binary, in the folder of this portal's `topicdesk.toml`.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_topicdesk"));
+        command.current_dir(self.dir.path()).envs(self.env.iter().cloned());
+        command
+    }
+
+    pub fn as_team(&self, team: &str) -> Api {
+        self.with_token(&self.token(&["--team", team]))
+    }
+
+    pub fn as_admin(&self) -> Api {
+        self.with_token(&self.token(&["--admin"]))
+    }
+
+    pub fn with_token(&self, token: &str) -> Api {
+        Api::new(&self.origin, Some(token.into()))
+    }
+
+    pub fn without_token(&self) -> Api {
+        Api::new(&self.origin, None)
+    }
+
+    fn token(&self, holder: &[&str]) -> String {
+        let create = || {
+            let output = self.command().args(["token", "create", "--name", "tests"]).args(holder).output().unwrap();
+            assert!(output.status.success(), "token create: {}", String::from_utf8_lossy(&output.stderr));
+            String::from_utf8(output.stdout).unwrap().trim().to_string()
+        };
+        self.tokens.lock().unwrap().entry(holder.join(" ")).or_insert_with(create).clone()
+    }
+
+    /// A demo account, signed in through Keycloak.
+    pub async fn sign_in(&self, account: &str) -> Session {
+        let session = self.visitor();
+        session.sign_in(account).await;
+        session
+    }
+
+    /// Someone who has not signed in.
+    pub fn visitor(&self) -> Session {
+        Session::anonymous(&self.origin)
+    }
+
+    /// Ends the process with SIGKILL.
+    pub fn kill(&mut self) {
+        self.process = None;
+    }
+
+    /// Ends the process with SIGTERM.
+    pub async fn terminate(&mut self) -> ExitStatus {
+        self.process.take().expect("the portal runs").terminate().await
+    }
+
+    /// Kills the process if it runs, and starts another on the same port and database.
+    pub async fn restart(&mut self) {
+        self.kill();
+        self.process = Some(self.serve("topicdesk", &self.origin).await);
+    }
+
+    /// Starts another process on the same database, and returns its origin.
+    pub async fn add_replica(&mut self) -> String {
+        let port = free_port();
+        let (name, origin) = (format!("replica-{port}"), format!("http://127.0.0.1:{port}"));
+        let mut config = self.config.clone();
+        config["server"]["listen"] = format!("127.0.0.1:{port}").into();
+        std::fs::write(self.dir.path().join(format!("{name}.toml")), config.to_string()).unwrap();
+        let replica = self.serve(&name, &origin).await;
+        self.replicas.push(replica);
+        origin
+    }
+
+    async fn serve(&self, name: &str, origin: &str) -> Process {
+        let log = self.dir.path().join(format!("{name}.log"));
+        let mut process = Process::spawn(self.command().args(["serve", "--config", &format!("{name}.toml")]), &log);
+        let http = http();
+        eventually("the portal is ready", async || {
+            process.assert_running();
+            http.get(format!("{origin}/readyz")).send().await.is_ok_and(|answer| answer.status().is_success())
+        })
+        .await;
+        process
+    }
+
+    /// All that the portal has logged, over every restart.
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.dir.path().join("topicdesk.log")).unwrap_or_default()
+    }
+
+    fn database_name(&self) -> String {
+        format!("test_{}", self.id)
+    }
+
+    pub fn database_url(&self) -> String {
+        stack::database_url(&self.database_name())
+    }
+
+    pub async fn database(&self) -> PgConnection {
+        PgConnection::connect(&self.database_url()).await.unwrap()
+    }
+}
+
+impl Drop for Portal {
+    fn drop(&mut self) {
+        self.kill();
+        self.replicas.clear();
+        let clean = async {
+            for cluster in &self.shared_clusters {
+                Cluster::named(cluster).remove_names_with(&self.id).await?;
+            }
+            anyhow::Ok(stack::drop_database(&self.database_name()).await?)
+        };
+        // On a thread of its own, since the test's runtime can't be blocked on from within.
+        let cleaned = std::thread::scope(|scope| {
+            let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build();
+            scope.spawn(move || runtime()?.block_on(clean)).join()
+        });
+        if let Ok(Err(why)) = cleaned {
+            eprintln!("could not clean up after {}: {why:#}", self.id);
+        }
+    }
+}

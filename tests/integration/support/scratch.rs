@@ -1,0 +1,128 @@
+//! A single broker of a test's own, which it may configure, stop and start.
+
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+use topicdesk::model::acl::{Acl, Pattern, Rule};
+
+use super::process::Process;
+use super::{Cluster, free_port, java, stack};
+
+/// Has the users and settings of the stack's brokers, and the portal's ACLs.
+pub struct ScratchBroker {
+    /// The SCRAM listener.
+    pub bootstrap: String,
+    process: Option<Process>,
+    classpath: Vec<PathBuf>,
+    dir: TempDir,
+}
+
+#[derive(Default)]
+pub struct Builder {
+    listeners: Vec<(String, String, u16)>,
+    properties: String,
+    classpath: Vec<PathBuf>,
+    no_authorizer: bool,
+}
+
+fn dev_file(name: &str) -> String {
+    std::fs::read_to_string(stack::root().join("dev/kafka").join(name)).unwrap()
+}
+
+/// The ACLs that the docs say the portal needs, for any principal.
+pub fn portal_acls(principal: &str) -> Vec<Acl> {
+    let mut acls = Vec::new();
+    for line in dev_file("portal-acls.txt").to_lowercase().lines().filter(|line| line.starts_with("user:")) {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let rule = |op: &&str| Rule::allow(op.parse().unwrap(), words[1].parse().unwrap(), Pattern::Literal, words[2]);
+        acls.extend(words[3..].iter().map(|operation| rule(operation).of(principal)));
+    }
+    acls
+}
+
+impl Builder {
+    /// Adds lines to `server.properties`. A later line wins.
+    pub fn properties(mut self, lines: &str) -> Self {
+        self.properties += &format!("{lines}\n");
+        self
+    }
+
+    pub fn listener(mut self, name: &str, protocol: &str, port: u16) -> Self {
+        self.listeners.push((name.into(), protocol.into(), port));
+        self
+    }
+
+    pub fn jar(mut self, path: PathBuf) -> Self {
+        self.classpath.push(path);
+        self
+    }
+
+    pub fn without_authorizer(mut self) -> Self {
+        self.no_authorizer = true;
+        self.properties("authorizer.class.name=")
+    }
+
+    pub async fn start(self) -> ScratchBroker {
+        let (port, controller) = (free_port(), free_port());
+        let this = self.listener("CLIENT", "SASL_PLAINTEXT", port);
+        let each = |show: fn(&(String, String, u16)) -> String| this.listeners.iter().map(show).collect::<Vec<_>>();
+        let addresses = each(|(name, _, port)| format!("{name}://127.0.0.1:{port}")).join(",");
+        let protocols = each(|(name, protocol, _)| format!("{name}:{protocol}")).join(",");
+        let properties = format!(
+            "{}\nnode.id=1\nprocess.roles=broker,controller\ncontroller.quorum.voters=1@127.0.0.1:{controller}\n\
+             listeners={addresses},CONTROLLER://127.0.0.1:{controller}\nadvertised.listeners={addresses}\n\
+             listener.security.protocol.map={protocols},CONTROLLER:PLAINTEXT\n\
+             offsets.topic.replication.factor=1\ntransaction.state.log.replication.factor=1\n\
+             share.coordinator.state.topic.replication.factor=1\n{}",
+            dev_file("server.properties"),
+            this.properties
+        );
+        let dir = TempDir::new().unwrap();
+        std::fs::write(dir.path().join("server.properties"), properties).unwrap();
+
+        let mut format = java::command("kafka.tools.StorageTool", &this.classpath);
+        format.current_dir(dir.path()).args([
+            "format",
+            "--cluster-id=c2NyYXRjaC1jbHVzdGVyIQ",
+            "-c",
+            "server.properties",
+        ]);
+        format.args(["--add-scram", "SCRAM-SHA-512=[name=admin,password=dev-only-admin]"]);
+        format.args(["--add-scram", "SCRAM-SHA-512=[name=topicdesk,password=dev-only-portal]"]);
+        java::run(format).await.unwrap_or_else(|printed| panic!("can't format the broker's storage: {printed}"));
+
+        let bootstrap = format!("127.0.0.1:{port}");
+        let mut broker = ScratchBroker { bootstrap, process: None, classpath: this.classpath, dir };
+        broker.resume().await;
+        if !this.no_authorizer {
+            broker.cluster().add_acls(&portal_acls("User:topicdesk")).await;
+        }
+        broker
+    }
+}
+
+impl ScratchBroker {
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub async fn start() -> Self {
+        Self::builder().start().await
+    }
+
+    pub fn cluster(&self) -> Cluster {
+        Cluster::at(&self.bootstrap)
+    }
+
+    pub async fn stop(&mut self) {
+        self.process.take().expect("the broker runs").terminate().await;
+    }
+
+    /// Starts the broker on the ports and data that it had.
+    pub async fn resume(&mut self) {
+        let mut command = java::command("kafka.Kafka", &self.classpath);
+        command.current_dir(self.dir.path()).arg("server.properties");
+        let process = self.process.insert(Process::spawn(&mut command, &self.dir.path().join("broker.log")));
+        process.wait_for_line("Kafka Server started").await;
+    }
+}
