@@ -1,10 +1,13 @@
 //! Topicdesk: a self-service portal for Apache Kafka. docs/architecture.md maps the modules.
 
 pub mod app;
+pub mod auth;
+pub mod cli;
 pub mod config;
 pub mod kafka;
 pub mod model;
 pub mod plan;
+pub mod server;
 pub mod store;
 pub mod vendors;
 pub mod worker;

@@ -1,11 +1,15 @@
 //! The use cases, each with its permission check. Pages, the API and the CLI call nothing else.
 
 mod actor;
+mod audit;
 mod error;
 pub mod export;
 pub mod notifications;
 pub mod report;
+pub mod sign_in;
 pub mod statements;
+pub mod teams;
+pub mod tokens;
 pub mod usage;
 
 use std::sync::Arc;
@@ -15,9 +19,10 @@ pub use error::{Error, FieldError, Kind, Problems, Result};
 use sqlx::{Postgres, pool::PoolConnection};
 use tokio::sync::watch;
 
+use crate::auth::oidc::Oidc;
 use crate::config::{ClusterConfig, Config};
 use crate::kafka::Kafka;
-use crate::store::audit::{self, Entry};
+use crate::store::audit::{Entry, record_refusal};
 use crate::store::{self, PgPool};
 
 /// A configured cluster with its connection.
@@ -50,6 +55,7 @@ pub struct App {
     pub config: Arc<Config>,
     pub clusters: Arc<[Cluster]>,
     pub pool: PgPool,
+    pub oidc: Oidc,
     /// Ticks when any replica settles a change. It is a hint, so waiters also poll.
     pub settled: watch::Sender<()>,
 }
@@ -60,7 +66,10 @@ impl App {
         let pool = store::connect(&config.database).await?;
         store::migrate(&pool).await?;
         let clusters = config.clusters.iter().map(Cluster::new).collect();
-        Ok(Self { config: Arc::new(config), clusters, pool, settled: watch::Sender::new(()) })
+        let teams: Vec<&str> = config.teams.iter().map(|team| team.name.as_str()).collect();
+        store::teams::sync_config(&mut *pool.acquire().await?, &teams).await?;
+        let config = Arc::new(config);
+        Ok(Self { oidc: Oidc::new(config.clone())?, config, clusters, pool, settled: watch::Sender::new(()) })
     }
 
     /// Never hold this while asking for another, or while waiting on Kafka.
@@ -84,7 +93,7 @@ impl App {
         if let Err(error) = &result
             && matches!(error.kind, Kind::Forbidden | Kind::Conflict | Kind::Invalid)
         {
-            audit::record_refusal(&mut *self.db().await?, &actor.author, &entry.detail(error.to_string())).await?;
+            record_refusal(&mut *self.db().await?, &actor.author, &entry.detail(error.to_string())).await?;
         }
         result
     }

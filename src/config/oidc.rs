@@ -23,12 +23,14 @@ pub struct OidcConfig {
     pub required_claims: BTreeMap<String, Vec<String>>,
     /// Replaces discovery's logout endpoint. `{client_id}` and `{return_to}` are filled in.
     pub logout_url: Option<String>,
+    /// What identifies a person. Entra's `sub` changes with the client id, and its `oid` doesn't.
+    pub subject_claim: String,
     pub groups_claim: String,
     pub team_pattern: String,
     pub owner_pattern: Option<String>,
     pub admin_groups: Vec<String>,
     pub auditor_groups: Vec<String>,
-    /// Admins by `sub`, for a provider that sends no groups.
+    /// Admins by subject, for a provider that sends no groups.
     pub admin_subjects: Vec<String>,
 }
 
@@ -49,6 +51,7 @@ impl Default for OidcConfig {
             ],
             required_claims: BTreeMap::new(),
             logout_url: None,
+            subject_claim: "sub".into(),
             groups_claim: "groups".into(),
             team_pattern: "{team}".into(),
             owner_pattern: None,

@@ -4,6 +4,10 @@ pub mod access;
 pub mod audit;
 pub mod meters;
 pub mod outbox;
+pub mod people;
+pub mod sessions;
+pub mod teams;
+pub mod tokens;
 pub mod usage;
 
 use std::time::Duration;

@@ -1,0 +1,61 @@
+//! Reading the audit log.
+
+use time::{Date, OffsetDateTime, macros::format_description};
+use uuid::Uuid;
+
+use super::{Actor, App, Problems, Result};
+use crate::store::Page;
+use crate::store::audit::{self, AuditFilter, AuditRow, Window};
+
+const DEFAULT_LIMIT: i64 = 50;
+const MAX_LIMIT: i64 = 1000;
+
+fn day(problems: &mut Problems, field: &str, text: &str) -> Option<Date> {
+    let text = Some(text.trim()).filter(|text| !text.is_empty())?;
+    let date = Date::parse(text, format_description!("[year]-[month]-[day]")).ok().filter(|date| date.year() > 0);
+    problems.check(field, date.ok_or_else(|| "Enter a date such as 2026-01-31.".into()))
+}
+
+fn start_of(date: Date) -> OffsetDateTime {
+    date.midnight().assume_utc()
+}
+
+impl App {
+    /// Admins and auditors see every row; others see their teams' and their own.
+    pub async fn audit(&self, actor: &Actor, filter: &AuditFilter) -> Result<Page<AuditRow>> {
+        self.audit_within(actor, filter, None).await
+    }
+
+    /// The latest rows about one topic, and none about an earlier one of the same name.
+    pub async fn topic_history(&self, actor: &Actor, topic: Uuid, limit: i64) -> Result<Page<AuditRow>> {
+        self.audit_within(actor, &AuditFilter { limit: Some(limit), ..AuditFilter::default() }, Some(topic)).await
+    }
+
+    async fn audit_within(&self, actor: &Actor, filter: &AuditFilter, topic: Option<Uuid>) -> Result<Page<AuditRow>> {
+        actor.require_reader()?;
+        let mut problems = Problems::default();
+        let limit = filter.limit.unwrap_or(DEFAULT_LIMIT);
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            problems.add("limit", format!("Enter a number from 1 to {MAX_LIMIT}."));
+        }
+        if !["", "done", "refused"].contains(&filter.outcome.as_str()) {
+            problems.add("outcome", "Choose “done” or “refused”.");
+        }
+        let before_id = filter.cursor.parse().ok();
+        if before_id.is_none() && !filter.cursor.is_empty() {
+            problems.add("cursor", "This is not a cursor that an earlier page gave.");
+        }
+        let window = Window {
+            teams: (!actor.sees_all()).then(|| actor.team_names()),
+            // A team's token must not see what its maker did for other teams.
+            person_id: actor.author.person_id.filter(|_| !actor.is_token()),
+            topic_id: topic,
+            from: day(&mut problems, "from", &filter.from).map(start_of),
+            until: day(&mut problems, "to", &filter.to).and_then(Date::next_day).map(start_of),
+            before_id,
+            limit,
+        };
+        problems.finish()?;
+        Ok(audit::list(&mut *self.db().await?, filter, &window).await?)
+    }
+}

@@ -1,0 +1,134 @@
+//! Making, revoking and recognising API tokens.
+
+use std::time::Duration;
+
+use serde_json::json;
+use time::OffsetDateTime;
+use uuid::Uuid;
+
+use super::{Actor, App, Error, Kind, Problems, Result, Standing};
+use crate::auth::secret;
+use crate::model::{names, units::Quantity};
+use crate::store::audit::{self, Author, Entry};
+use crate::store::tokens::{self, Token};
+use crate::store::{Db, teams};
+
+pub const DEFAULT_LIFE: &str = "90 days";
+const MAX_LIFE_MS: i64 = 2 * 365 * 86_400_000;
+/// Lets secret scanners and people tell what they have found.
+const PREFIX: &str = "tdk_";
+
+pub struct NewToken {
+    pub name: String,
+    /// `None` for an admin token.
+    pub team: Option<String>,
+    pub read_only: bool,
+    /// As people say it: `90 days`.
+    pub expires_in: String,
+}
+
+fn parse_life(text: &str) -> std::result::Result<Duration, String> {
+    match Quantity::Duration.parse(text) {
+        Ok(ms @ 1000..=MAX_LIFE_MS) if text.contains(char::is_alphabetic) => {
+            Ok(Duration::from_millis(ms.unsigned_abs()))
+        }
+        _ => Err("Enter a time with its unit, such as “90 days”, of at most 2 years.".into()),
+    }
+}
+
+fn require_keeper(actor: &Actor, team: Option<&str>) -> Result<()> {
+    if team.is_some() { actor.require(Standing::Owner, team) } else { actor.require_admin() }
+}
+
+/// `None` once the token has expired, or while its team is not admitted.
+pub(super) async fn actor_for(db: &mut Db, token: Token) -> Result<Option<Actor>> {
+    let admitted = match &token.team {
+        Some(team) => teams::is_admitted(db, team).await?,
+        None => true,
+    };
+    Ok((admitted && token.expires_at > OffsetDateTime::now_utc()).then(|| Actor {
+        author: Author {
+            label: format!("token {} (made by {})", token.name, token.created_by),
+            person_id: token.person_id,
+            token_id: Some(token.id),
+            request_id: None,
+        },
+        admin: token.team.is_none(),
+        auditor: false,
+        read_only: token.read_only,
+        teams: token.team.into_iter().map(|team| (team, Standing::Owner)).collect(),
+    }))
+}
+
+impl App {
+    pub async fn token_actor(&self, secret: &str) -> Result<Actor> {
+        let refused = |why| Error::new(Kind::Unauthenticated, why);
+        let mut db = self.db().await?;
+        let token = tokens::present(&mut db, &secret::hash(secret)).await?;
+        let token = token.ok_or_else(|| refused("This token is unknown, expired or revoked."))?;
+        actor_for(&mut db, token).await?.ok_or_else(|| refused("This token's team is not admitted to this platform."))
+    }
+
+    pub async fn tokens(&self, actor: &Actor) -> Result<Vec<Token>> {
+        actor.require_reader()?;
+        Ok(tokens::list(&mut *self.db().await?, (!actor.sees_all()).then(|| actor.team_names())).await?)
+    }
+
+    /// Returns the secret, which can't be had again.
+    pub async fn create_token(&self, actor: &Actor, new: &NewToken) -> Result<String> {
+        let (name, team) = (new.name.trim(), new.team.as_deref());
+        let entry = Entry::new("token.create", name).team(team);
+        self.attempt(actor, entry.clone(), async {
+            require_keeper(actor, team)?;
+            if actor.is_token() {
+                return Err(Error::forbidden("A token can't make tokens: it could outlive its own expiry that way."));
+            }
+            let mut tx = self.pool.begin().await?;
+            let mut problems = Problems::default();
+            problems.check(
+                "name",
+                if name.is_empty() { Err("Enter a name.".into()) } else { names::check_line(name, 100) },
+            );
+            if let Some(team) = team
+                && !teams::is_admitted(&mut tx, team).await?
+            {
+                problems.add("team", format!("No admitted team is named {team}."));
+            }
+            let life = problems.check("expires_in", parse_life(&new.expires_in)).unwrap_or_default();
+            problems.finish()?;
+
+            let secret = format!("{PREFIX}{}", secret::random());
+            let token = Token {
+                id: Uuid::now_v7(),
+                name: name.into(),
+                team: new.team.clone(),
+                read_only: new.read_only,
+                created_by: actor.author.label.clone(),
+                person_id: actor.author.person_id,
+                expires_at: OffsetDateTime::now_utc() + life,
+                used_at: None,
+            };
+            tokens::insert(&mut tx, &token, &secret::hash(&secret)).await?;
+            let expires = token.expires_at.date().to_string();
+            let after = json!({ "admin": team.is_none(), "read_only": new.read_only, "expires": expires });
+            audit::record(&mut tx, &actor.author, &entry.after(after)).await?;
+            tx.commit().await?;
+            Ok(secret)
+        })
+        .await
+    }
+
+    pub async fn revoke_token(&self, actor: &Actor, id: Uuid) -> Result<Token> {
+        self.attempt(actor, Entry::new("token.revoke", id), async {
+            let mut tx = self.pool.begin().await?;
+            let token = tokens::get(&mut tx, id).await?.ok_or_else(|| Error::not_found("There is no such token."))?;
+            require_keeper(actor, token.team.as_deref())?;
+            tokens::revoke(&mut tx, id).await?;
+            let entry = Entry::new("token.revoke", &token.name).team(token.team.as_deref());
+            audit::record(&mut tx, &actor.author, &entry).await?;
+            tx.commit().await?;
+            Ok(token)
+        })
+        .await
+    }
+}

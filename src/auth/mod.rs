@@ -1,0 +1,5 @@
+//! Proof of who someone is: OIDC, what its claims mean, and the portal's own secrets.
+
+pub mod claims;
+pub mod oidc;
+pub mod secret;

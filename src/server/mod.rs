@@ -1,0 +1,71 @@
+//! The HTTP server: every route under one set of limits and headers, from start to shutdown.
+
+mod headers;
+mod observe;
+mod probes;
+
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::extract::DefaultBodyLimit;
+use axum::{Router, middleware};
+pub use observe::RequestId;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::timeout::RequestBodyTimeoutLayer;
+
+use crate::app::App;
+use crate::config::Config;
+
+pub const BODY_LIMIT: usize = 1 << 20;
+const BODY_STALL: Duration = Duration::from_secs(30);
+/// Below Kubernetes' default grace period. Whatever is cut off is finished by the next worker.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
+
+pub fn router(app: App) -> Router {
+    Router::new()
+        .merge(probes::router())
+        .layer(DefaultBodyLimit::max(BODY_LIMIT))
+        .layer(RequestBodyTimeoutLayer::new(BODY_STALL))
+        .layer(CatchPanicLayer::new())
+        .layer(middleware::from_fn_with_state(app.clone(), headers::secure))
+        .layer(middleware::from_fn(observe::request))
+        .with_state(app)
+}
+
+/// Runs until TERM or INT, then lets requests and workers finish.
+pub async fn serve(config: Config) -> anyhow::Result<()> {
+    let address = config.server.listen;
+    let listener = TcpListener::bind(address).await.with_context(|| format!("can't listen on {address}"))?;
+    let app = App::open(config).await?;
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    probes::record_metrics()?;
+
+    let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
+
+    tracing::info!(address = %listener.local_addr()?, url = %app.config.server.public_url, "listening");
+    let drain = CancellationToken::new();
+    let server = axum::serve(listener, router(app)).with_graceful_shutdown(drain.clone().cancelled_owned());
+    let server = tokio::spawn(server.into_future());
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+
+    tracing::info!("shutting down");
+    // Requests first, since they may be waiting for a worker.
+    let finish = async {
+        drain.cancel();
+        server.await??;
+        stop.cancel();
+        tasks.close();
+        tasks.wait().await;
+        anyhow::Ok(())
+    };
+    tokio::time::timeout(SHUTDOWN_GRACE, finish).await.unwrap_or_else(|_| {
+        tracing::warn!("stopped before all work had finished");
+        Ok(())
+    })
+}

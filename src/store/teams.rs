@@ -1,0 +1,89 @@
+//! Teams, their admission, and the members that admins have added.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{Db, Result};
+
+#[derive(Debug, Clone, Default, Serialize, ToSchema, sqlx::FromRow)]
+pub struct Team {
+    pub name: String,
+    pub admitted: bool,
+    /// Admitted by the config file, so that only a change there suspends it.
+    pub in_config: bool,
+    pub topics: i64,
+    pub users: i64,
+}
+
+/// An admitted team, as it concerns one person.
+#[derive(Debug, sqlx::FromRow)]
+pub struct Seat {
+    pub team: String,
+    /// `None` unless an admin added the person.
+    pub owner: Option<bool>,
+    pub has_named_owner: bool,
+}
+
+/// Makes `in_config` true for exactly these teams.
+pub async fn sync_config(db: &mut Db, names: &[&str]) -> Result<()> {
+    let sql = "WITH gone AS (UPDATE teams SET in_config = false WHERE in_config AND name <> ALL($1))
+        INSERT INTO teams (name, in_config) SELECT name, true FROM unnest($1::text[]) name ORDER BY name
+        ON CONFLICT (name) DO UPDATE SET in_config = true, by_admin = false";
+    sqlx::query(sql).bind(names).execute(db).await.map(drop)
+}
+
+pub async fn is_admitted(db: &mut Db, name: &str) -> Result<bool> {
+    sqlx::query_scalar("SELECT EXISTS (SELECT FROM teams WHERE name = $1 AND admitted)").bind(name).fetch_one(db).await
+}
+
+pub async fn admitted(db: &mut Db) -> Result<Vec<String>> {
+    sqlx::query_scalar("SELECT name FROM teams WHERE admitted ORDER BY name").fetch_all(db).await
+}
+
+async fn select(db: &mut Db, name: Option<&str>) -> Result<Vec<Team>> {
+    let sql = "SELECT name, admitted, in_config,
+            (SELECT count(*) FROM topics WHERE team = t.name) AS topics,
+            (SELECT count(*) FROM kafka_users WHERE team = t.name) AS users
+        FROM teams t WHERE $1::text IS NULL OR name = $1 ORDER BY name";
+    sqlx::query_as(sql).bind(name).fetch_all(db).await
+}
+
+pub async fn all(db: &mut Db) -> Result<Vec<Team>> {
+    select(db, None).await
+}
+
+pub async fn get(db: &mut Db, name: &str) -> Result<Option<Team>> {
+    Ok(select(db, Some(name)).await?.pop())
+}
+
+pub async fn set_admitted(db: &mut Db, name: &str, admitted: bool) -> Result<()> {
+    let sql = "INSERT INTO teams (name, by_admin) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET by_admin = $2";
+    sqlx::query(sql).bind(name).bind(admitted).execute(db).await.map(drop)
+}
+
+/// The admitted teams among those claimed for a person and those an admin added them to.
+pub async fn seats(db: &mut Db, person: Uuid, claimed: &[&str]) -> Result<Vec<Seat>> {
+    let sql = "SELECT t.name AS team, m.owner,
+            EXISTS (SELECT FROM team_members WHERE team = t.name AND owner) AS has_named_owner
+        FROM teams t LEFT JOIN team_members m ON m.team = t.name AND m.person_id = $1
+        WHERE t.admitted AND (m.owner IS NOT NULL OR t.name = ANY($2))";
+    sqlx::query_as(sql).bind(person).bind(claimed).fetch_all(db).await
+}
+
+/// The people whom admins added, each with whether as an owner.
+pub async fn added_members(db: &mut Db, team: &str) -> Result<Vec<(Uuid, bool)>> {
+    sqlx::query_as("SELECT person_id, owner FROM team_members WHERE team = $1").bind(team).fetch_all(db).await
+}
+
+pub async fn set_member(db: &mut Db, team: &str, person: Uuid, owner: bool) -> Result<()> {
+    let sql = "INSERT INTO team_members (team, person_id, owner) VALUES ($1, $2, $3)
+        ON CONFLICT (person_id, team) DO UPDATE SET owner = $3";
+    sqlx::query(sql).bind(team).bind(person).bind(owner).execute(db).await.map(drop)
+}
+
+/// Says whether there was such a member.
+pub async fn remove_member(db: &mut Db, team: &str, person: Uuid) -> Result<bool> {
+    let sql = "DELETE FROM team_members WHERE team = $1 AND person_id = $2";
+    Ok(sqlx::query(sql).bind(team).bind(person).execute(db).await?.rows_affected() > 0)
+}
