@@ -9,6 +9,7 @@ pub mod grant;
 pub mod month;
 pub mod names;
 pub mod ownership;
+pub mod plugin;
 pub mod policy;
 pub mod quota;
 pub mod replicas;
