@@ -10,4 +10,5 @@ pub mod plan;
 pub mod server;
 pub mod store;
 pub mod vendors;
+pub mod web;
 pub mod worker;

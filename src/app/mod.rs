@@ -4,6 +4,7 @@ mod actor;
 mod audit;
 mod error;
 pub mod export;
+mod health;
 pub mod notifications;
 pub mod report;
 pub mod sign_in;

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod audit;
+pub mod health;
 pub mod meters;
 pub mod outbox;
 pub mod people;

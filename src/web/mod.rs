@@ -1,0 +1,38 @@
+//! The HTML pages. A handler parses, calls `app`, and renders; every page works without JavaScript.
+
+mod assets;
+mod audit;
+mod cookies;
+mod error;
+mod form;
+mod page;
+mod routes;
+mod sign_in;
+mod teams;
+mod tokens;
+mod ui;
+mod visitor;
+
+use axum::{Router, http::Method, middleware};
+use error::{Result, render};
+use form::Form;
+use page::Page;
+use routes::Routes;
+use visitor::{Posted, Reader, Visitor};
+
+use crate::app::App;
+
+/// Every page and form, so that tests can prove that each one refuses whom it should.
+fn routes() -> Routes {
+    let areas = [sign_in::routes(), teams::routes(), tokens::routes(), audit::routes()];
+    areas.into_iter().fold(Routes::default(), Routes::merge)
+}
+
+pub fn route_list() -> Vec<(Method, &'static str)> {
+    routes().list
+}
+
+pub fn router(app: App) -> Router<App> {
+    let pages = routes().router.fallback(error::not_found);
+    pages.layer(middleware::from_fn_with_state(app, visitor::identify)).merge(assets::router())
+}
