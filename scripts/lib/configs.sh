@@ -15,7 +15,8 @@ portal_config() {
 
 write_configs() {
     portal_config topicdesk | replace_file "$STATE/topicdesk.toml"
-    portal_config topicdesk_demo | replace_file "$STATE/demo.toml"
+    # A cluster's connection ends with its password.
+    portal_config topicdesk_demo | sed "/^password = /r $ROOT/dev/demo-rules.toml" | replace_file "$STATE/demo.toml"
 
     local cluster
     for cluster in "${!KAFKA_BOOTSTRAP[@]}"; do
