@@ -1,8 +1,10 @@
 //! Reading the audit log.
 
+use time::format_description::well_known::Rfc3339;
 use time::{Date, OffsetDateTime, macros::format_description};
 use uuid::Uuid;
 
+use super::export::{Download, Format, Record};
 use super::{Actor, App, Problems, Result};
 use crate::store::Page;
 use crate::store::audit::{self, AuditFilter, AuditRow, Window};
@@ -24,6 +26,16 @@ impl App {
     /// Admins and auditors see every row; others see their teams' and their own.
     pub async fn audit(&self, actor: &Actor, filter: &AuditFilter) -> Result<Page<AuditRow>> {
         self.audit_within(actor, filter, None).await
+    }
+
+    /// Every row that matches the filter and that the actor may see.
+    pub async fn export_audit(&self, actor: &Actor, filter: AuditFilter, format: Format) -> Result<Download> {
+        let (app, actor) = (self.clone(), actor.clone());
+        let read = move |cursor| {
+            let (app, actor, filter) = (app.clone(), actor.clone(), AuditFilter { cursor, limit: Some(MAX_LIMIT), ..filter.clone() });
+            async move { app.audit(&actor, &filter).await }
+        };
+        Ok(Download::paged("audit-log", format, read(String::new()).await?, read))
     }
 
     /// The latest rows about one topic, and none about an earlier one of the same name.
@@ -57,5 +69,17 @@ impl App {
         };
         problems.finish()?;
         Ok(audit::list(&mut *self.db().await?, filter, &window).await?)
+    }
+}
+
+impl Record for AuditRow {
+    const COLUMNS: &str = "id,at,actor,action,outcome,cluster,team,object,detail,before,after,request_id";
+
+    fn rows(&self) -> Vec<Vec<String>> {
+        let Self { id, at, actor, action, outcome, cluster, team, object, detail, before, after, request_id } = self.clone();
+        let [before, after] = [before, after].map(|value| value.map(|json| json.to_string()));
+        let what = [Some(id.to_string()), at.format(&Rfc3339).ok(), Some(actor), Some(action), Some(outcome)];
+        let cells = what.into_iter().chain([cluster, team, Some(object), Some(detail), before, after, request_id]);
+        vec![cells.map(Option::unwrap_or_default).collect()]
     }
 }

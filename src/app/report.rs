@@ -12,7 +12,7 @@ use super::{Actor, App, Error, Result};
 use crate::model::acl::{Operation, Permission, Resource};
 use crate::model::names::EVERYONE;
 use crate::store::access::{self, ListedTopic, Route, Selection};
-use crate::store::{Page, usage};
+use crate::store::Page;
 
 const MAX_PAGE: i64 = 1000;
 /// More topics than this make a map that nobody can read.
@@ -101,10 +101,7 @@ impl App {
 
     /// A team's topics with all their clients, and its own clients on other teams' topics.
     pub async fn team_flow(&self, actor: &Actor, team: &str, cluster: &str, part: &str) -> Result<Flow> {
-        actor.require_reader()?;
-        if !usage::is_team(&mut *self.db().await?, team).await? {
-            return Err(Error::not_found("There is no team of that name."));
-        }
+        self.team(actor, team).await?;
         let selection = Selection { team, and_used: true, part: part.trim(), limit: MAX_PAGE, ..self.select(cluster)? };
         let mut topics = self.access(&selection).await?;
         let more = topics.len() as i64 == MAX_PAGE;

@@ -84,10 +84,8 @@ impl App {
         let present = Month::of(OffsetDateTime::now_utc().date());
         let month =
             if month.is_empty() { present } else { Month::parse(month).map_err(|why| Error::invalid("month", why))? };
-        let mut db = self.db().await?;
-        if !usage::is_team(&mut db, team).await? {
-            return Err(Error::not_found("There is no team of that name."));
-        }
+        self.team(actor, team).await?;
+let mut db = self.db().await?;
         let mut rows =
             usage::rows(&mut db, &scope, Grouping::Topic, (month.first_day(), month.next().first_day()), None).await?;
         rows.retain(|row| row.used != Used::default());

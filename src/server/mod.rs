@@ -1,5 +1,6 @@
 //! The HTTP server: every route under one set of limits and headers, from start to shutdown.
 
+mod download;
 mod headers;
 mod observe;
 mod probes;

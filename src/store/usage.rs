@@ -142,7 +142,3 @@ pub async fn idle(db: &mut Db, scope: &Scope, since: OffsetDateTime) -> Result<V
     query.push_bind(since.date()).push(") ORDER BY storage_bytes DESC, partitions DESC, cluster, topic");
     query.build_query_as().fetch_all(db).await
 }
-
-pub async fn is_team(db: &mut Db, name: &str) -> Result<bool> {
-    sqlx::query_scalar("SELECT EXISTS (SELECT FROM teams WHERE name = $1)").bind(name).fetch_one(db).await
-}
