@@ -32,7 +32,8 @@ impl App {
     pub async fn export_audit(&self, actor: &Actor, filter: AuditFilter, format: Format) -> Result<Download> {
         let (app, actor) = (self.clone(), actor.clone());
         let read = move |cursor| {
-            let (app, actor, filter) = (app.clone(), actor.clone(), AuditFilter { cursor, limit: Some(MAX_LIMIT), ..filter.clone() });
+            let (app, actor, filter) =
+                (app.clone(), actor.clone(), AuditFilter { cursor, limit: Some(MAX_LIMIT), ..filter.clone() });
             async move { app.audit(&actor, &filter).await }
         };
         Ok(Download::paged("audit-log", format, read(String::new()).await?, read))
@@ -76,7 +77,8 @@ impl Record for AuditRow {
     const COLUMNS: &str = "id,at,actor,action,outcome,cluster,team,object,detail,before,after,request_id";
 
     fn rows(&self) -> Vec<Vec<String>> {
-        let Self { id, at, actor, action, outcome, cluster, team, object, detail, before, after, request_id } = self.clone();
+        let Self { id, at, actor, action, outcome, cluster, team, object, detail, before, after, request_id } =
+            self.clone();
         let [before, after] = [before, after].map(|value| value.map(|json| json.to_string()));
         let what = [Some(id.to_string()), at.format(&Rfc3339).ok(), Some(actor), Some(action), Some(outcome)];
         let cells = what.into_iter().chain([cluster, team, Some(object), Some(detail), before, after, request_id]);

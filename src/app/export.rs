@@ -1,7 +1,8 @@
 //! Files to download, written a page at a time so that their size doesn't matter.
 
 use futures_util::stream::{self, BoxStream, StreamExt};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use utoipa::IntoParams;
 
 use super::{Error, Result};
 use crate::model::word_enum;
@@ -9,6 +10,13 @@ use crate::store::Page;
 
 word_enum! {
     Format { Csv, Json }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Export {
+    #[param(inline)]
+    pub format: Format,
 }
 
 /// Something that fills rows of a CSV file.

@@ -85,6 +85,15 @@ impl App {
             .ok_or_else(|| Error::not_found(format!("There is no cluster named {name}.")))
     }
 
+    pub fn cluster_names(&self) -> Vec<String> {
+        self.clusters.iter().map(|cluster| cluster.name.clone()).collect()
+    }
+
+    /// A topic's page, for lists that span clusters.
+    pub fn topic_path(&self, cluster: &str, topic: &str) -> String {
+        self.cluster(cluster).map(|cluster| cluster.topic_path(topic)).unwrap_or_default()
+    }
+
     /// Runs a use case that changes something, and audits it if it is refused.
     pub async fn attempt<T>(&self, actor: &Actor, entry: Entry, change: impl Future<Output = Result<T>>) -> Result<T> {
         let result = match actor.require_writer() {

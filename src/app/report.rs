@@ -11,8 +11,8 @@ use super::export::{Download, Format, Record};
 use super::{Actor, App, Error, Result};
 use crate::model::acl::{Operation, Permission, Resource};
 use crate::model::names::EVERYONE;
-use crate::store::access::{self, ListedTopic, Route, Selection};
 use crate::store::Page;
+use crate::store::access::{self, ListedTopic, Route, Selection};
 
 const MAX_PAGE: i64 = 1000;
 /// More topics than this make a map that nobody can read.
@@ -116,7 +116,7 @@ impl App {
     }
 
     fn select(&self, cluster: &str) -> Result<Selection<'static>> {
-        Ok(Selection { clusters: self.cluster_names(cluster)?, ..Selection::default() })
+        Ok(Selection { clusters: self.clusters_in(cluster)?, ..Selection::default() })
     }
 
     async fn access(&self, selection: &Selection<'_>) -> Result<Vec<TopicAccess>> {

@@ -85,7 +85,7 @@ impl App {
         let month =
             if month.is_empty() { present } else { Month::parse(month).map_err(|why| Error::invalid("month", why))? };
         self.team(actor, team).await?;
-let mut db = self.db().await?;
+        let mut db = self.db().await?;
         let mut rows =
             usage::rows(&mut db, &scope, Grouping::Topic, (month.first_day(), month.next().first_day()), None).await?;
         rows.retain(|row| row.used != Used::default());

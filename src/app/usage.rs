@@ -61,13 +61,13 @@ impl App {
             "" => (!actor.sees_all()).then(|| actor.team_names()),
             team => actor.require_sees_team(team).map(|()| Some(vec![team.to_string()]))?,
         };
-        Ok(Scope { clusters: self.cluster_names(cluster)?, teams, ..Scope::default() })
+        Ok(Scope { clusters: self.clusters_in(cluster)?, teams, ..Scope::default() })
     }
 
     /// The cluster that a filter names, or every one if it is empty.
-    pub(super) fn cluster_names(&self, filter: &str) -> Result<Vec<String>> {
+    pub(super) fn clusters_in(&self, filter: &str) -> Result<Vec<String>> {
         match filter {
-            "" => Ok(self.clusters.iter().map(|cluster| cluster.name.clone()).collect()),
+            "" => Ok(self.cluster_names()),
             name => Ok(vec![self.cluster(name)?.name.clone()]),
         }
     }
@@ -112,7 +112,7 @@ impl App {
     pub async fn usage_metrics(&self) -> Result<String> {
         // Topic names are told only to a scraper that has signed in.
         let by = if self.config.server.metrics_token.is_some() { Grouping::Topic } else { Grouping::Namespace };
-        let scope = Scope { clusters: self.cluster_names("")?, ..Scope::default() };
+        let scope = Scope { clusters: self.cluster_names(), ..Scope::default() };
         let today = OffsetDateTime::now_utc().date();
         let rows = usage::rows(&mut *self.db().await?, &scope, by, (today, after(today)), None).await?;
         let mut text = String::new();

@@ -13,6 +13,7 @@ impl IntoResponse for Download {
             Format::Json => "application/json",
         };
         let disposition = format!("attachment; filename=\"{}\"", self.file_name);
-        ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], Body::from_stream(self.body)).into_response()
+        ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], Body::from_stream(self.body))
+            .into_response()
     }
 }

@@ -53,6 +53,10 @@ async fn metrics(State(app): State<App>, headers: HeaderMap) -> Response {
                 .into_response();
         }
     }
-    let text = METRICS.get().map(PrometheusHandle::render).unwrap_or_default();
+    let mut text = METRICS.get().map(PrometheusHandle::render).unwrap_or_default();
+    // The process's own metrics matter most when the database is away.
+    if let Ok(Ok(usage)) = tokio::time::timeout(Duration::from_secs(3), app.usage_metrics()).await {
+        text += &usage;
+    }
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text).into_response()
 }

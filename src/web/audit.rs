@@ -1,12 +1,15 @@
 //! The audit log's page.
 
 use askama::Template;
+use axum::extract::Query;
+use axum::response::IntoResponse;
 
 use super::{Form, Page, Reader, Result, Routes, ui};
+use crate::app::export::Export;
 use crate::store::audit::{AuditFilter, AuditRow};
 
 pub fn routes() -> Routes {
-    Routes::default().get("/audit", list)
+    Routes::default().get("/audit", list).get("/audit/export", export)
 }
 
 #[derive(Template)]
@@ -43,4 +46,8 @@ async fn list(visitor: Reader) -> Result {
         app.teams(actor).await?.into_iter().map(|team| team.name).filter(|team| actor.sees_team(team)).collect();
     let clusters = app.clusters.iter().map(|cluster| cluster.name.as_str()).collect();
     form.render(&Audit { page: visitor.page("Audit log").await?, form: &form, clusters, teams, rows, next })
+}
+
+async fn export(visitor: Reader, Query(filter): Query<AuditFilter>, Query(Export { format }): Query<Export>) -> Result {
+    Ok(visitor.app.export_audit(&visitor.actor, filter, format).await?.into_response())
 }

@@ -5,12 +5,15 @@ mod audit;
 mod cookies;
 mod error;
 mod form;
+mod notifications;
 mod page;
+mod report;
 mod routes;
 mod sign_in;
 mod teams;
 mod tokens;
 mod ui;
+mod usage;
 mod visitor;
 
 use axum::{Router, http::Method, middleware};
@@ -24,7 +27,15 @@ use crate::app::App;
 
 /// Every page and form, so that tests can prove that each one refuses whom it should.
 fn routes() -> Routes {
-    let areas = [sign_in::routes(), teams::routes(), tokens::routes(), audit::routes()];
+    let areas = [
+        sign_in::routes(),
+        teams::routes(),
+        tokens::routes(),
+        audit::routes(),
+        usage::routes(),
+        report::routes(),
+        notifications::routes(),
+    ];
     areas.into_iter().fold(Routes::default(), Routes::merge)
 }
 

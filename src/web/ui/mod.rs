@@ -1,8 +1,11 @@
 //! The small parts that pages are made of. Each escapes the text that it is given.
 
 mod field;
+pub mod flow_map;
 mod history;
 mod icon;
+mod link;
+pub mod plot;
 
 use std::borrow::Borrow;
 use std::fmt::Display;
