@@ -33,6 +33,7 @@ CREATE TABLE topics (
 );
 -- Not unique: one request by another tool can create both `a.b` and `a_b`.
 CREATE INDEX ON topics (cluster, collision_key);
+CREATE INDEX ON topics (cluster, purge_at) WHERE purge_at IS NOT NULL;
 CREATE INDEX ON topics (team, name);
 CREATE INDEX ON topics (name, cluster);
 
@@ -97,6 +98,11 @@ FROM grants g
 JOIN grant_rules r ON r.grant_id = g.id
 JOIN credentials c ON c.user_id = g.user_id
 WHERE g.status <> 'revoking' AND NOT c.retiring
+    -- Until a create is through, the name may yet turn out to be someone else's topic.
+    AND NOT EXISTS (
+        SELECT FROM topics t
+        WHERE t.status = 'pending' AND (t.cluster, t.name, 'topic', 'literal') = (g.cluster, r.name, r.resource, r.pattern)
+    )
 UNION ALL
 SELECT t.cluster, 'User:*', 'topic', t.name, 'literal', operation, 'deny', '*'
 FROM topics t, unnest(ARRAY['read', 'write']) AS operation
@@ -133,6 +139,8 @@ CREATE TABLE reservations (
     name text COLLATE "C" NOT NULL,
     team text COLLATE "C" NOT NULL REFERENCES teams,
     is_namespace boolean NOT NULL DEFAULT false,
+    -- Since when nothing has used it.
+    released_at timestamptz,
     PRIMARY KEY (cluster, resource, pattern, name)
 );
 
@@ -152,6 +160,7 @@ CREATE TABLE changes (
 );
 CREATE INDEX ON changes (cluster, id) WHERE state = 'pending';
 CREATE INDEX ON changes (topic_id) WHERE state = 'pending';
+CREATE INDEX ON changes (created_at) WHERE state = 'refused';
 CREATE INDEX ON audit (change_id) WHERE change_id IS NOT NULL;
 
 CREATE TABLE observed_topics (

@@ -39,11 +39,6 @@ impl App {
         Ok(Download::paged("audit-log", format, read(String::new()).await?, read))
     }
 
-    /// The latest rows about one topic, and none about an earlier one of the same name.
-    pub async fn topic_history(&self, actor: &Actor, topic: Uuid, limit: i64) -> Result<Page<AuditRow>> {
-        self.audit_within(actor, &AuditFilter { limit: Some(limit), ..AuditFilter::default() }, Some(topic)).await
-    }
-
     async fn audit_within(&self, actor: &Actor, filter: &AuditFilter, topic: Option<Uuid>) -> Result<Page<AuditRow>> {
         actor.require_reader()?;
         let mut problems = Problems::default();

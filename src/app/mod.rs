@@ -1,20 +1,38 @@
 //! The use cases, each with its permission check. Pages, the API and the CLI call nothing else.
 
+mod action;
 mod actor;
+pub mod adoption;
 mod audit;
+mod clusters;
+mod desk;
+mod drift;
+mod duties;
 mod error;
+pub mod explain;
 pub mod export;
+pub mod grants;
 mod health;
+pub mod namespaces;
 pub mod notifications;
+pub mod offsets;
+mod outside;
+mod ownership;
 pub mod report;
+pub mod requests;
+mod rules;
 pub mod sign_in;
 pub mod statements;
 pub mod teams;
 pub mod tokens;
+pub mod topics;
+pub mod unowned;
 pub mod usage;
+pub mod users;
 
 use std::sync::Arc;
 
+pub use action::{Mode, Outcome, Preview};
 pub use actor::{Actor, Standing};
 pub use error::{Error, FieldError, Kind, Problems, Result};
 use sqlx::{Postgres, pool::PoolConnection};
@@ -69,6 +87,8 @@ impl App {
         let clusters = config.clusters.iter().map(Cluster::new).collect();
         let teams: Vec<&str> = config.teams.iter().map(|team| team.name.as_str()).collect();
         store::teams::sync_config(&mut *pool.acquire().await?, &teams).await?;
+        let names: Vec<&str> = config.clusters.iter().map(|cluster| cluster.name.as_str()).collect();
+        store::clusters::ensure(&mut *pool.acquire().await?, &names).await?;
         let config = Arc::new(config);
         Ok(Self { oidc: Oidc::new(config.clone())?, config, clusters, pool, settled: watch::Sender::new(()) })
     }

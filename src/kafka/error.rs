@@ -2,7 +2,7 @@
 
 use rdkafka::error::KafkaError as ClientError;
 
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 #[error("{message}")]
 pub struct KafkaError {
     /// Kafka's protocol code, or librdkafka's own below -1.

@@ -79,6 +79,12 @@ impl Rule {
             .then_some(&self.name)
     }
 
+    /// Whether the rule lets a client use its resource, and not just look at or administer it.
+    pub fn gives_use(&self) -> bool {
+        self.permission == Permission::Allow
+            && matches!(self.operation, Operation::Read | Operation::Write | Operation::All)
+    }
+
     /// Whether the rule can be sent to a broker as it was read.
     pub fn is_writable(&self) -> bool {
         self.resource != Resource::Other && self.operation != Operation::Other

@@ -105,6 +105,23 @@ impl GrantSpec {
         self
     }
 
+    /// The same grant, no longer naming a topic that it has lost.
+    pub fn without_topic(mut self, lost: &str) -> Self {
+        let drop_from = |topics: &mut Vec<String>| topics.retain(|topic| topic != lost);
+        match &mut self {
+            Self::Streams { inputs, outputs, .. } => [inputs, outputs].into_iter().for_each(drop_from),
+            Self::Connect { connectors, .. } => {
+                for connector in connectors {
+                    [&mut connector.reads, &mut connector.writes].into_iter().for_each(drop_from);
+                    connector.dead_letter_topic.take_if(|topic| topic == lost);
+                }
+            }
+            Self::Custom { rules } => rules.retain(|rule| rule.topic() != Some(lost)),
+            _ => {}
+        }
+        self
+    }
+
     /// A few words for lists and the audit log.
     pub fn summary(&self) -> String {
         match self {

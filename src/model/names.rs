@@ -6,7 +6,7 @@ pub const MAX_NAME: usize = 249;
 pub const MAX_PRINCIPAL: usize = 512;
 pub const EVERYONE: &str = "User:*";
 
-const INTERNAL_TOPICS: [&str; 4] =
+pub const INTERNAL_TOPICS: [&str; 4] =
     ["__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata"];
 
 /// Whether Kafka keeps this topic for itself.

@@ -59,6 +59,14 @@ impl Range {
             && (self.one_of.is_empty() || self.one_of.iter().any(listed))
     }
 
+    /// The allowed count that is closest to `wanted`.
+    pub fn nearest(&self, wanted: i32) -> i32 {
+        let number = |value: &Scalar| value.0.trim().parse::<i32>().ok();
+        let listed = self.one_of.iter().filter_map(number).min_by_key(|n| n.abs_diff(wanted));
+        let (min, max) = (self.min.as_ref().and_then(number), self.max.as_ref().and_then(number));
+        listed.unwrap_or(wanted).max(min.unwrap_or(1)).min(max.unwrap_or(i32::MAX))
+    }
+
     /// `from 1 to 12`, `at most 30 days`, `zstd or lz4`.
     pub fn describe(&self, key: &str) -> Option<String> {
         let show = |value: &Scalar| configs::show(key, &value.0);

@@ -22,6 +22,7 @@ pub struct TopicSpec {
 
 /// The parts of a topic that a change names. A config of `None` returns to the cluster's default.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Delta {
     pub partitions: Option<i32>,
     pub replication_factor: Option<i32>,

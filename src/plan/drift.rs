@@ -11,7 +11,7 @@ use crate::model::topic::{LiveTopic, TopicSpec};
 use crate::model::{configs, count};
 
 /// One outside change. `expected` is the portal's record and `actual` the broker's.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Drift {
     Config {

@@ -46,6 +46,7 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
     probes::record_metrics()?;
 
     let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
+    crate::worker::spawn(&app, stop.clone(), &tasks);
 
     tracing::info!(address = %listener.local_addr()?, url = %app.config.server.public_url, "listening");
     let drain = CancellationToken::new();

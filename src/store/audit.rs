@@ -27,7 +27,7 @@ impl Author {
 }
 
 /// What was done. It must hold no secret.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Entry {
     /// `noun.verb`, such as `topic.create`.
     pub action: &'static str,
@@ -104,6 +104,15 @@ async fn insert(db: &mut Db, author: &Author, entry: &Entry, outcome: &str, chan
 /// Records something done, in the transaction that does it.
 pub async fn record(db: &mut Db, author: &Author, entry: &Entry) -> Result<()> {
     insert(db, author, entry, "done", None).await
+}
+
+/// [`record`], for thousands of entries at once.
+pub async fn record_all(db: &mut Db, author: &Author, entries: &[Entry]) -> Result<()> {
+    let sql = "INSERT INTO audit (actor, person_id, token_id, request_id, outcome, action, cluster, team, object, topic_id, detail, before, after)
+        SELECT $1, $2, $3, $4, 'done', action, cluster, team, object, topic_id, detail, before, after FROM jsonb_populate_recordset(NULL::audit, $5)";
+    let query =
+        sqlx::query(sql).bind(&author.label).bind(author.person_id).bind(author.token_id).bind(&author.request_id);
+    query.bind(sqlx::types::Json(entries)).execute(db).await.map(drop)
 }
 
 /// Records the intent behind a change that is on its way to Kafka.

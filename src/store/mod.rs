@@ -1,15 +1,26 @@
 //! All SQL. Each function takes a connection, so that its caller chooses the transaction.
 
 pub mod access;
+pub mod acls;
 pub mod audit;
+pub mod catalog;
+pub mod changes;
+pub mod clusters;
+pub mod drift;
+pub mod grants;
 pub mod health;
 pub mod meters;
+pub mod observed;
 pub mod outbox;
 pub mod people;
+pub mod requests;
+pub mod reservations;
 pub mod sessions;
 pub mod teams;
 pub mod tokens;
+pub mod topics;
 pub mod usage;
+pub mod users;
 
 use std::time::Duration;
 

@@ -1,4 +1,68 @@
 //! The background work of a running portal.
 
+mod access;
+mod leader;
+mod moves;
 pub mod outbox;
+mod scan;
+mod topics;
 pub mod usage;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sqlx::postgres::{PgListener, PgPoolOptions};
+use tokio::sync::Notify;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::app::App;
+use crate::store::changes::{SETTLED_CHANNEL, WORK_CHANNEL};
+
+const RETRY: Duration = Duration::from_secs(1);
+
+/// Starts a worker for each cluster, and the outbox. Any step may be cut off: the next leader finishes it.
+pub fn spawn(app: &App, stop: CancellationToken, tasks: &TaskTracker) {
+    let mut wakers = HashMap::new();
+    for cluster in app.clusters.iter().cloned() {
+        let (app, wake) = (app.clone(), Arc::new(Notify::new()));
+        wakers.insert(cluster.name.clone(), wake.clone());
+        let name = cluster.name.clone();
+        tasks.spawn(keep_running(name, stop.clone(), move || leader::run(app.clone(), cluster.clone(), wake.clone())));
+    }
+    let (listening, wakers) = (app.clone(), Arc::new(wakers));
+    tasks.spawn(keep_running("listener".into(), stop.clone(), move || listen(listening.clone(), wakers.clone())));
+    tasks.spawn(outbox::run(app.clone(), stop));
+}
+
+/// Starts a job again whenever it fails or panics, until the portal stops.
+async fn keep_running<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
+    name: String,
+    stop: CancellationToken,
+    job: impl Fn() -> F,
+) {
+    let forever = async {
+        loop {
+            let ended = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(job())).await;
+            if let Err(error) = ended.unwrap_or_else(|panic| Err(panic.into())) {
+                tracing::warn!(worker = name, error = format!("{error:#}"), "restarting");
+            }
+            tokio::time::sleep(RETRY).await;
+        }
+    };
+    stop.run_until_cancelled(forever).await;
+}
+
+/// Passes Postgres' notifications on. They only save waiting: everyone also polls.
+async fn listen(app: App, wakers: Arc<HashMap<String, Arc<Notify>>>) -> anyhow::Result<()> {
+    let own = PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None);
+    let mut listener = PgListener::connect_with(&own.connect_lazy_with((*app.pool.connect_options()).clone())).await?;
+    listener.listen_all([WORK_CHANNEL, SETTLED_CHANNEL]).await?;
+    loop {
+        let notification = listener.recv().await?;
+        match wakers.get(notification.payload()) {
+            Some(worker) => worker.notify_one(),
+            None => app.settled.send_replace(()),
+        }
+    }
+}

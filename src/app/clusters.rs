@@ -1,0 +1,29 @@
+//! A cluster's health, and scanning it on demand.
+
+use super::{Actor, App, Cluster, Outcome, Result};
+use crate::store::audit::Entry;
+use crate::store::changes::{self, Work};
+use crate::store::clusters::{self, ClusterState};
+
+impl App {
+    pub async fn cluster_state(&self, actor: &Actor, cluster: &str) -> Result<ClusterState> {
+        actor.require_reader()?;
+        Ok(clusters::state(&mut *self.db().await?, &self.cluster(cluster)?.name).await?)
+    }
+
+    /// Has the worker scan now. False if the cluster is down or slow.
+    pub(super) async fn scan_now(&self, cluster: &Cluster) -> Result<bool> {
+        if self.reachable(cluster).await?.is_none() {
+            return Ok(false);
+        }
+        let id = changes::queue(&mut *self.db().await?, &cluster.name, None, &Work::Scan).await?;
+        self.settle(cluster, &[id]).await
+    }
+
+    pub async fn scan(&self, actor: &Actor, cluster: &str) -> Result<Outcome<()>> {
+        self.attempt(actor, Entry::new("cluster.scan", cluster).on(cluster), async {
+            Ok(Outcome::settled(self.scan_now(self.cluster(cluster)?).await?, ()))
+        })
+        .await
+    }
+}

@@ -1,0 +1,200 @@
+//! One transaction on one cluster, in which a change, its audit row and its work commit together.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use sqlx::{Postgres, Transaction};
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use super::outside::Outside;
+use super::{Actor, App, Cluster, Error, Result, Standing};
+use crate::plan::{Line, Step};
+use crate::store::audit::{self, Entry};
+use crate::store::changes::{self, Work};
+use crate::store::clusters::{self, ClusterState};
+use crate::store::outbox::{self, Event};
+use crate::store::requests::Party;
+use crate::store::topics::{self, Status, TopicRecord};
+use crate::store::{Db, teams, users};
+
+/// It holds the cluster's write lock, so what it checks stays true until it commits.
+pub(super) struct Desk<'a> {
+    pub cluster: &'a Cluster,
+    pub actor: &'a Actor,
+    pub state: ClusterState,
+    pub outside: &'a Outside,
+    /// The actor is asking others, so a permission that it lacks becomes an approval to get.
+    pub asking: bool,
+    pub tx: Transaction<'static, Postgres>,
+    pub effects: Effects,
+}
+
+/// What a desk has done so far.
+#[derive(Debug, Default)]
+pub(super) struct Effects {
+    pub changes: Vec<i64>,
+    /// Those that Kafka can be asked about beforehand.
+    pub steps: Vec<Step>,
+    pub plan: Vec<Line>,
+    /// Who has yet to agree.
+    pub needs: BTreeSet<Party>,
+    /// The policy rules and limits that the change goes beyond.
+    pub exceptions: Vec<String>,
+    /// The very topics and users involved, as opposed to later ones of the same names.
+    pub pins: BTreeSet<Uuid>,
+    /// On whose behalf it is done.
+    pub team: Option<String>,
+}
+
+static NOTHING: std::sync::LazyLock<Outside> = std::sync::LazyLock::new(Outside::default);
+
+impl<'a> Desk<'a> {
+    pub async fn open(app: &App, actor: &'a Actor, cluster: &'a Cluster) -> Result<Self> {
+        let mut tx = app.pool.begin().await?;
+        clusters::lock(&mut tx, &cluster.name).await?;
+        let state = clusters::state(&mut tx, &cluster.name).await?;
+        Ok(Self { cluster, actor, state, outside: &NOTHING, asking: false, tx, effects: Effects::default() })
+    }
+
+    pub fn seeing(self, outside: &'a Outside) -> Self {
+        Self { outside, ..self }
+    }
+
+    /// The connection and the cluster's name, which nearly every query takes.
+    pub fn db(&mut self) -> (&mut Db, &'a str) {
+        (&mut self.tx, &self.cluster.name)
+    }
+
+    /// Passes if `allowed`. Otherwise it fails, or for an actor who is asking, waits for `party`.
+    pub fn allowed_or_ask(&mut self, allowed: Result<()>, party: Party) -> Result<()> {
+        match allowed {
+            Err(_) if self.asking => drop(self.effects.needs.insert(party)),
+            other => other?,
+        }
+        Ok(())
+    }
+
+    /// Requires an owner of a team to be the actor, or to agree.
+    pub fn consent_of(&mut self, team: &str) -> Result<()> {
+        self.allowed_or_ask(self.actor.require(Standing::Owner, team), Party::Owners(team.into()))
+    }
+
+    pub fn review_by(&mut self, teams: &[String]) {
+        self.effects.needs.extend(teams.iter().cloned().map(Party::Reviewers));
+    }
+
+    pub async fn admitted(&mut self, field: &str, team: &str) -> Result<()> {
+        if teams::is_admitted(&mut self.tx, team).await? {
+            return Ok(());
+        }
+        Err(Error::invalid(field, format!("There is no admitted team named {team}.")))
+    }
+
+    /// An owned topic, for an actor with this standing in its team. Writes take nothing else.
+    pub async fn topic(&mut self, name: &str, standing: Standing) -> Result<TopicRecord> {
+        let (db, cluster) = self.db();
+        let Some(topic) = topics::by_name(db, cluster, name).await? else {
+            if crate::store::observed::topic(db, cluster, name).await?.is_none() {
+                return Err(Error::not_found(format!("There is no topic {name} on {cluster}.")));
+            }
+            self.actor.require(standing, None)?;
+            return Err(Error::conflict(format!(
+                "No team owns {name}, so Topicdesk leaves it alone. Assign it to a team first."
+            )));
+        };
+        self.actor.require(standing, topic.team.as_str())?;
+        self.effects.pins.insert(topic.id);
+        self.effects.team.get_or_insert_with(|| topic.team.clone());
+        Ok(topic)
+    }
+
+    /// A Kafka user, for an owner of its team.
+    pub async fn user(&mut self, name: &str) -> Result<users::KafkaUser> {
+        let (db, cluster) = self.db();
+        let user = users::by_name(db, cluster, name)
+            .await?
+            .ok_or_else(|| Error::not_found(format!("There is no Kafka user {name} on {cluster}.")))?;
+        self.actor.require(Standing::Owner, user.team.as_deref())?;
+        if user.deleting {
+            return Err(Error::conflict(format!("{name} is being deleted.")));
+        }
+        self.effects.pins.insert(user.id);
+        self.effects.team = self.effects.team.take().or(user.team.clone());
+        Ok(user)
+    }
+
+    pub fn show(&mut self, steps: &[Step]) {
+        self.effects.plan.extend(Line::all(steps));
+    }
+
+    /// Audits something that needs nothing from Kafka.
+    pub async fn record(&mut self, entry: Entry) -> Result<()> {
+        let entry = entry.on(&self.cluster.name);
+        Ok(audit::record(&mut self.tx, &self.actor.author, &entry).await?)
+    }
+
+    /// Hands work to the cluster's worker, and audits the intent.
+    pub async fn queue(&mut self, work: Work, entry: Entry) -> Result<()> {
+        let entry = entry.on(&self.cluster.name);
+        let id = changes::queue(&mut self.tx, &self.cluster.name, entry.topic_id, &work).await?;
+        self.effects.changes.push(id);
+        Ok(audit::record_intent(&mut self.tx, &self.actor.author, &entry, id).await?)
+    }
+
+    pub async fn tell(
+        &mut self,
+        kind: &'static str,
+        teams: Vec<String>,
+        for_admins: bool,
+        text: String,
+        path: String,
+    ) -> Result<()> {
+        let event = Event { kind, cluster: self.cluster.name.clone(), teams, for_admins, text, path };
+        Ok(outbox::notify(&mut self.tx, &event).await?)
+    }
+
+    /// Commits, and returns the changes to wait for.
+    pub async fn commit(self) -> Result<Vec<i64>> {
+        self.tx.commit().await?;
+        Ok(self.effects.changes)
+    }
+}
+
+impl TopicRecord {
+    /// An audit entry about this topic.
+    pub(crate) fn entry(&self, action: &'static str) -> Entry {
+        Entry::new(action, &self.name).team(self.team.as_str()).topic(self.id)
+    }
+
+    pub(super) fn require_usable(&self) -> Result<()> {
+        match self.status {
+            Status::Quarantined => Err(Error::conflict(format!("{} is quarantined. Restore it first.", self.name))),
+            Status::Deleting => Err(Error::conflict(format!("{} is being deleted.", self.name))),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl App {
+    /// Waits a few seconds for the worker. True once every change is on the broker, false while
+    /// one is pending, and an error in the broker's words if it refused one.
+    pub(super) async fn settle(&self, cluster: &Cluster, ids: &[i64]) -> Result<bool> {
+        let deadline = Instant::now() + self.config.server.wait;
+        let mut settled = self.settled.subscribe();
+        loop {
+            let mut db = self.db().await?;
+            let mut open = changes::unfinished(&mut db, ids).await?;
+            let waiting = open.iter().any(|change| change.refusal.is_none());
+            if !waiting || Instant::now() >= deadline || clusters::state(&mut db, &cluster.name).await?.error.is_some()
+            {
+                return open
+                    .iter_mut()
+                    .find_map(|change| change.refusal.take())
+                    .map_or(Ok(!waiting), |refusal| Err(refusal.into()));
+            }
+            drop(db);
+            let _ = tokio::time::timeout(Duration::from_millis(250), settled.changed()).await;
+        }
+    }
+}

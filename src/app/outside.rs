@@ -1,0 +1,72 @@
+//! What exists on a cluster, read before a transaction opens so that none waits on Kafka.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::{App, Cluster, Result};
+use crate::kafka::Kafka;
+use crate::model::acl::Acl;
+use crate::model::topic::LiveTopic;
+use crate::store::observed::{self, NameKind};
+use crate::store::{acls, clusters};
+
+/// How long a request gives a cluster before it falls back on the last scan.
+pub const PATIENCE: Duration = Duration::from_secs(4);
+
+#[derive(Debug, Clone, Default)]
+pub struct Wants {
+    pub topic_names: bool,
+    /// Groups and ACLs.
+    pub access: bool,
+    pub topics: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Outside {
+    /// Read from the broker just now, and not from the last scan.
+    pub fresh: bool,
+    pub topic_names: BTreeSet<String>,
+    pub groups: BTreeSet<String>,
+    pub acls: BTreeSet<Acl>,
+    pub topics: BTreeMap<String, LiveTopic>,
+}
+
+async fn read(kafka: &Kafka, wants: &Wants) -> crate::kafka::Result<Outside> {
+    let (topic_names, groups, acls, topics) = tokio::try_join!(
+        async { if wants.topic_names { kafka.topic_names().await } else { Ok(Vec::new()) } },
+        async { if wants.access { kafka.groups().await } else { Ok(Vec::new()) } },
+        async { if wants.access { kafka.acls(None).await } else { Ok(BTreeSet::new()) } },
+        kafka.topics(&wants.topics),
+    )?;
+    let groups = groups.into_iter().map(|group| group.name).collect();
+    Ok(Outside { fresh: true, topic_names: topic_names.into_iter().collect(), groups, acls, topics: topics.live })
+}
+
+impl App {
+    /// The cluster's connection for use within a request, unless the cluster is known to be down.
+    pub(super) async fn reachable(&self, cluster: &Cluster) -> Result<Option<Kafka>> {
+        let state = clusters::state(&mut *self.db().await?, &cluster.name).await?;
+        Ok(state.error.is_none().then(|| cluster.kafka.within(PATIENCE)))
+    }
+
+    pub(super) async fn look(&self, cluster: &Cluster, wants: &Wants) -> Result<Outside> {
+        if let Some(kafka) = self.reachable(cluster).await?
+            && let Ok(outside) = read(&kafka, wants).await
+        {
+            return Ok(outside);
+        }
+        let (db, name) = (&mut *self.db().await?, cluster.name.as_str());
+        let mut outside = Outside::default();
+        if wants.topic_names {
+            outside.topic_names = observed::partition_counts(db, name).await?.into_keys().collect();
+        }
+        if wants.access {
+            outside.groups = observed::names(db, name, NameKind::Group).await?;
+            outside.acls = acls::observed(db, name).await?;
+        }
+        for topic in &wants.topics {
+            outside.topics.extend(observed::topic(db, name, topic).await?.map(|live| (topic.clone(), live)));
+        }
+        Ok(outside)
+    }
+}

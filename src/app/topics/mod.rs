@@ -1,0 +1,173 @@
+//! Topics: finding and reading them here, and each kind of change in a module of its own.
+
+mod create;
+mod delete;
+mod edit;
+mod input;
+mod promote;
+mod transfer;
+
+use serde::{Deserialize, Serialize};
+use time::OffsetDateTime;
+use utoipa::{IntoParams, ToSchema};
+
+pub use create::NewTopic;
+pub(super) use create::TopicOrder;
+pub use edit::{EditPreview, TopicEdit};
+pub use promote::Stage;
+
+use super::{Actor, App, Error, Result};
+use crate::model::activity::Activity;
+use crate::model::topic::Partition;
+use crate::store::audit::{self, AuditFilter, AuditRow, Window};
+use crate::store::catalog::{self, Search, Topic};
+use crate::store::drift::{self, DriftRow};
+use crate::store::grants::{self, Grant};
+use crate::store::{Page, clusters};
+
+pub const MAX_PAGE: i64 = 1000;
+
+/// A topic with all that bears on it.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct TopicView {
+    #[serde(flatten)]
+    pub topic: Topic,
+    /// By name, by prefix and by wildcard.
+    pub grants: Vec<Grant>,
+    pub drift: Vec<DriftRow>,
+}
+
+/// A search for topics or Kafka users. An empty field filters nothing.
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+pub struct Listing {
+    /// A literal part of the name, in any case.
+    pub q: String,
+    pub team: String,
+    /// Only those of the caller's teams.
+    pub mine: bool,
+    /// Only topics that no team owns.
+    pub unowned: bool,
+    pub cursor: String,
+    /// From 1 to 1,000. The default is 50.
+    #[serde(deserialize_with = "crate::model::scalar::optional")]
+    pub limit: Option<i64>,
+}
+
+/// Checks a page size.
+pub fn page_size(limit: Option<i64>) -> Result<i64> {
+    Some(limit.unwrap_or(50))
+        .filter(|n| (1..=MAX_PAGE).contains(n))
+        .ok_or_else(|| Error::invalid("limit", format!("Enter a number from 1 to {MAX_PAGE}.")))
+}
+
+/// Who would notice a change to a topic.
+#[derive(Debug, Clone, Default, Serialize, ToSchema)]
+pub struct Impact {
+    pub grants: Vec<Grant>,
+    /// Absent if the cluster has never said.
+    pub activity: Option<Activity>,
+    /// When the activity was read. It is just now unless the cluster didn't answer.
+    #[serde(with = "time::serde::rfc3339::option")]
+    pub as_of: Option<OffsetDateTime>,
+}
+
+impl Topic {
+    pub fn partitions(&self) -> &[Partition] {
+        self.live.as_ref().map_or(&[], |live| &live.partitions)
+    }
+}
+
+impl App {
+    pub(super) fn search(&self, actor: &Actor, cluster: Option<&str>, listing: &Listing) -> Result<Search> {
+        actor.require_reader()?;
+        let clusters = match cluster {
+            Some(name) => vec![self.cluster(name)?.name.clone()],
+            None => self.clusters.iter().map(|cluster| cluster.name.clone()).collect(),
+        };
+        let teams = if listing.team.is_empty() {
+            listing.mine.then(|| actor.team_names())
+        } else {
+            Some(vec![listing.team.clone()])
+        };
+        let (q, cursor) = (listing.q.trim().to_string(), listing.cursor.clone());
+        Ok(Search { clusters, q, teams, unowned_only: listing.unowned, cursor, limit: page_size(listing.limit)? })
+    }
+
+    /// On one cluster, or on all.
+    pub async fn topics(&self, actor: &Actor, cluster: Option<&str>, listing: &Listing) -> Result<Page<Topic>> {
+        let search = self.search(actor, cluster, listing)?;
+        Ok(catalog::search(&mut *self.db().await?, &search).await?)
+    }
+
+    /// Adds grants and drift to topics that the caller has been allowed to read.
+    pub async fn topic_views(&self, topics: Vec<Topic>) -> Result<Vec<TopicView>> {
+        let db = &mut *self.db().await?;
+        let mut views: Vec<TopicView> =
+            topics.into_iter().map(|topic| TopicView { topic, grants: Vec::new(), drift: Vec::new() }).collect();
+        for cluster in self.clusters.iter() {
+            let here: Vec<&mut TopicView> =
+                views.iter_mut().filter(|view| view.topic.cluster == cluster.name).collect();
+            if here.is_empty() {
+                continue;
+            }
+            let grants = grants::touching(
+                db,
+                &cluster.name,
+                &here.iter().map(|view| view.topic.name.clone()).collect::<Vec<_>>(),
+            )
+            .await?;
+            let drift =
+                drift::of_topics(db, &cluster.name, &here.iter().filter_map(|view| view.topic.id).collect::<Vec<_>>())
+                    .await?;
+            for view in here {
+                view.grants = grants.iter().filter(|grant| grant.touches(&view.topic.name)).cloned().collect();
+                view.drift = drift.iter().filter(|row| row.topic_id == view.topic.id).cloned().collect();
+            }
+        }
+        Ok(views)
+    }
+
+    /// In the order of `names`.
+    pub(super) async fn views_named(&self, cluster: &str, names: &[String]) -> Result<Vec<TopicView>> {
+        let mut topics = catalog::named(&mut *self.db().await?, cluster, names).await?;
+        topics.sort_by_key(|topic| names.iter().position(|name| *name == topic.name));
+        self.topic_views(topics).await
+    }
+
+    pub async fn topic(&self, actor: &Actor, cluster: &str, name: &str) -> Result<TopicView> {
+        actor.require_reader()?;
+        let found = self.views_named(&self.cluster(cluster)?.name, &[name.replace('\0', "")]).await?.pop();
+        found
+            .filter(|view| view.topic.name == name)
+            .ok_or_else(|| Error::not_found(format!("There is no topic {name} on {cluster}.")))
+    }
+
+    /// The latest changes to this very topic. Refusals show only to those who see its team's affairs.
+    pub async fn topic_history(&self, actor: &Actor, topic: &Topic) -> Result<Vec<AuditRow>> {
+        actor.require_reader()?;
+        let (Some(id), Some(team)) = (topic.id, &topic.team) else { return Ok(Vec::new()) };
+        let filter = AuditFilter {
+            outcome: if actor.sees_team(team) { String::new() } else { "done".into() },
+            ..AuditFilter::default()
+        };
+        Ok(audit::list(&mut *self.db().await?, &filter, &Window { topic_id: Some(id), limit: 20, ..Window::default() })
+            .await?
+            .items)
+    }
+
+    /// Asks the cluster, since the point is to know who is there now.
+    pub async fn impact(&self, actor: &Actor, cluster: &str, name: &str) -> Result<Impact> {
+        let TopicView { topic, grants, .. } = self.topic(actor, cluster, name).await?;
+        if let Some(kafka) = self.reachable(self.cluster(cluster)?).await?.filter(|_| topic.live.is_some()) {
+            let counts = [(topic.name.clone(), topic.partitions().len() as i32)].into();
+            let read = tokio::time::timeout(super::outside::PATIENCE * 2, kafka.activity(&counts)).await;
+            if let Some(activity) = read.ok().and_then(|scan| scan.ok()?.topics.remove(name)) {
+                return Ok(Impact { grants, activity: Some(activity), as_of: Some(OffsetDateTime::now_utc()) });
+            }
+        }
+        let as_of = clusters::state(&mut *self.db().await?, cluster).await?.activity_at;
+        Ok(Impact { grants, activity: topic.activity, as_of })
+    }
+}

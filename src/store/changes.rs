@@ -1,0 +1,157 @@
+//! The changes that are committed, and on their way to Kafka.
+
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+use uuid::Uuid;
+
+use super::{Db, Result};
+use crate::kafka::{KafkaError, Move, Progress};
+use crate::model::acl::Acl;
+use crate::model::quota::Quota;
+use crate::model::topic::Delta;
+
+/// Its payload is a cluster with new work.
+pub const WORK_CHANNEL: &str = "topicdesk_work";
+pub const SETTLED_CHANNEL: &str = "topicdesk_settled";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Work {
+    /// With `fit_replication`, nobody chose the factor, and the number of brokers was unknown.
+    /// With `again`, the topic is being restored, so its record outlives a refusal.
+    CreateTopic {
+        fit_replication: bool,
+        again: bool,
+    },
+    AlterTopic {
+        delta: Delta,
+    },
+    Replicate {
+        factor: i32,
+        planned: Option<Move>,
+    },
+    /// With `expired`, no person asked just now, so the quarantine must still hold.
+    DeleteTopic {
+        expired: bool,
+    },
+    /// The topic is gone: remove its ACLs, and only then free its name.
+    ClearTopic,
+    Quarantine,
+    Release,
+    Grant {
+        grant: Uuid,
+    },
+    Revoke {
+        grant: Uuid,
+    },
+    AddCredential {
+        principal: String,
+    },
+    RetireCredential {
+        principal: String,
+    },
+    DeleteUser {
+        user: Uuid,
+    },
+    /// Makes the broker agree with the records about these ACLs.
+    RepairAcls {
+        acls: Vec<Acl>,
+    },
+    SetQuota {
+        user: Uuid,
+        quota: Quota,
+    },
+    Scan,
+}
+
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct Change {
+    pub id: i64,
+    pub topic_id: Option<Uuid>,
+    #[sqlx(json)]
+    pub work: Work,
+    pub sent: bool,
+    #[sqlx(json(nullable))]
+    pub refusal: Option<KafkaError>,
+    /// False while the change waits before another try.
+    pub due: bool,
+}
+
+async fn notify(db: &mut Db, channel: &str, payload: &str) -> Result<()> {
+    sqlx::query("SELECT pg_notify($1, $2)").bind(channel).bind(payload).execute(db).await.map(drop)
+}
+
+pub async fn queue(db: &mut Db, cluster: &str, topic: Option<Uuid>, work: &Work) -> Result<i64> {
+    let sql = "INSERT INTO changes (cluster, topic_id, work) VALUES ($1, $2, $3) RETURNING id, pg_notify($4, $1)::text";
+    sqlx::query_scalar(sql).bind(cluster).bind(topic).bind(Json(work)).bind(WORK_CHANNEL).fetch_one(db).await
+}
+
+/// Oldest first.
+pub async fn pending(db: &mut Db, cluster: &str) -> Result<Vec<Change>> {
+    let sql = "SELECT *, not_before <= now() AS due FROM changes WHERE cluster = $1 AND state = 'pending' ORDER BY id LIMIT 20000";
+    sqlx::query_as(sql).bind(cluster).fetch_all(db).await
+}
+
+/// Marks changes as sent, and returns those that had not been cancelled.
+pub async fn mark_sent(db: &mut Db, ids: &[i64]) -> Result<Vec<i64>> {
+    sqlx::query_scalar("UPDATE changes SET sent = true WHERE id = ANY($1) AND state = 'pending' RETURNING id")
+        .bind(ids)
+        .fetch_all(db)
+        .await
+}
+
+/// Cancels a topic's creation, if Kafka has not heard of it.
+pub async fn cancel_unsent_create(db: &mut Db, topic: Uuid) -> Result<bool> {
+    let sql = "UPDATE changes SET state = 'refused', refusal = $2
+        WHERE topic_id = $1 AND state = 'pending' AND NOT sent AND work @> '{\"kind\": \"create_topic\", \"again\": false}'";
+    let why = KafkaError::invalid("The topic was deleted before it was created.");
+    Ok(sqlx::query(sql).bind(topic).bind(Json(why)).execute(db).await?.rows_affected() > 0)
+}
+
+/// Moves a change on to its next stage. With a refusal, that stage undoes the earlier one.
+pub async fn advance(db: &mut Db, id: i64, work: &Work, refusal: Option<&KafkaError>) -> Result<()> {
+    let sql = "UPDATE changes SET work = $2, sent = false, refusal = coalesce(refusal, $3) WHERE id = $1";
+    sqlx::query(sql).bind(id).bind(Json(work)).bind(refusal.map(Json)).execute(db).await.map(drop)
+}
+
+pub async fn postpone(db: &mut Db, id: i64, seconds: f64, progress: Option<Progress>) -> Result<()> {
+    let sql = "UPDATE changes SET not_before = now() + make_interval(secs => $2), progress = coalesce($3, progress) WHERE id = $1";
+    sqlx::query(sql).bind(id).bind(seconds).bind(progress.map(Json)).execute(db).await.map(drop)
+}
+
+pub async fn finish(db: &mut Db, ids: &[i64]) -> Result<()> {
+    sqlx::query("UPDATE changes SET state = 'done' WHERE id = ANY($1) AND state = 'pending'")
+        .bind(ids)
+        .execute(&mut *db)
+        .await?;
+    notify(db, SETTLED_CHANNEL, "").await
+}
+
+pub async fn refuse(db: &mut Db, id: i64, why: &KafkaError) -> Result<()> {
+    sqlx::query("UPDATE changes SET state = 'refused', refusal = $2 WHERE id = $1")
+        .bind(id)
+        .bind(Json(why))
+        .execute(&mut *db)
+        .await?;
+    super::audit::record_kafka_refusal(db, id, &why.message).await?;
+    notify(db, SETTLED_CHANNEL, "").await
+}
+
+/// A change that has not succeeded: refused, or else still pending.
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct Unfinished {
+    pub id: i64,
+    #[sqlx(json(nullable))]
+    pub refusal: Option<KafkaError>,
+}
+
+pub async fn unfinished(db: &mut Db, ids: &[i64]) -> Result<Vec<Unfinished>> {
+    let sql = "SELECT id, CASE state WHEN 'refused' THEN refusal END AS refusal FROM changes WHERE id = ANY($1) AND state <> 'done' ORDER BY id";
+    sqlx::query_as(sql).bind(ids).fetch_all(db).await
+}
+
+/// Forgets old successes. Refusals stay, since the audit log reads them.
+pub async fn prune(db: &mut Db, cluster: &str) -> Result<()> {
+    let sql = "DELETE FROM changes WHERE cluster = $1 AND state = 'done' AND created_at < now() - interval '1 day'";
+    sqlx::query(sql).bind(cluster).execute(db).await.map(drop)
+}

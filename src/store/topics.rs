@@ -1,0 +1,198 @@
+//! The records of owned topics.
+
+use serde::Serialize;
+use sqlx::types::Json;
+use time::OffsetDateTime;
+use uuid::Uuid;
+
+use super::{Db, Result};
+use crate::model::configs::Configs;
+use crate::model::topic::{Delta, TopicSpec};
+
+crate::model::word_enum! {
+    Status {
+        /// Asked for, and not yet on the broker.
+        Pending,
+        Active,
+        /// Active, with an edit on its way to Kafka. Never stored.
+        Changing,
+        Quarantined,
+        Deleting,
+        /// On the broker, with no record. Never stored.
+        Unowned,
+    }
+}
+
+#[derive(Debug, Clone, Serialize, sqlx::FromRow)]
+pub struct TopicRecord {
+    pub id: Uuid,
+    pub name: String,
+    pub team: String,
+    pub status: Status,
+    pub description: String,
+    pub organisation: Option<String>,
+    pub partitions: i32,
+    pub replication_factor: i32,
+    #[sqlx(json)]
+    pub configs: Configs,
+    pub kafka_id: Option<String>,
+    #[serde(skip)]
+    pub purge_at: Option<OffsetDateTime>,
+    pub by_application: bool,
+    pub version: i64,
+    /// Edits that Kafka has yet to accept, oldest first.
+    #[sqlx(json)]
+    #[serde(skip)]
+    pub edits: Vec<Delta>,
+}
+
+/// SQL for the pending edits of the topic `t`, as a JSON list of deltas.
+macro_rules! edits_sql {
+    () => {
+        "(SELECT coalesce(jsonb_agg(coalesce(work -> 'delta', jsonb_build_object('replication_factor', work -> 'factor')) ORDER BY c.id), '[]')
+          FROM changes c WHERE c.topic_id = t.id AND c.state = 'pending' AND work ->> 'kind' IN ('alter_topic', 'replicate'))"
+    };
+}
+pub(super) use edits_sql;
+
+macro_rules! select {
+    ($rest:literal) => {
+        concat!("SELECT t.*, ", edits_sql!(), " AS edits FROM topics t ", $rest)
+    };
+}
+
+impl TopicRecord {
+    pub fn new(name: &str, team: &str, status: Status, spec: TopicSpec) -> Self {
+        Self {
+            id: Uuid::now_v7(),
+            name: name.into(),
+            team: team.into(),
+            status,
+            description: String::new(),
+            organisation: None,
+            partitions: spec.partitions,
+            replication_factor: spec.replication_factor,
+            configs: spec.configs,
+            kafka_id: None,
+            purge_at: None,
+            by_application: false,
+            version: 1,
+            edits: Vec::new(),
+        }
+    }
+
+    /// The settings that Kafka has accepted.
+    pub fn spec(&self) -> TopicSpec {
+        TopicSpec {
+            partitions: self.partitions,
+            replication_factor: self.replication_factor,
+            configs: self.configs.clone(),
+        }
+    }
+
+    /// The settings once pending edits are through.
+    pub fn intended(&self) -> TopicSpec {
+        self.edits.iter().fold(self.spec(), |spec, edit| spec.with(edit))
+    }
+}
+
+pub async fn insert(db: &mut Db, cluster: &str, topics: &[TopicRecord]) -> Result<()> {
+    let sql = "INSERT INTO topics (id, cluster, name, team, status, description, organisation, partitions, replication_factor, configs, kafka_id, by_application)
+        SELECT id, $1, name, team, status, description, organisation, partitions, replication_factor, configs, kafka_id, by_application
+        FROM jsonb_populate_recordset(NULL::topics, $2)";
+    sqlx::query(sql).bind(cluster).bind(Json(topics)).execute(&mut *db).await?;
+    // Adopted ACLs can name a topic before it has a record.
+    let link = "UPDATE grants g SET topic_id = t.id FROM topics t JOIN grant_rules r ON r.name = t.name
+        WHERE t.id = ANY($2) AND g.id = r.grant_id AND g.cluster = $1 AND g.topic_id IS NULL AND g.spec ->> 'topic' = t.name";
+    sqlx::query(link).bind(cluster).bind(topics.iter().map(|t| t.id).collect::<Vec<_>>()).execute(db).await.map(drop)
+}
+
+pub async fn by_name(db: &mut Db, cluster: &str, name: &str) -> Result<Option<TopicRecord>> {
+    sqlx::query_as(select!("WHERE cluster = $1 AND name = $2")).bind(cluster).bind(name).fetch_optional(db).await
+}
+
+pub async fn by_ids(db: &mut Db, ids: &[Uuid]) -> Result<Vec<TopicRecord>> {
+    sqlx::query_as(select!("WHERE t.id = ANY($1)")).bind(ids).fetch_all(db).await
+}
+
+pub async fn by_id(db: &mut Db, id: Uuid) -> Result<Option<TopicRecord>> {
+    Ok(by_ids(db, &[id]).await?.pop())
+}
+
+/// All of a cluster's, or one team's there.
+pub async fn all(db: &mut Db, cluster: &str, team: Option<&str>) -> Result<Vec<TopicRecord>> {
+    sqlx::query_as(select!("WHERE cluster = $1 AND ($2::text IS NULL OR team = $2) ORDER BY name"))
+        .bind(cluster)
+        .bind(team)
+        .fetch_all(db)
+        .await
+}
+
+/// Quarantined topics whose time is up. One with a gap in its quarantine or a change on its way is not yet due.
+pub async fn due_for_purge(db: &mut Db, cluster: &str) -> Result<Vec<TopicRecord>> {
+    let sql = select!(
+        "WHERE cluster = $1 AND status = 'quarantined' AND purge_at <= now()
+        AND NOT EXISTS (SELECT FROM drift WHERE topic_id = t.id AND finding ->> 'principal' = 'User:*' AND finding ->> 'kind' = 'missing_acl')
+        AND NOT EXISTS (SELECT FROM changes WHERE topic_id = t.id AND state = 'pending')"
+    );
+    sqlx::query_as(sql).bind(cluster).fetch_all(db).await
+}
+
+/// The topics that a name or prefix touches, with `.` and `_` as one character.
+pub async fn overlapping(db: &mut Db, cluster: &str, name: &crate::model::ownership::Name) -> Result<Vec<TopicRecord>> {
+    // Topic names are ASCII, and all of it sorts before DEL.
+    let last = if name.is_prefix() { format!("{}\x7f", name.key()) } else { name.key() };
+    sqlx::query_as(select!("WHERE cluster = $1 AND collision_key BETWEEN $2 AND $3 ORDER BY name"))
+        .bind(cluster)
+        .bind(name.key())
+        .bind(last)
+        .fetch_all(db)
+        .await
+}
+
+/// Saves what people decide about a topic, which makes open forms stale.
+pub async fn save(db: &mut Db, topic: &TopicRecord) -> Result<()> {
+    let sql = "UPDATE topics SET team = $2, status = $3, description = $4, organisation = $5, purge_at = $6, version = version + 1 WHERE id = $1";
+    sqlx::query(sql)
+        .bind(topic.id)
+        .bind(&topic.team)
+        .bind(topic.status)
+        .bind(&topic.description)
+        .bind(&topic.organisation)
+        .bind(topic.purge_at)
+        .execute(db)
+        .await
+        .map(drop)
+}
+
+/// Records settings that the broker has.
+pub async fn merge(db: &mut Db, id: Uuid, delta: &Delta) -> Result<()> {
+    let sql = "UPDATE topics SET partitions = coalesce($2, partitions), replication_factor = coalesce($3, replication_factor),
+        configs = jsonb_strip_nulls(configs || $4) WHERE id = $1";
+    sqlx::query(sql)
+        .bind(id)
+        .bind(delta.partitions)
+        .bind(delta.replication_factor)
+        .bind(Json(&delta.configs))
+        .execute(db)
+        .await
+        .map(drop)
+}
+
+/// Ties records to the topics on the broker, and takes over their settings.
+pub async fn confirm(db: &mut Db, topics: &[TopicRecord]) -> Result<()> {
+    let sql = "UPDATE topics t SET status = CASE t.status WHEN 'pending' THEN 'active' ELSE t.status END, kafka_id = n.kafka_id,
+        partitions = n.partitions, replication_factor = n.replication_factor, configs = n.configs
+        FROM jsonb_populate_recordset(NULL::topics, $1) n WHERE t.id = n.id";
+    sqlx::query(sql).bind(Json(topics)).execute(db).await.map(drop)
+}
+
+/// Forgets a topic with its grants, and frees its name.
+pub async fn remove(db: &mut Db, id: Uuid) -> Result<()> {
+    let sql = "WITH gone AS (DELETE FROM topics WHERE id = $1 RETURNING cluster, name, status),
+        waiting AS (DELETE FROM grants g USING gone, grant_rules r WHERE gone.status = 'pending' AND g.status = 'pending'
+            AND r.grant_id = g.id AND (g.cluster, r.resource, r.pattern, r.name) = (gone.cluster, 'topic', 'literal', gone.name))
+        DELETE FROM reservations r USING gone
+        WHERE gone.status <> 'pending' AND (r.cluster, r.resource, r.pattern, r.name) = (gone.cluster, 'topic', 'literal', gone.name)";
+    sqlx::query(sql).bind(id).execute(db).await.map(drop)
+}

@@ -1,0 +1,209 @@
+//! Reads a whole cluster, stores what has changed, and finds drift.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use super::leader::{Leader, locked};
+use crate::app::Cluster;
+use crate::kafka::{self, Snapshot};
+use crate::model::acl::{Acl, Resource};
+use crate::plan::drift::{self as diff, Drift};
+use crate::store::audit::{self, Author};
+use crate::store::drift::{self, DriftRow};
+use crate::store::outbox::{self, Event};
+use crate::store::topics::{self, Status, TopicRecord};
+use crate::store::{Db, acls, changes, clusters, grants, observed, reservations, users};
+
+/// Time for a write to reach every broker, between the read that finds drift and the one that confirms it.
+const SECOND_LOOK: Duration = Duration::from_millis(500);
+
+/// Each finding with the topic that it is on, and the team to settle it.
+type Findings = BTreeMap<(Option<Uuid>, Drift), Option<String>>;
+
+fn key(row: &DriftRow) -> (Option<Uuid>, Drift) {
+    (row.topic_id, row.finding.clone())
+}
+
+/// What differs from the records, apart from what is still on its way to Kafka.
+async fn compare(db: &mut Db, cluster: &Cluster, snapshot: &Snapshot) -> sqlx::Result<Findings> {
+    let records = topics::all(db, &cluster.name, None).await?;
+    let (mut busy, mut unsettled) = (BTreeSet::new(), BTreeSet::new());
+    for change in changes::pending(db, &cluster.name).await? {
+        let scope = super::access::scope(db, &cluster.name, &change).await?;
+        busy.extend(change.topic_id.filter(|_| scope.is_empty()));
+        unsettled.extend(scope);
+    }
+    let is_settled = |topic: &TopicRecord| matches!(topic.status, Status::Active | Status::Quarantined);
+    let mut findings = Findings::new();
+    for topic in records.iter().filter(|topic| is_settled(topic) && !busy.contains(&topic.id)) {
+        let found =
+            diff::of_topic(&topic.name, &topic.spec(), topic.kafka_id.as_ref(), snapshot.topics.get(&topic.name));
+        findings.extend(found.into_iter().map(|finding| ((Some(topic.id), finding), Some(topic.team.clone()))));
+    }
+    let Some(actual) = &snapshot.acls else { return Ok(findings) };
+
+    let by_name: BTreeMap<&str, &TopicRecord> = records.iter().map(|topic| (topic.name.as_str(), topic)).collect();
+    let owned =
+        users::all(db, &cluster.name).await?.into_iter().filter_map(|user| Some((user.team?, user.credentials)));
+    let teams: BTreeMap<String, String> =
+        owned.flat_map(|(team, all)| all.into_iter().map(move |c| (c.principal, team.clone()))).collect();
+    let watched = |acl: &Acl| {
+        let ours = match acl.rule.topic().and_then(|name| by_name.get(name)) {
+            Some(topic) => is_settled(topic),
+            None => teams.contains_key(&acl.principal) || !actual.contains(acl),
+        };
+        ours && cluster.can_adopt(acl) && !unsettled.contains(acl)
+    };
+    for (topic, finding) in diff::of_acls(acls::desired(db, &cluster.name).await?, actual.clone(), watched) {
+        let topic = topic.and_then(|name| by_name.get(name.as_str()));
+        let team = topic.map(|topic| &topic.team).or_else(|| teams.get(&finding.acls().first()?.principal)).cloned();
+        findings.insert((topic.map(|topic| topic.id), finding), team);
+    }
+    Ok(findings)
+}
+
+async fn store_snapshot(db: &mut Db, cluster: &str, snapshot: &Snapshot) -> sqlx::Result<()> {
+    let known = observed::topics(db, cluster).await?;
+    let changed = snapshot.topics.iter().filter(|(name, live)| known.get(*name) != Some(live));
+    observed::put_topics(db, cluster, &changed.map(|(name, live)| (name.clone(), live.clone())).collect()).await?;
+    let gone: Vec<String> = known.into_keys().filter(|name| !snapshot.topics.contains_key(name)).collect();
+    observed::remove_topics(db, cluster, &gone).await?;
+    if let Some(seen) = &snapshot.acls {
+        let known = acls::observed(db, cluster).await?;
+        acls::forget_observed(db, cluster, &(&known - seen)).await?;
+        acls::note_observed(db, cluster, &(seen - &known)).await?;
+    }
+    clusters::mark_scanned(db, cluster, &snapshot.facts).await
+}
+
+/// Gives a team the topics that its applications have made under its names, and keeps their
+/// records in step, since those topics are the application's to change. Returns the topics that it
+/// has dealt with, which so have no drift.
+async fn follow_applications(
+    db: &mut Db,
+    cluster: &str,
+    snapshot: &Snapshot,
+    findings: &Findings,
+) -> sqlx::Result<BTreeSet<Uuid>> {
+    let mut held = reservations::all(db, cluster).await?;
+    held.retain(|held| held.name.resource == Resource::Topic);
+    let records = topics::all(db, cluster, None).await?;
+    let recorded: BTreeSet<&str> = records.iter().map(|topic| topic.name.as_str()).collect();
+    let record = |name: &str, team: &str| {
+        let live = snapshot.topics.get(name)?;
+        Some(TopicRecord {
+            kafka_id: live.id.clone(),
+            by_application: true,
+            ..TopicRecord::new(name, team, Status::Active, live.spec())
+        })
+    };
+    let owner = |name: &str| {
+        held.iter().find(|held| name == held.name.name || (held.name.is_prefix() && name.starts_with(&held.name.name)))
+    };
+    let new = snapshot.topics.keys().filter(|name| !recorded.contains(name.as_str()));
+    let made: Vec<TopicRecord> = new.filter_map(|name| record(name, &owner(name)?.team)).collect();
+    let mut entries: Vec<_> = made
+        .iter()
+        .map(|topic| {
+            topic.entry("topic.adopt").on(cluster).detail("Made under a name that the team holds.").after(topic.spec())
+        })
+        .collect();
+    topics::insert(db, cluster, &made).await?;
+
+    let differing: BTreeSet<Uuid> =
+        findings.keys().filter(|(_, finding)| finding.acls().is_empty()).filter_map(|(id, _)| *id).collect();
+    let mut followed = BTreeSet::new();
+    for topic in records
+        .iter()
+        .filter(|topic| topic.by_application && topic.status == Status::Active && differing.contains(&topic.id))
+    {
+        if let Some(current) = record(&topic.name, &topic.team) {
+            topics::confirm(db, &[TopicRecord { id: topic.id, ..current }]).await?;
+        } else {
+            let reaching = grants::touching(db, cluster, std::slice::from_ref(&topic.name)).await?;
+            if reaching.iter().flat_map(|grant| &grant.acls).any(|rule| rule.topic() == Some(&topic.name)) {
+                continue;
+            }
+            entries.push(topic.entry("topic.forget").on(cluster).detail("Its application has deleted it."));
+            topics::remove(db, topic.id).await?;
+        }
+        followed.insert(topic.id);
+    }
+    audit::record_all(db, &Author::portal(), &entries).await.map(|()| followed)
+}
+
+/// Brings the list of drift in line, and returns the rows that were on it already and still hold.
+async fn store_drift(db: &mut Db, cluster: &str, mut findings: Findings) -> sqlx::Result<Vec<DriftRow>> {
+    metrics::gauge!("topicdesk_drift", "cluster" => cluster.to_string()).set(findings.len() as f64);
+    let (lasting, gone): (Vec<_>, Vec<_>) =
+        drift::all(db, cluster).await?.into_iter().partition(|row| findings.remove(&key(row)).is_some());
+    drift::remove(db, &gone.iter().map(|row| row.id).collect::<Vec<_>>()).await?;
+    let mut news: BTreeMap<Option<String>, usize> = BTreeMap::new();
+    for ((topic, finding), team) in findings {
+        drift::insert(db, cluster, team.as_deref(), topic, &finding).await?;
+        *news.entry(team).or_default() += 1;
+    }
+    for (team, count) in news {
+        let whose = team.as_ref().map_or(String::new(), |team| format!(" to what {team} owns"));
+        let text = format!("Found {}{whose}.", crate::model::count(count, "outside change"));
+        let (for_admins, path) = (team.is_none(), format!("/drift/{cluster}"));
+        outbox::notify(
+            db,
+            &Event {
+                kind: "drift.found",
+                cluster: cluster.into(),
+                teams: team.into_iter().collect(),
+                for_admins,
+                text,
+                path,
+            },
+        )
+        .await?;
+    }
+    Ok(lasting)
+}
+
+impl Leader {
+    /// The outer error is the database's, and the inner one the cluster's.
+    pub async fn scan(&mut self) -> anyhow::Result<kafka::Result<()>> {
+        let mut snapshot = match self.cluster.kafka.snapshot().await {
+            Ok(snapshot) => snapshot,
+            Err(error) => return Ok(Err(error)),
+        };
+        // One read proves nothing, so new drift counts only if a second read shows it too.
+        let first = compare(&mut self.db, &self.cluster, &snapshot).await?;
+        let known: BTreeSet<_> = drift::all(&mut self.db, &self.cluster.name).await?.iter().map(key).collect();
+        if first.keys().any(|finding| !known.contains(finding)) {
+            tokio::time::sleep(SECOND_LOOK).await;
+            snapshot = match self.cluster.kafka.snapshot().await {
+                Ok(snapshot) => snapshot,
+                Err(error) => return Ok(Err(error)),
+            };
+        }
+        self.note_names().await?;
+
+        let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
+        store_snapshot(&mut tx, cluster, &snapshot).await?;
+        // Again under the lock, since someone may have accepted or changed something meanwhile.
+        let mut findings =
+            if first.is_empty() { Findings::new() } else { compare(&mut tx, &self.cluster, &snapshot).await? };
+        findings.retain(|finding, _| first.contains_key(finding));
+        let followed = follow_applications(&mut tx, cluster, &snapshot, &findings).await?;
+        findings.retain(|(topic, finding), _| {
+            !topic.is_some_and(|id| {
+                followed.contains(&id) && (finding.acls().is_empty() || matches!(finding, Drift::ForeignAcl { .. }))
+            })
+        });
+        let lasting = store_drift(&mut tx, cluster, findings).await?;
+        acls::prune_removed(&mut tx, cluster).await?;
+        reservations::prune(&mut tx, cluster).await?;
+        changes::prune(&mut tx, cluster).await?;
+        tx.commit().await?;
+        if self.cluster.auto_repair {
+            self.app.repair(&self.cluster, &lasting, &snapshot.facts.defaults).await;
+        }
+        Ok(Ok(()))
+    }
+}

@@ -1,0 +1,297 @@
+//! Carries out creates, edits and deletes, and settles each one's record.
+
+use std::collections::BTreeMap;
+
+use time::{Duration, OffsetDateTime};
+
+use super::leader::{Answer, Leader, locked};
+use crate::kafka::error::{TOPIC_DENIED, TOPIC_EXISTS};
+use crate::kafka::{self, KafkaError, Topics, until_visible};
+use crate::model::names::EVERYONE;
+use crate::model::topic::{Delta, LiveTopic, TopicSpec};
+use crate::model::{acl, configs};
+use crate::plan::drift::Drift;
+use crate::plan::{Reach, Scope, State, Step, plan};
+use crate::store::changes::{self, Change, Work};
+use crate::store::topics::{self, Status, TopicRecord};
+use crate::store::{clusters, drift, grants, observed};
+
+/// A change with its topic. No two in a round have the same topic.
+type Job<'a> = (&'a Change, TopicRecord);
+
+fn names(jobs: &[Job<'_>]) -> Vec<String> {
+    jobs.iter().map(|(_, topic)| topic.name.clone()).collect()
+}
+
+/// The results of steps, by their topic.
+fn by_topic(steps: &[Step], results: Vec<kafka::Result<()>>) -> BTreeMap<String, Vec<kafka::Result<()>>> {
+    let mut all: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    for (step, result) in steps.iter().zip(results) {
+        all.entry(step.topic().unwrap_or_default().into()).or_default().push(result);
+    }
+    all
+}
+
+fn creation(jobs: &[Job<'_>]) -> Vec<Step> {
+    let desired = State {
+        topics: jobs.iter().map(|(_, topic)| (topic.name.clone(), topic.spec())).collect(),
+        ..State::default()
+    };
+    let scope =
+        Scope { topics: names(jobs).into_iter().map(|name| (name, Reach::Whole)).collect(), ..Scope::default() };
+    plan(&desired, &State::default(), &scope)
+}
+
+/// Whether a topic on the broker looks like the one that was asked for.
+fn resembles(live: &LiveTopic, wanted: &TopicSpec) -> bool {
+    let found = live.spec();
+    (found.partitions, found.replication_factor) == (wanted.partitions, wanted.replication_factor)
+        && wanted.configs.iter().all(|(key, value)| configs::same_override(key, Some(value), found.configs.get(key)))
+}
+
+pub fn replaced() -> KafkaError {
+    KafkaError::invalid(
+        "Another tool deleted this topic and made a new one of its name, which was left alone. Accept that under drift first.",
+    )
+}
+
+impl Leader {
+    pub async fn change_topics(&mut self, changes: &[&Change]) -> anyhow::Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let ids: Vec<_> = changes.iter().filter_map(|change| change.topic_id).collect();
+        let mut records: BTreeMap<_, _> =
+            topics::by_ids(&mut self.db, &ids).await?.into_iter().map(|t| (Some(t.id), t)).collect();
+        let (mut creates, mut alters, mut deletes) = (Vec::new(), Vec::new(), Vec::new());
+        for change in changes {
+            match (records.remove(&change.topic_id), &change.work) {
+                (None, _) => {
+                    changes::refuse(&mut self.db, change.id, &KafkaError::invalid("The topic is gone.")).await?
+                }
+                (Some(topic), Work::CreateTopic { .. }) => creates.push((*change, topic)),
+                (Some(topic), Work::AlterTopic { .. }) => alters.push((*change, topic)),
+                (Some(topic), _) => deletes.push((*change, topic)),
+            }
+        }
+        self.create(creates).await?;
+        self.alter(alters).await?;
+        self.delete(deletes).await
+    }
+
+    /// Settles the jobs that Kafka didn't accept, and returns the others.
+    async fn sift<'a>(
+        &mut self,
+        jobs: Vec<Job<'a>>,
+        answer: impl Fn(&Job<'a>) -> Answer,
+    ) -> anyhow::Result<Vec<Job<'a>>> {
+        let mut accepted = Vec::new();
+        for job in jobs {
+            match answer(&job) {
+                Answer::Accepted => accepted.push(job),
+                Answer::Unknown(why) => self.retry(job.0, &why).await?,
+                Answer::Refused(why) => self.roll_back(job.0, &job.1, &why).await?,
+            }
+        }
+        Ok(accepted)
+    }
+
+    async fn roll_back(&mut self, change: &Change, topic: &TopicRecord, why: &KafkaError) -> anyhow::Result<()> {
+        let mut tx = locked(&mut self.db, &self.cluster).await?;
+        match (&change.work, topics::by_id(&mut tx, topic.id).await?) {
+            (Work::CreateTopic { again: false, .. }, _) => topics::remove(&mut tx, topic.id).await?,
+            (Work::DeleteTopic { .. }, Some(mut topic)) => {
+                topic.status = if topic.purge_at.is_some() { Status::Quarantined } else { Status::Active };
+                topic.purge_at = topic.purge_at.map(|at| at.max(OffsetDateTime::now_utc() + Duration::HOUR));
+                topics::save(&mut tx, &topic).await?;
+            }
+            _ => {}
+        }
+        changes::refuse(&mut tx, change.id, why).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// The jobs' topics on the broker, read until `shows` holds for each. If they can't be read, no job is left.
+    async fn read<'a>(
+        &mut self,
+        jobs: Vec<Job<'a>>,
+        shows: impl Fn(&Job<'a>, Option<&LiveTopic>) -> bool,
+    ) -> anyhow::Result<(Vec<Job<'a>>, Topics)> {
+        let (kafka, wanted) = (&self.cluster.kafka, names(&jobs));
+        let seen = until_visible(
+            || kafka.topics(&wanted),
+            |seen| jobs.iter().all(|job| shows(job, seen.live.get(&job.1.name))),
+        )
+        .await;
+        match seen {
+            Ok(seen) => Ok((jobs, seen)),
+            Err(why) => Ok((self.sift(jobs, |_| Answer::Unknown(why.clone())).await?, Topics::default())),
+        }
+    }
+
+    async fn create(&mut self, mut jobs: Vec<Job<'_>>) -> anyhow::Result<()> {
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        let factor = clusters::state(&mut self.db, &self.cluster.name).await?.facts.default_replication();
+        for (change, topic) in &mut jobs {
+            if matches!(change.work, Work::CreateTopic { fit_replication: true, .. }) {
+                topic.replication_factor = factor;
+            }
+        }
+        // "Seen absent, create sent" is recorded first. Without it, a topic that exists is not ours.
+        let (resumed, fresh): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|(change, _)| change.sent);
+        let steps = creation(&fresh);
+        let absent = by_topic(&steps, self.cluster.kafka.rehearse(&steps).await);
+        let mut jobs = self.sift(fresh, |(_, topic)| Answer::of(&absent[&topic.name])).await?;
+        let sent =
+            changes::mark_sent(&mut self.db, &jobs.iter().map(|(change, _)| change.id).collect::<Vec<_>>()).await?;
+        let sent: std::collections::BTreeSet<i64> = sent.into_iter().collect();
+        jobs.retain(|(change, _)| sent.contains(&change.id));
+        jobs.extend(resumed);
+
+        let steps = creation(&jobs);
+        let results = by_topic(&steps, self.execute(&steps).await?);
+        let exists = |topic: &TopicRecord| {
+            results[&topic.name].iter().find_map(|r| r.as_ref().err().filter(|e| e.code == TOPIC_EXISTS))
+        };
+        let earlier_try = |(change, topic): &Job<'_>| change.sent && exists(topic).is_some();
+        let jobs = self
+            .sift(jobs, |job| if earlier_try(job) { Answer::Accepted } else { Answer::of(&results[&job.1.name]) })
+            .await?;
+        let (jobs, seen) =
+            self.read(jobs, |(_, topic), live| live.is_some_and(|live| resembles(live, &topic.spec()))).await?;
+        let is_ours = |(_, topic): &Job<'_>| match (seen.live.get(&topic.name), exists(topic)) {
+            (None, _) => Answer::Unknown(KafkaError::unanswered("The new topic is not visible yet.")),
+            (Some(live), Some(conflict)) if !resembles(live, &topic.spec()) => Answer::Refused(conflict.clone()),
+            _ => Answer::Accepted,
+        };
+        let (done, mut made): (Vec<&Change>, Vec<TopicRecord>) = self.sift(jobs, is_ours).await?.into_iter().unzip();
+
+        made.iter_mut().for_each(|topic| topic.kafka_id = seen.live.get(&topic.name).and_then(|live| live.id.clone()));
+        let ids: std::collections::BTreeSet<_> = made.iter().map(|topic| Some(topic.id)).collect();
+        let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
+        topics::confirm(&mut tx, &made).await?;
+        clusters::learn_defaults(&mut tx, cluster, &seen.defaults).await?;
+        observed::put_topics(&mut tx, cluster, &seen.live).await?;
+        drift::remove_where(&mut tx, cluster, |row| row.finding == Drift::MissingTopic && ids.contains(&row.topic_id))
+            .await?;
+        changes::finish(&mut tx, &done.iter().map(|change| change.id).collect::<Vec<_>>()).await?;
+        Ok(tx.commit().await?)
+    }
+
+    async fn alter(&mut self, jobs: Vec<Job<'_>>) -> anyhow::Result<()> {
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        let delta = |change: &Change| {
+            if let Work::AlterTopic { delta } = &change.work { delta.clone() } else { Delta::default() }
+        };
+        let (jobs, before) = self.read(jobs, |_, _| true).await?;
+        let same_topic =
+            |topic: &TopicRecord| before.live.get(&topic.name).is_none_or(|live| live.is(topic.kafka_id.as_ref()));
+        let jobs = self
+            .sift(jobs, |(_, topic)| if same_topic(topic) { Answer::Accepted } else { Answer::Refused(replaced()) })
+            .await?;
+        let (mut desired, mut actual, mut scope) =
+            (State::default(), State::default(), Scope { resend: true, ..Scope::default() });
+        for (change, topic) in &jobs {
+            // One read that misses the topic proves nothing, so the controller gets to say.
+            let current = before.live.get(&topic.name).map_or(TopicSpec::default(), LiveTopic::spec);
+            desired.topics.insert(topic.name.clone(), current.with(&delta(change)));
+            actual.topics.insert(topic.name.clone(), current);
+            scope.topics.insert(topic.name.clone(), Reach::Parts(delta(change)));
+        }
+        let steps = plan(&desired, &actual, &scope);
+        let results = by_topic(&steps, self.execute(&steps).await?);
+        for (change, topic) in &jobs {
+            // Configs go first. If only the partitions were then refused, the record still has to be true.
+            if let Some([Ok(()), Err(_)]) = results.get(&topic.name).map(Vec::as_slice) {
+                topics::merge(&mut self.db, topic.id, &Delta { partitions: None, ..delta(change) }).await?;
+            }
+        }
+        let jobs = self.sift(jobs, |(_, topic)| Answer::of(results.get(&topic.name).into_iter().flatten())).await?;
+        let shows = |(change, topic): &Job<'_>, live: Option<&LiveTopic>| {
+            live.is_some_and(|live| crate::plan::plan_edit(&topic.name, &live.spec(), &delta(change)).is_empty())
+        };
+        let (jobs, after) = self.read(jobs, shows).await?;
+
+        let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
+        let deltas: BTreeMap<_, _> = jobs.iter().map(|(change, topic)| (topic.id, delta(change))).collect();
+        for (id, delta) in &deltas {
+            topics::merge(&mut tx, *id, delta).await?;
+        }
+        observed::put_topics(&mut tx, cluster, &after.live).await?;
+        drift::remove_where(&mut tx, cluster, |row| {
+            match (row.topic_id.and_then(|id| deltas.get(&id)), &row.finding) {
+                (Some(delta), Drift::Config { key, .. }) => delta.configs.contains_key(key),
+                (Some(delta), Drift::Partitions { .. }) => delta.partitions.is_some(),
+                _ => false,
+            }
+        })
+        .await?;
+        changes::finish(&mut tx, &jobs.iter().map(|(change, _)| change.id).collect::<Vec<_>>()).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Whether the broker's topic may be deleted now. `Ok(false)` means that ours is gone already.
+    async fn may_delete(&self, (change, topic): &Job<'_>, live: Option<&LiveTopic>) -> kafka::Result<bool> {
+        let kafka = &self.cluster.kafka;
+        let Some(live) = live else {
+            let spec = TopicSpec { partitions: 1, replication_factor: 1, ..TopicSpec::default() };
+            return match kafka.rehearse(&[Step::CreateTopic { topic: topic.name.clone(), spec }]).await.remove(0) {
+                Err(why) if why.code == TOPIC_EXISTS => Err(KafkaError::unanswered("The topic is not visible yet.")),
+                Err(why) if why.is_transient() || why.code == TOPIC_DENIED => Err(why),
+                _ => Ok(false),
+            };
+        };
+        if !live.is(topic.kafka_id.as_ref()) {
+            return if change.sent { Ok(false) } else { Err(replaced()) };
+        }
+        if change.work == (Work::DeleteTopic { expired: true }) {
+            let present = kafka.acls(Some(EVERYONE)).await?;
+            if !acl::quarantine(&topic.name).iter().all(|acl| present.contains(acl)) {
+                return Err(KafkaError::invalid(
+                    "The topic's quarantine ACLs are gone from the broker, so it may be in use. It was kept.",
+                ));
+            }
+        }
+        Ok(true)
+    }
+
+    async fn delete(&mut self, jobs: Vec<Job<'_>>) -> anyhow::Result<()> {
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        // Kafka deletes by name, so the id is compared just before.
+        let (jobs, before) = self.read(jobs, |_, _| true).await?;
+        let mut checks = BTreeMap::new();
+        for job in &jobs {
+            checks.insert(job.1.name.clone(), self.may_delete(job, before.live.get(&job.1.name)).await);
+        }
+        let jobs = self.sift(jobs, |(_, topic)| Answer::of([&checks[&topic.name].clone().map(drop)])).await?;
+        let doomed = jobs.iter().filter(|(_, topic)| checks[&topic.name] == Ok(true));
+        let actual =
+            State { topics: doomed.map(|(_, topic)| (topic.name.clone(), topic.spec())).collect(), ..State::default() };
+        let scope = Scope {
+            topics: actual.topics.keys().map(|name| (name.clone(), Reach::Removal)).collect(),
+            ..Scope::default()
+        };
+        let steps = plan(&State::default(), &actual, &scope);
+        changes::mark_sent(&mut self.db, &jobs.iter().map(|(change, _)| change.id).collect::<Vec<_>>()).await?;
+        let results = by_topic(&steps, self.execute(&steps).await?);
+        let jobs = self.sift(jobs, |(_, topic)| Answer::of(results.get(&topic.name).into_iter().flatten())).await?;
+        let (jobs, _) =
+            self.read(jobs, |(_, topic), live| live.is_none() || !actual.topics.contains_key(&topic.name)).await?;
+
+        // The ACLs go only now, so that a refused delete breaks no client.
+        let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
+        observed::remove_topics(&mut tx, cluster, &names(&jobs)).await?;
+        for (change, topic) in jobs {
+            grants::detach_all(&mut tx, cluster, &topic).await?;
+            topics::save(&mut tx, &TopicRecord { purge_at: None, ..topic }).await?;
+            changes::advance(&mut tx, change.id, &Work::ClearTopic, None).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+}
