@@ -1,5 +1,6 @@
 //! Topicdesk: a self-service portal for Apache Kafka. docs/architecture.md maps the modules.
 
+pub mod api;
 pub mod app;
 pub mod auth;
 pub mod cli;

@@ -6,6 +6,7 @@ pub mod adoption;
 mod audit;
 mod clusters;
 mod desk;
+pub mod doctor;
 mod drift;
 mod duties;
 mod error;

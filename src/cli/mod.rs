@@ -1,5 +1,6 @@
 //! The command line: arguments in, terminal output and an exit code out.
 
+mod doctor;
 mod serve;
 mod token;
 
@@ -21,6 +22,8 @@ struct Cli {
 enum Command {
     /// Migrate the database and run the portal
     Serve(serve::Serve),
+    /// Check the database, the identity provider and every cluster
+    Doctor(ConfigFile),
     /// Manage API tokens straight in the database
     #[command(subcommand)]
     Token(token::Token),
@@ -42,6 +45,7 @@ impl ConfigFile {
 pub async fn run() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Serve(serve) => serve.run().await,
+        Command::Doctor(file) => doctor::run(&file).await,
         Command::Token(token) => token.run().await,
     };
     match result {

@@ -28,6 +28,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 pub fn router(app: App) -> Router {
     Router::new()
         .merge(probes::router())
+        .merge(crate::api::router())
         .merge(crate::web::router(app.clone()))
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
         .layer(RequestBodyTimeoutLayer::new(BODY_STALL))

@@ -31,8 +31,6 @@ pub use sqlx::{PgConnection as Db, PgPool, Result};
 
 use crate::config::DatabaseConfig;
 
-pub static MIGRATOR: sqlx::migrate::Migrator = sqlx::migrate!();
-
 pub async fn connect(config: &DatabaseConfig) -> anyhow::Result<PgPool> {
     let options: PgConnectOptions = config.url.expose_secret().parse().context("database.url is not a Postgres URL")?;
     // A pool retries until it times out, and then hides the reason.
@@ -48,6 +46,17 @@ pub async fn connect(config: &DatabaseConfig) -> anyhow::Result<PgPool> {
 pub async fn migrate(pool: &PgPool) -> anyhow::Result<()> {
     // Migrations only add, so a release runs on a database that a later one has migrated.
     sqlx::migrate!().set_ignore_missing(true).run(pool).await.context("can't migrate the database")
+}
+
+/// How many of this release's migrations the database has yet to run.
+pub async fn pending_migrations(pool: &PgPool) -> Result<usize> {
+    let started = sqlx::query_scalar("SELECT to_regclass('_sqlx_migrations') IS NOT NULL").fetch_one(pool).await?;
+    let applied: Vec<i64> = if started {
+        sqlx::query_scalar("SELECT version FROM _sqlx_migrations").fetch_all(pool).await?
+    } else {
+        Vec::new()
+    };
+    Ok(sqlx::migrate!().iter().filter(|migration| !applied.contains(&migration.version)).count())
 }
 
 pub async fn ping(db: &mut Db) -> Result<()> {

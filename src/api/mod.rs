@@ -1,0 +1,73 @@
+//! The JSON API. Each handler parses, calls one use case, and renders.
+
+mod adoption;
+mod clusters;
+mod extract;
+mod grants;
+mod namespaces;
+mod people;
+mod problem;
+mod reply;
+mod requests;
+mod topics;
+mod users;
+
+use axum::routing::{any, get};
+use axum::{Json, Router, middleware};
+use utoipa::OpenApi;
+use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::app::{App, Error};
+
+pub const BASE: &str = "/api/v1";
+
+type Routes = OpenApiRouter<App>;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "Topicdesk",
+        version = "1",
+        description = "A write answers 202 with its usual body while it is on its way to Kafka, and 202 with a `Request` while it awaits approval."
+    ),
+    security(("token" = [])),
+    components(schemas(problem::Problem))
+)]
+struct Document;
+
+/// Every route, with its description.
+fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
+    let areas = [
+        adoption::routes(),
+        clusters::routes(),
+        grants::routes(),
+        namespaces::routes(),
+        people::routes(),
+        requests::routes(),
+        topics::routes(),
+        users::routes(),
+    ];
+    let all = areas.into_iter().fold(Routes::new(), Routes::merge);
+    let (router, mut document) = Routes::with_openapi(Document::openapi()).nest(BASE, all).split_for_parts();
+    let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
+    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    document.info.license = None;
+    problem::describe(&mut document);
+    (router, document)
+}
+
+pub fn document() -> utoipa::openapi::OpenApi {
+    routes().1
+}
+
+pub fn router() -> Router<App> {
+    let (router, document) = routes();
+    let unknown = || async {
+        problem::Failure::from(Error::not_found("There is no such route. /api/v1/openapi.json lists them all."))
+    };
+    router
+        .route("/api/v1/openapi.json", get(|| async { Json(document) }))
+        .route("/api/{*rest}", any(unknown))
+        .layer(middleware::from_fn(problem::render))
+}
