@@ -5,11 +5,14 @@ mod clusters;
 mod extract;
 mod grants;
 mod namespaces;
+mod notifications;
 mod people;
 mod problem;
 mod reply;
+mod reports;
 mod requests;
 mod topics;
+mod usage;
 mod users;
 
 use axum::routing::{any, get};
@@ -43,9 +46,12 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
         clusters::routes(),
         grants::routes(),
         namespaces::routes(),
+        notifications::routes(),
         people::routes(),
+        reports::routes(),
         requests::routes(),
         topics::routes(),
+        usage::routes(),
         users::routes(),
     ];
     let all = areas.into_iter().fold(Routes::new(), Routes::merge);

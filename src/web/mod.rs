@@ -1,17 +1,24 @@
 //! The HTML pages. A handler parses, calls `app`, and renders; every page works without JavaScript.
 
+mod adoption;
+mod application_grants;
 mod assets;
 mod audit;
+mod concluded;
 mod cookies;
+mod drift;
 mod error;
 mod form;
+mod namespaces;
 mod notifications;
 mod page;
 mod report;
+mod requests;
 mod routes;
 mod sign_in;
 mod teams;
 mod tokens;
+mod topic_tools;
 mod ui;
 mod usage;
 mod visitor;
@@ -35,6 +42,12 @@ fn routes() -> Routes {
         usage::routes(),
         report::routes(),
         notifications::routes(),
+        adoption::routes(),
+        application_grants::routes(),
+        drift::routes(),
+        namespaces::routes(),
+        requests::routes(),
+        topic_tools::routes(),
     ];
     areas.into_iter().fold(Routes::default(), Routes::merge)
 }

@@ -17,6 +17,8 @@ pub struct NavLink {
     pub label: &'static str,
     pub icon: &'static str,
     pub current: bool,
+    /// How many things wait there for the visitor.
+    pub waiting: usize,
 }
 
 #[derive(Default)]
@@ -32,6 +34,7 @@ pub struct Page {
     csrf: String,
     clusters: Vec<ClusterLink>,
     current: Option<usize>,
+    inbox: usize,
 }
 
 impl Page {
@@ -51,8 +54,9 @@ impl Page {
             let link = |cluster: &Cluster| ClusterLink { cluster: cluster.clone(), down: down.remove(&cluster.name) };
             clusters.extend(app.clusters.iter().map(link));
         }
+        let inbox = if actor.may_write() { app.inbox(actor).await?.len() } else { 0 };
         let (path, csrf) = (uri.path().into(), session.row.csrf.clone());
-        Ok(Self { title, actor: actor.clone(), flash, path, csrf, clusters, ..Self::default() })
+        Ok(Self { title, actor: actor.clone(), flash, path, csrf, clusters, inbox, ..Self::default() })
     }
 
     /// Says that the page is about one cluster: production is marked, and so is an outage.
@@ -111,7 +115,7 @@ impl Page {
             ("/audit", "Audit log", "clock"),
             ("/tokens", "Tokens", "key"),
         ]);
-        if self.actor.admin {
+        if self.actor.sees_all() {
             links.extend(self.links(&[("/notifications", "Notifications", "bell")]));
         }
         links
@@ -119,7 +123,11 @@ impl Page {
 
     fn links(&self, links: &[(&'static str, &'static str, &'static str)]) -> Vec<NavLink> {
         let within = |href| self.path.strip_prefix(href).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        links.iter().map(|&(href, label, icon)| NavLink { href, label, icon, current: within(href) }).collect()
+        let waiting = |href| if href == "/requests" { self.inbox } else { 0 };
+        links
+            .iter()
+            .map(|&(href, label, icon)| NavLink { href, label, icon, current: within(href), waiting: waiting(href) })
+            .collect()
     }
 
     pub fn role(&self) -> String {

@@ -2,4 +2,8 @@
 
 mod support;
 
+mod governance_pages;
+mod notifications;
+mod reports;
 mod stack;
+mod usage;
