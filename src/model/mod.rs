@@ -5,6 +5,7 @@ pub mod activity;
 pub mod adoption;
 pub mod cluster;
 pub mod configs;
+pub mod declaration;
 pub mod grant;
 pub mod month;
 pub mod names;

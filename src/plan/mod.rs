@@ -1,6 +1,7 @@
 //! The one planner: a pure function from desired and actual state to steps.
 
 pub mod drift;
+pub mod report;
 mod step;
 
 use std::collections::{BTreeMap, BTreeSet};
