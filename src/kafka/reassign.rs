@@ -19,7 +19,9 @@ const RATES: [&str; 2] = ["leader.replication.throttled.rate", "follower.replica
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Move {
     pub topic: String,
+    #[serde(with = "pairs")]
     pub from: BTreeMap<i32, Vec<i32>>,
+    #[serde(with = "pairs")]
     pub to: BTreeMap<i32, Vec<i32>>,
     /// Bytes per second.
     pub throttle: Option<i64>,
@@ -33,6 +35,21 @@ pub struct Progress {
     pub partitions: usize,
     pub bytes_copied: i64,
     pub bytes: i64,
+}
+
+/// A map as a list of pairs, since serde can't read integer keys inside a tagged enum.
+mod pairs {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    type Map = std::collections::BTreeMap<i32, Vec<i32>>;
+
+    pub fn serialize<S: Serializer>(map: &Map, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(map)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map, D::Error> {
+        Vec::<(i32, Vec<i32>)>::deserialize(deserializer).map(Map::from_iter)
+    }
 }
 
 impl Move {

@@ -62,6 +62,9 @@ pub enum Work {
         quota: Quota,
     },
     Scan,
+    /// Queued by a later release during an upgrade. It waits for a leader that knows it.
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Debug, Clone, sqlx::FromRow)]
@@ -154,4 +157,31 @@ pub async fn unfinished(db: &mut Db, ids: &[i64]) -> Result<Vec<Unfinished>> {
 pub async fn prune(db: &mut Db, cluster: &str) -> Result<()> {
     let sql = "DELETE FROM changes WHERE cluster = $1 AND state = 'done' AND created_at < now() - interval '1 day'";
     sqlx::query(sql).bind(cluster).execute(db).await.map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_reads_back_as_it_was_stored() {
+        let replicas = |list: &[i32]| [(0, list.to_vec())].into();
+        let planned = Move {
+            topic: "t".into(),
+            from: replicas(&[1]),
+            to: replicas(&[1, 2]),
+            throttle: Some(5),
+            throttled: [1].into(),
+        };
+        let delta = Delta { configs: [("a".into(), None)].into(), ..Delta::default() };
+        for work in [
+            Work::Replicate { factor: 2, planned: Some(planned) },
+            Work::AlterTopic { delta },
+            Work::RepairAcls { acls: crate::model::acl::quarantine("t").into() },
+            Work::SetQuota { user: Uuid::nil(), quota: Quota { producer_byte_rate: Some(1), ..Quota::default() } },
+        ] {
+            assert_eq!(serde_json::from_str::<Work>(&serde_json::to_string(&work).unwrap()).unwrap(), work);
+        }
+        assert_eq!(serde_json::from_str::<Work>(r#"{"kind": "later", "x": 1}"#).unwrap(), Work::Unknown);
+    }
 }

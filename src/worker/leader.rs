@@ -103,6 +103,7 @@ impl Leader {
             match change.work {
                 Work::Replicate { .. } if !busy.contains(&change.topic_id) => moves.push(change),
                 Work::Replicate { .. } => {}
+                Work::Unknown => busy.extend([change.topic_id]),
                 Work::CreateTopic { .. } | Work::AlterTopic { .. } | Work::DeleteTopic { .. } => {
                     on_topics.extend((busy.insert(change.topic_id) && change.due).then_some(change));
                 }
