@@ -1,6 +1,9 @@
 //! The command line: arguments in, terminal output and an exit code out.
 
+pub mod credentials;
 mod doctor;
+mod login;
+mod saved_logins;
 mod serve;
 mod token;
 
@@ -27,6 +30,10 @@ enum Command {
     /// Manage API tokens straight in the database
     #[command(subcommand)]
     Token(token::Token),
+    /// Sign in to a portal, by confirming a code in your browser
+    Login(login::Login),
+    /// End your login to a portal
+    Logout(login::Portal),
 }
 
 #[derive(Args)]
@@ -47,6 +54,8 @@ pub async fn run() -> ExitCode {
         Command::Serve(serve) => serve.run().await,
         Command::Doctor(file) => doctor::run(&file).await,
         Command::Token(token) => token.run().await,
+        Command::Login(login) => login.run().await,
+        Command::Logout(portal) => login::logout(portal).await,
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

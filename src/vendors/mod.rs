@@ -1,6 +1,6 @@
 //! The services other than Kafka that the portal talks to.
 
-mod http;
+pub mod http;
 pub mod mail;
 pub mod prometheus;
 pub mod webhook;
