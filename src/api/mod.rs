@@ -4,6 +4,7 @@ mod adoption;
 mod clusters;
 mod extract;
 mod grants;
+mod login;
 mod namespaces;
 mod notifications;
 mod people;
@@ -45,6 +46,7 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
         adoption::routes(),
         clusters::routes(),
         grants::routes(),
+        login::routes(),
         namespaces::routes(),
         notifications::routes(),
         people::routes(),

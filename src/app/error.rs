@@ -15,6 +15,7 @@ pub enum Kind {
     TooLarge = 413,
     /// Invalid, or refused by Kafka.
     Invalid = 422,
+    TooMany = 429,
     Internal = 500,
     Unavailable = 503,
 }

@@ -6,6 +6,7 @@ pub mod adoption;
 mod audit;
 mod clusters;
 mod desk;
+pub mod device_login;
 pub mod doctor;
 mod drift;
 mod duties;
@@ -19,6 +20,7 @@ pub mod notifications;
 pub mod offsets;
 mod outside;
 mod ownership;
+pub mod pipelines;
 pub mod report;
 pub mod requests;
 mod rules;
@@ -39,7 +41,7 @@ pub use error::{Error, FieldError, Kind, Problems, Result};
 use sqlx::{Postgres, pool::PoolConnection};
 use tokio::sync::watch;
 
-use crate::auth::oidc::Oidc;
+use crate::auth::{job_token::JobIssuers, oidc::Oidc};
 use crate::config::{ClusterConfig, Config};
 use crate::kafka::Kafka;
 use crate::store::audit::{Entry, record_refusal};
@@ -76,6 +78,7 @@ pub struct App {
     pub clusters: Arc<[Cluster]>,
     pub pool: PgPool,
     pub oidc: Oidc,
+    job_issuers: JobIssuers,
     /// Ticks when any replica settles a change. It is a hint, so waiters also poll.
     pub settled: watch::Sender<()>,
 }
@@ -91,7 +94,14 @@ impl App {
         let names: Vec<&str> = config.clusters.iter().map(|cluster| cluster.name.as_str()).collect();
         store::clusters::ensure(&mut *pool.acquire().await?, &names).await?;
         let config = Arc::new(config);
-        Ok(Self { oidc: Oidc::new(config.clone())?, config, clusters, pool, settled: watch::Sender::new(()) })
+        Ok(Self {
+            oidc: Oidc::new(config.clone())?,
+            job_issuers: JobIssuers::default(),
+            config,
+            clusters,
+            pool,
+            settled: watch::Sender::new(()),
+        })
     }
 
     /// Never hold this while asking for another, or while waiting on Kafka.

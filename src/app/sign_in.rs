@@ -103,6 +103,7 @@ impl App {
         let mut tx = self.pool.begin().await?;
         if everywhere {
             sessions::end_all(&mut tx, session.person.id).await?;
+            tokens::expire_logins(&mut tx, session.person.id).await?;
         } else {
             sessions::end(&mut tx, &session.row.id_hash).await?;
         }
@@ -119,6 +120,7 @@ impl App {
             let mut tx = self.pool.begin().await?;
             let person = self.person(&mut tx, person).await?.ok_or_else(|| Error::not_found("Nobody has that id."))?;
             sessions::end_all(&mut tx, person.id).await?;
+            tokens::expire_logins(&mut tx, person.id).await?;
             audit::record(&mut tx, &actor.author, &Entry::new("session.end_all", &person.name)).await?;
             tx.commit().await?;
             Ok(person)
@@ -135,7 +137,7 @@ impl App {
     ) -> Result<Option<Actor>> {
         if let Some(id) = token_id {
             let Some(token) = tokens::get(db, id).await? else { return Ok(None) };
-            return super::tokens::actor_for(db, token).await;
+            return self.actor_for(db, token).await;
         }
         let Some(id) = person_id else { return Ok(None) };
         let Some(person) = self.person(db, id).await? else { return Ok(None) };
@@ -147,7 +149,7 @@ impl App {
         Ok(people::get(db, id).await?.filter(|person| person.issuer == self.config.oidc.issuer))
     }
 
-    async fn person_actor(&self, db: &mut Db, person: &Person) -> Result<Actor> {
+    pub(super) async fn person_actor(&self, db: &mut Db, person: &Person) -> Result<Actor> {
         let (oidc, configured) = (&self.config.oidc, &self.config.teams);
         let claimed = claims::teams(oidc, configured, &person.groups);
         let seats = teams::seats(db, person.id, &Vec::from_iter(claimed.keys().map(String::as_str))).await?;

@@ -40,38 +40,70 @@ fn require_keeper(actor: &Actor, team: Option<&str>) -> Result<()> {
     if team.is_some() { actor.require(Standing::Owner, team) } else { actor.require_admin() }
 }
 
-/// `None` once the token has expired, or while its team is not admitted.
-pub(super) async fn actor_for(db: &mut Db, token: Token) -> Result<Option<Actor>> {
-    let admitted = match &token.team {
-        Some(team) => teams::is_admitted(db, team).await?,
-        None => true,
-    };
-    Ok((admitted && token.expires_at > OffsetDateTime::now_utc()).then(|| Actor {
-        author: Author {
-            label: format!("token {} (made by {})", token.name, token.created_by),
-            person_id: token.person_id,
-            token_id: Some(token.id),
-            request_id: None,
-        },
-        admin: token.team.is_none(),
-        auditor: false,
-        read_only: token.read_only,
-        teams: token.team.into_iter().map(|team| (team, Standing::Owner)).collect(),
-    }))
+/// Stores a token, and returns its secret.
+pub(super) async fn issue(db: &mut Db, token: &Token) -> Result<String> {
+    let secret = format!("{PREFIX}{}", secret::random());
+    tokens::insert(db, token, &secret::hash(&secret)).await?;
+    Ok(secret)
+}
+
+impl Token {
+    pub(super) fn author(&self) -> Author {
+        let label = match self.trust_id {
+            _ if self.personal => format!("{} (command line)", self.created_by),
+            Some(_) => format!("pipeline {}", self.name),
+            None => format!("token {} (made by {})", self.name, self.created_by),
+        };
+        Author { label, person_id: self.person_id, token_id: Some(self.id), request_id: None }
+    }
+
+    fn is_login_of(&self, actor: &Actor) -> bool {
+        self.personal && !actor.is_token() && self.person_id == actor.author.person_id
+    }
+
+    pub fn may_revoke(&self, actor: &Actor) -> bool {
+        self.is_login_of(actor) || actor.may(Standing::Owner, self.team.as_deref())
+    }
 }
 
 impl App {
+    /// `None` while the token's team is not admitted, and once a token that someone made has expired.
+    /// Logins and jobs' tokens expire sooner than their requests are approved, so the person or the trust counts.
+    pub(super) async fn actor_for(&self, db: &mut Db, token: Token) -> Result<Option<Actor>> {
+        let (author, read_only) = (token.author(), token.read_only);
+        if token.personal {
+            let Some(person) = self.person(db, token.person_id.unwrap_or_default()).await? else { return Ok(None) };
+            return Ok(Some(Actor { author, read_only, ..self.person_actor(db, &person).await? }));
+        }
+        let admitted = match &token.team {
+            Some(team) => teams::is_admitted(db, team).await?,
+            None => true,
+        };
+        let alive = token.trust_id.is_some() || token.expires_at > OffsetDateTime::now_utc();
+        Ok((admitted && alive).then(|| Actor {
+            author,
+            admin: token.team.is_none(),
+            auditor: false,
+            read_only,
+            teams: token.team.into_iter().map(|team| (team, Standing::Owner)).collect(),
+        }))
+    }
+
     pub async fn token_actor(&self, secret: &str) -> Result<Actor> {
         let refused = |why| Error::new(Kind::Unauthenticated, why);
         let mut db = self.db().await?;
         let token = tokens::present(&mut db, &secret::hash(secret)).await?;
         let token = token.ok_or_else(|| refused("This token is unknown, expired or revoked."))?;
-        actor_for(&mut db, token).await?.ok_or_else(|| refused("This token's team is not admitted to this platform."))
+        self.actor_for(&mut db, token)
+            .await?
+            .ok_or_else(|| refused("This token's team is not admitted to this platform."))
     }
 
     pub async fn tokens(&self, actor: &Actor) -> Result<Vec<Token>> {
         actor.require_reader()?;
-        Ok(tokens::list(&mut *self.db().await?, (!actor.sees_all()).then(|| actor.team_names())).await?)
+        let teams = (!actor.sees_all()).then(|| actor.team_names());
+        let person = actor.author.person_id.filter(|_| !actor.is_token());
+        Ok(tokens::list(&mut *self.db().await?, teams, person).await?)
     }
 
     /// Returns the secret, which can't be had again.
@@ -97,7 +129,6 @@ impl App {
             let life = problems.check("expires_in", parse_life(&new.expires_in)).unwrap_or_default();
             problems.finish()?;
 
-            let secret = format!("{PREFIX}{}", secret::random());
             let token = Token {
                 id: Uuid::now_v7(),
                 name: name.into(),
@@ -107,8 +138,10 @@ impl App {
                 person_id: actor.author.person_id,
                 expires_at: OffsetDateTime::now_utc() + life,
                 used_at: None,
+                personal: false,
+                trust_id: None,
             };
-            tokens::insert(&mut tx, &token, &secret::hash(&secret)).await?;
+            let secret = issue(&mut tx, &token).await?;
             let expires = token.expires_at.date().to_string();
             let after = json!({ "admin": team.is_none(), "read_only": new.read_only, "expires": expires });
             audit::record(&mut tx, &actor.author, &entry.after(after)).await?;
@@ -119,16 +152,25 @@ impl App {
     }
 
     pub async fn revoke_token(&self, actor: &Actor, id: Uuid) -> Result<Token> {
+        let token = tokens::get(&mut *self.db().await?, id).await?;
+        // Even someone who may change nothing may end their own login.
+        if let Some(own) = token.clone().filter(|token| token.is_login_of(actor)) {
+            return self.revoke_checked(actor, own).await;
+        }
         self.attempt(actor, Entry::new("token.revoke", id), async {
-            let mut tx = self.pool.begin().await?;
-            let token = tokens::get(&mut tx, id).await?.ok_or_else(|| Error::not_found("There is no such token."))?;
+            let token = token.ok_or_else(|| Error::not_found("There is no such token."))?;
             require_keeper(actor, token.team.as_deref())?;
-            tokens::revoke(&mut tx, id).await?;
-            let entry = Entry::new("token.revoke", &token.name).team(token.team.as_deref());
-            audit::record(&mut tx, &actor.author, &entry).await?;
-            tx.commit().await?;
-            Ok(token)
+            self.revoke_checked(actor, token).await
         })
         .await
+    }
+
+    async fn revoke_checked(&self, actor: &Actor, token: Token) -> Result<Token> {
+        let mut tx = self.pool.begin().await?;
+        tokens::revoke(&mut tx, token.id).await?;
+        let entry = Entry::new("token.revoke", &token.name).team(token.team.as_deref());
+        audit::record(&mut tx, &actor.author, &entry).await?;
+        tx.commit().await?;
+        Ok(token)
     }
 }

@@ -24,10 +24,10 @@ use crate::config::Config;
 pub const CALLBACK_PATH: &str = "/auth/callback";
 pub const SIGNED_OUT_PATH: &str = "/auth/signed-out";
 
-const CLOCK_LEEWAY: Duration = Duration::from_secs(60);
+pub(super) const CLOCK_LEEWAY: Duration = Duration::from_secs(60);
 /// After this, a key that the provider has withdrawn stops being trusted.
-const DISCOVERY_LIFE: Duration = Duration::from_secs(3600);
-const KEY_REFETCH_PAUSE: Duration = Duration::from_secs(10);
+pub(super) const DISCOVERY_LIFE: Duration = Duration::from_secs(3600);
+pub(super) const KEY_REFETCH_PAUSE: Duration = Duration::from_secs(10);
 
 type Client = CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
 
@@ -255,8 +255,7 @@ impl Oidc {
         result.context("the ID token is not valid")?;
 
         // The library's types drop the claims that they don't know, so read the verified payload again.
-        let payload = URL_SAFE_NO_PAD.decode(token.to_string().split('.').nth(1).unwrap_or_default())?;
-        let claims: Claims = serde_json::from_slice(&payload)?;
+        let claims = payload(&token.to_string())?;
         let from = claims.text("iss").unwrap_or_default();
         // Google may leave the scheme out.
         ensure!(
@@ -264,11 +263,7 @@ impl Oidc {
             "the ID token is from another issuer"
         );
         ensure!(claims.text("azp").is_none_or(|party| party == config.client_id), "the ID token is for another client");
-        let latest = (SystemTime::UNIX_EPOCH.elapsed()? + CLOCK_LEEWAY).as_secs_f64();
-        ensure!(
-            claims.get("nbf").and_then(Value::as_f64).is_none_or(|start| start <= latest),
-            "the ID token is not valid yet; check the clocks of the portal and the provider"
-        );
+        check_started(&claims)?;
         Ok(claims)
     }
 
@@ -282,7 +277,22 @@ impl Oidc {
     }
 }
 
-async fn read<T: DeserializeOwned>(request: reqwest::RequestBuilder) -> anyhow::Result<T> {
+/// A JWT's claims, whether or not it is valid.
+pub(super) fn payload(token: &str) -> anyhow::Result<Claims> {
+    Ok(serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1).unwrap_or_default())?)?)
+}
+
+/// The library leaves `nbf` unchecked.
+pub(super) fn check_started(claims: &Claims) -> anyhow::Result<()> {
+    let latest = (SystemTime::UNIX_EPOCH.elapsed()? + CLOCK_LEEWAY).as_secs_f64();
+    ensure!(
+        claims.get("nbf").and_then(Value::as_f64).is_none_or(|start| start <= latest),
+        "the ID token is not valid yet; check the clocks of the portal and the provider"
+    );
+    Ok(())
+}
+
+pub(super) async fn read<T: DeserializeOwned>(request: reqwest::RequestBuilder) -> anyhow::Result<T> {
     let answer = request.header(reqwest::header::ACCEPT, "application/json").send().await?;
     ensure!(answer.status().is_success(), "it answers {}", answer.status());
     Ok(answer.json().await?)

@@ -10,6 +10,7 @@ pub mod grant;
 pub mod month;
 pub mod names;
 pub mod ownership;
+pub mod pipeline;
 pub mod plugin;
 pub mod policy;
 pub mod quota;

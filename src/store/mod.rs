@@ -6,6 +6,7 @@ pub mod audit;
 pub mod catalog;
 pub mod changes;
 pub mod clusters;
+pub mod device_logins;
 pub mod drift;
 pub mod grants;
 pub mod health;
@@ -19,6 +20,7 @@ pub mod sessions;
 pub mod teams;
 pub mod tokens;
 pub mod topics;
+pub mod trusts;
 pub mod usage;
 pub mod users;
 

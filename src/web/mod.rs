@@ -6,12 +6,14 @@ mod assets;
 mod audit;
 mod concluded;
 mod cookies;
+mod device;
 mod drift;
 mod error;
 mod form;
 mod namespaces;
 mod notifications;
 mod page;
+mod pipelines;
 mod report;
 mod requests;
 mod routes;
@@ -38,6 +40,8 @@ fn routes() -> Routes {
         sign_in::routes(),
         teams::routes(),
         tokens::routes(),
+        device::routes(),
+        pipelines::routes(),
         audit::routes(),
         usage::routes(),
         report::routes(),

@@ -114,6 +114,7 @@ impl Page {
             ("/usage", "Usage", "chart"),
             ("/audit", "Audit log", "clock"),
             ("/tokens", "Tokens", "key"),
+            ("/pipelines", "Pipelines", "branch"),
         ]);
         if self.actor.sees_all() {
             links.extend(self.links(&[("/notifications", "Notifications", "bell")]));
