@@ -156,10 +156,12 @@ CREATE TABLE changes (
     refusal jsonb,
     progress jsonb,
     not_before timestamptz NOT NULL DEFAULT now(),
+    settled_at timestamptz,
     created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX ON changes (cluster, id) WHERE state = 'pending';
 CREATE INDEX ON changes (topic_id) WHERE state = 'pending';
+CREATE INDEX ON changes (settled_at);
 CREATE INDEX ON changes (created_at) WHERE state = 'refused';
 CREATE INDEX ON audit (change_id) WHERE change_id IS NOT NULL;
 

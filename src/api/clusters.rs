@@ -11,6 +11,7 @@ use super::problem::Result;
 use super::{Routes, reply};
 use crate::app::{Actor, App};
 use crate::config::{Exposure, Tier};
+use crate::model::policy::Preset;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -27,7 +28,9 @@ struct ClusterView {
     tier: Tier,
     exposure: Exposure,
     environments: Vec<String>,
-    presets: Vec<String>,
+    /// What is appended to a topic's name, with `{env}` for the environment.
+    suffix: String,
+    preset_settings: std::collections::BTreeMap<String, Preset>,
     brokers: i32,
     up: bool,
     /// Why it counts as down.
@@ -57,7 +60,8 @@ async fn view(app: &App, actor: &Actor, name: &str) -> Result<ClusterView> {
         tier: cluster.tier,
         exposure: cluster.exposure,
         environments: cluster.environments.clone(),
-        presets: cluster.presets.keys().cloned().collect(),
+        suffix: cluster.suffix.suffix("{env}"),
+        preset_settings: cluster.presets.clone(),
         brokers: state.facts.broker_count,
         up: state.error.is_none() && state.scanned_at.is_some(),
         error: state.error,

@@ -33,7 +33,9 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let bytes = Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => Error::new(Kind::TooLarge, "The body is larger than the limit of 1 MiB."),
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                Error::new(Kind::TooLarge, "The body is larger than the limit: 1 MiB, or 16 MiB for a declaration.")
+            }
             _ => Error::invalid("body", "The body didn't arrive whole."),
         })?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);

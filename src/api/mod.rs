@@ -2,6 +2,7 @@
 
 mod adoption;
 mod clusters;
+mod declare;
 mod extract;
 mod grants;
 mod login;
@@ -45,6 +46,7 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
     let areas = [
         adoption::routes(),
         clusters::routes(),
+        declare::routes(),
         grants::routes(),
         login::routes(),
         namespaces::routes(),

@@ -119,6 +119,8 @@ pub(super) enum Action {
 pub(super) struct Filed {
     pub action: Action,
     pub pins: BTreeSet<Uuid>,
+    #[serde(default)]
+    pub source: Option<Uuid>,
 }
 
 impl Action {
@@ -207,10 +209,22 @@ impl App {
         action: &Action,
         asking: bool,
     ) -> Result<(Outside, Effects)> {
+        self.trial_from(None, actor, cluster, action, asking).await
+    }
+
+    /// [`Self::trial`], for an action that files declared.
+    pub(super) async fn trial_from(
+        &self,
+        source: Option<Uuid>,
+        actor: &Actor,
+        cluster: &Cluster,
+        action: &Action,
+        asking: bool,
+    ) -> Result<(Outside, Effects)> {
         actor.require_writer()?;
         let outside = self.look(cluster, &action.wants()).await?;
         let mut desk = Desk::open(self, actor, cluster).await?.seeing(&outside);
-        desk.asking = asking;
+        (desk.asking, desk.source) = (asking, source);
         desk.perform(action).await?;
         let Desk { tx, mut effects, .. } = desk;
         tx.rollback().await?;

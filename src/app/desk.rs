@@ -26,6 +26,8 @@ pub(super) struct Desk<'a> {
     pub outside: &'a Outside,
     /// The actor is asking others, so a permission that it lacks becomes an approval to get.
     pub asking: bool,
+    /// The files that are being applied. What this desk makes is marked as theirs.
+    pub source: Option<Uuid>,
     pub tx: Transaction<'static, Postgres>,
     pub effects: Effects,
 }
@@ -54,7 +56,16 @@ impl<'a> Desk<'a> {
         let mut tx = app.pool.begin().await?;
         clusters::lock(&mut tx, &cluster.name).await?;
         let state = clusters::state(&mut tx, &cluster.name).await?;
-        Ok(Self { cluster, actor, state, outside: &NOTHING, asking: false, tx, effects: Effects::default() })
+        Ok(Self {
+            cluster,
+            actor,
+            state,
+            outside: &NOTHING,
+            asking: false,
+            source: None,
+            tx,
+            effects: Effects::default(),
+        })
     }
 
     pub fn seeing(self, outside: &'a Outside) -> Self {
@@ -126,6 +137,14 @@ impl<'a> Desk<'a> {
 
     pub fn show(&mut self, steps: &[Step]) {
         self.effects.plan.extend(Line::all(steps));
+    }
+
+    /// Marks something new as managed by the files that are being applied, if any are.
+    pub async fn mark_new(&mut self, id: Uuid) -> Result<()> {
+        if self.source.is_some() {
+            crate::store::sources::mark(&mut self.tx, id, self.source).await?;
+        }
+        Ok(())
     }
 
     /// Audits something that needs nothing from Kafka.

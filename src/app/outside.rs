@@ -1,7 +1,7 @@
 //! What exists on a cluster, read before a transaction opens so that none waits on Kafka.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{App, Cluster, Result};
 use crate::kafka::Kafka;
@@ -25,6 +25,7 @@ pub struct Wants {
 pub struct Outside {
     /// Read from the broker just now, and not from the last scan.
     pub fresh: bool,
+    pub read_at: Option<Instant>,
     pub topic_names: BTreeSet<String>,
     pub groups: BTreeSet<String>,
     pub acls: BTreeSet<Acl>,
@@ -32,6 +33,7 @@ pub struct Outside {
 }
 
 async fn read(kafka: &Kafka, wants: &Wants) -> crate::kafka::Result<Outside> {
+    let read_at = Some(Instant::now());
     let (topic_names, groups, acls, topics) = tokio::try_join!(
         async { if wants.topic_names { kafka.topic_names().await } else { Ok(Vec::new()) } },
         async { if wants.access { kafka.groups().await } else { Ok(Vec::new()) } },
@@ -39,7 +41,14 @@ async fn read(kafka: &Kafka, wants: &Wants) -> crate::kafka::Result<Outside> {
         kafka.topics(&wants.topics),
     )?;
     let groups = groups.into_iter().map(|group| group.name).collect();
-    Ok(Outside { fresh: true, topic_names: topic_names.into_iter().collect(), groups, acls, topics: topics.live })
+    Ok(Outside {
+        fresh: true,
+        read_at,
+        topic_names: topic_names.into_iter().collect(),
+        groups,
+        acls,
+        topics: topics.live,
+    })
 }
 
 impl App {

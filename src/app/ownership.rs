@@ -80,7 +80,8 @@ impl Desk<'_> {
             Resource::Group => outside.groups.iter().map(String::as_str).collect(),
             _ => Vec::new(),
         };
-        let existing = existing.into_iter().map(|other| Name::literal(name.resource, other));
+        let existing =
+            existing.into_iter().filter(|other| name.covers(other)).map(|other| Name::literal(name.resource, other));
         let unowned = existing.filter(|other| unheld(other) && !topics.iter().any(|t| t.name == other.name));
         let mut found: Vec<String> = unowned.take(1).map(|other| format!("the {other} exists on the broker")).collect();
 

@@ -181,9 +181,10 @@ impl App {
                 requester.author.request_id.clone_from(&actor.author.request_id);
             }
             let trial = match &requester {
-                Ok(requester) => {
-                    self.trial(requester, cluster, &filed.action, true).await.map(|(outside, _)| (requester, outside))
-                }
+                Ok(requester) => self
+                    .trial_from(filed.source, requester, cluster, &filed.action, true)
+                    .await
+                    .map(|(outside, _)| (requester, outside)),
                 Err(error) => Err(error.clone()),
             };
 
@@ -199,7 +200,7 @@ impl App {
             if let Ok((requester, outside)) = &trial
                 && request.approvals.iter().all(|approval| approval.by.is_some())
             {
-                (desk.actor, desk.outside, desk.asking) = (requester, outside, true);
+                (desk.actor, desk.outside, desk.asking, desk.source) = (requester, outside, true, filed.source);
                 let kept = desk.perform_if(&filed.action, |effects| request.still_holds(&filed, effects).is_ok()).await;
                 result = kept.and_then(|_| request.still_holds(&filed, &desk.effects));
                 (desk.actor, request.state) = (actor, RequestState::Approved);
@@ -274,7 +275,8 @@ impl Desk<'_> {
             team: effects.team.as_deref(),
             title: &action.title(),
             reason: reason.trim(),
-            action: serde_json::to_value(Filed { action, pins: effects.pins }).map_err(Error::internal)?,
+            action: serde_json::to_value(Filed { action, pins: effects.pins, source: self.source })
+                .map_err(Error::internal)?,
             plan: &effects.plan,
             approvals: effects.needs.into_iter().map(|party| Approval { party, by: None, person_id: None }).collect(),
         };

@@ -40,14 +40,18 @@ impl Name {
         if self.resource == Resource::Topic { collision_key(&self.name) } else { self.name.clone() }
     }
 
+    /// Whether this names `other`, which is one name of the same kind.
+    pub fn covers(&self, other: &str) -> bool {
+        let same = |(a, b): (u8, u8)| {
+            a == b || (self.resource == Resource::Topic && matches!((a, b), (b'.', b'_') | (b'_', b'.')))
+        };
+        let fits = if self.is_prefix() { other.len() >= self.name.len() } else { other.len() == self.name.len() };
+        fits && self.name.bytes().zip(other.bytes()).all(same)
+    }
+
     /// Whether everything that `other` names is also named by this.
     pub fn contains(&self, other: &Self) -> bool {
-        self.resource == other.resource
-            && if self.is_prefix() {
-                other.key().starts_with(&self.key())
-            } else {
-                !other.is_prefix() && self.key() == other.key()
-            }
+        self.resource == other.resource && (self.is_prefix() || !other.is_prefix()) && self.covers(&other.name)
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {

@@ -196,7 +196,7 @@ impl Policy {
 }
 
 /// Named settings for a kind of topic.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, serde::Serialize, utoipa::ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Preset {
     pub description: String,
@@ -205,6 +205,7 @@ pub struct Preset {
     #[serde(deserialize_with = "scalar::optional")]
     pub replication_factor: Option<i32>,
     #[serde(deserialize_with = "scalar::configs")]
+    #[schema(value_type = BTreeMap<String, String>)]
     pub configs: Configs,
 }
 

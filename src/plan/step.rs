@@ -107,6 +107,17 @@ impl Step {
         }
     }
 
+    /// Whether the step lets Kafka discard messages that it would have kept.
+    pub fn discards_data(&self, defaults: &configs::Configs) -> bool {
+        let Self::AlterConfigs { changes, .. } = self else { return false };
+        changes.iter().any(|c| {
+            match (c.from.as_ref().or(defaults.get(&c.key)), c.to.as_ref().or(defaults.get(&c.key))) {
+                (Some(from), Some(to)) => configs::discards_more(&c.key, from, to),
+                _ => [configs::RETENTION, configs::SIZE_LIMIT, configs::CLEANUP].contains(&c.key.as_str()),
+            }
+        })
+    }
+
     pub fn lines(&self) -> Vec<Line> {
         let one = |sign, text: String| vec![Line::new(sign, text)];
         match self {

@@ -5,6 +5,7 @@ use time::OffsetDateTime;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::sources::{ManagedBy, source_sql};
 use super::topics::{Status, edits_sql};
 use super::{Db, Page, Result};
 use crate::kafka::Progress;
@@ -33,6 +34,7 @@ pub struct Topic {
     pub purge_at: Option<OffsetDateTime>,
     /// Made by an application, whose changes to it are followed and are no drift.
     pub by_application: bool,
+    pub source: Option<ManagedBy>,
     /// Present while replicas are moving.
     pub replication_progress: Option<Progress>,
     pub activity: Option<Activity>,
@@ -61,6 +63,8 @@ struct Row {
     version: Option<i64>,
     purge_at: Option<OffsetDateTime>,
     by_application: Option<bool>,
+    #[sqlx(json(nullable))]
+    source: Option<ManagedBy>,
     #[sqlx(json)]
     edits: Vec<Delta>,
     #[sqlx(json(nullable))]
@@ -98,6 +102,7 @@ impl From<Row> for Topic {
             version: row.version.unwrap_or(0),
             purge_at: row.purge_at,
             by_application: row.by_application.unwrap_or(false),
+            source: row.source,
             replication_progress: row.progress,
             activity: row.activity,
             bytes: row.bytes,
@@ -114,7 +119,7 @@ const DETAILS: &str = concat!(
         EXISTS (SELECT FROM drift WHERE topic_id = t.id) AS drifted,
         (SELECT progress FROM changes WHERE topic_id = t.id AND state = 'pending' AND progress IS NOT NULL LIMIT 1) AS progress, ",
     edits_sql!(),
-    " AS edits FROM found
+    " AS edits,", source_sql!("t"), "FROM found
     LEFT JOIN topics t ON (t.cluster, t.name) = (found.cluster, found.name)
     LEFT JOIN observed_topics o ON (o.cluster, o.name) = (found.cluster, found.name)
     WHERE t.id IS NOT NULL OR o.name IS NOT NULL ORDER BY found.name, found.cluster"

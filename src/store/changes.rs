@@ -95,6 +95,23 @@ pub async fn pending(db: &mut Db, cluster: &str) -> Result<Vec<Change>> {
     sqlx::query_as(sql).bind(cluster).fetch_all(db).await
 }
 
+pub async fn is_creating(db: &mut Db, topic: Uuid) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT FROM changes WHERE topic_id = $1 AND state = 'pending' AND work ->> 'kind' = 'create_topic')";
+    sqlx::query_scalar(sql).bind(topic).fetch_one(db).await
+}
+
+/// The quota that a user will have once its pending changes are through, if any is pending.
+pub async fn pending_quota(db: &mut Db, user: Uuid) -> Result<Option<Quota>> {
+    let sql = "SELECT work -> 'quota' FROM changes WHERE state = 'pending' AND work ->> 'kind' = 'set_quota' AND work ->> 'user' = $1::text ORDER BY id DESC LIMIT 1";
+    Ok(sqlx::query_scalar::<_, Json<Quota>>(sql).bind(user).fetch_optional(db).await?.map(|quota| quota.0))
+}
+
+/// Whether a change to a topic, or to no topic, went through within `age`. A read of that age may not show it.
+pub async fn settled_since(db: &mut Db, cluster: &str, topic: Option<Uuid>, age: std::time::Duration) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT FROM changes WHERE cluster = $1 AND topic_id IS NOT DISTINCT FROM $2 AND settled_at > clock_timestamp() - make_interval(secs => $3))";
+    sqlx::query_scalar(sql).bind(cluster).bind(topic).bind(age.as_secs_f64()).fetch_one(db).await
+}
+
 /// Marks changes as sent, and returns those that had not been cancelled.
 pub async fn mark_sent(db: &mut Db, ids: &[i64]) -> Result<Vec<i64>> {
     sqlx::query_scalar("UPDATE changes SET sent = true WHERE id = ANY($1) AND state = 'pending' RETURNING id")
@@ -123,10 +140,12 @@ pub async fn postpone(db: &mut Db, id: i64, seconds: f64, progress: Option<Progr
 }
 
 pub async fn finish(db: &mut Db, ids: &[i64]) -> Result<()> {
-    sqlx::query("UPDATE changes SET state = 'done' WHERE id = ANY($1) AND state = 'pending'")
-        .bind(ids)
-        .execute(&mut *db)
-        .await?;
+    sqlx::query(
+        "UPDATE changes SET state = 'done', settled_at = clock_timestamp() WHERE id = ANY($1) AND state = 'pending'",
+    )
+    .bind(ids)
+    .execute(&mut *db)
+    .await?;
     notify(db, SETTLED_CHANNEL, "").await
 }
 

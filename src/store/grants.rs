@@ -8,6 +8,7 @@ use time::OffsetDateTime;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::sources::{self, ManagedBy, source_sql};
 use super::{Db, Result};
 use crate::model::acl::{Operation, Permission, Resource, Rule};
 use crate::model::grant::GrantSpec;
@@ -39,6 +40,8 @@ pub struct Grant {
     /// What the grant puts on the broker, for each of the user's credentials.
     #[sqlx(json)]
     pub acls: BTreeSet<Rule>,
+    #[sqlx(json(nullable))]
+    pub source: Option<ManagedBy>,
 }
 
 impl Grant {
@@ -57,7 +60,7 @@ impl Grant {
 macro_rules! select {
     ($filter:literal) => {
         concat!(
-            "SELECT g.*, u.name AS user, u.team, u.organisation,
+            "SELECT", source_sql!("g"), ", g.*, u.name AS user, u.team, u.organisation,
                 (SELECT principal FROM credentials WHERE user_id = u.id ORDER BY retiring, created_at DESC LIMIT 1),
                 (SELECT coalesce(jsonb_agg(to_jsonb(r) - 'grant_id'), '[]') FROM grant_rules r WHERE grant_id = g.id) AS acls
             FROM grants g JOIN kafka_users u ON u.id = g.user_id WHERE g.cluster = $1 ",
@@ -149,7 +152,8 @@ pub async fn narrow(db: &mut Db, cluster: &str, grant: &Grant, spec: GrantSpec, 
             expires_at: grant.expires_at,
         }],
     )
-    .await
+    .await?;
+    sources::mark(db, grant.id, grant.source.as_ref().map(|by| by.id)).await
 }
 
 /// Starts revoking what a grant gives on one topic, and returns the grant that now holds that.

@@ -17,6 +17,7 @@ pub mod people;
 pub mod requests;
 pub mod reservations;
 pub mod sessions;
+pub mod sources;
 pub mod teams;
 pub mod tokens;
 pub mod topics;

@@ -5,6 +5,7 @@ use sqlx::types::Json;
 use time::OffsetDateTime;
 use uuid::Uuid;
 
+use super::sources::{ManagedBy, source_sql};
 use super::{Db, Result};
 use crate::model::configs::Configs;
 use crate::model::topic::{Delta, TopicSpec};
@@ -40,6 +41,9 @@ pub struct TopicRecord {
     pub purge_at: Option<OffsetDateTime>,
     pub by_application: bool,
     pub version: i64,
+    #[sqlx(json(nullable))]
+    #[serde(skip)]
+    pub source: Option<ManagedBy>,
     /// Edits that Kafka has yet to accept, oldest first.
     #[sqlx(json)]
     #[serde(skip)]
@@ -57,7 +61,7 @@ pub(super) use edits_sql;
 
 macro_rules! select {
     ($rest:literal) => {
-        concat!("SELECT t.*, ", edits_sql!(), " AS edits FROM topics t ", $rest)
+        concat!("SELECT t.*, ", edits_sql!(), " AS edits,", source_sql!("t"), "FROM topics t ", $rest)
     };
 }
 
@@ -77,6 +81,7 @@ impl TopicRecord {
             purge_at: None,
             by_application: false,
             version: 1,
+            source: None,
             edits: Vec::new(),
         }
     }

@@ -5,6 +5,7 @@ use sqlx::types::Json;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::sources::{ManagedBy, source_sql};
 use super::{Db, Page, Result};
 use crate::model::quota::Quota;
 
@@ -39,6 +40,8 @@ pub struct KafkaUser {
     #[sqlx(json)]
     pub quota: Quota,
     pub deleting: bool,
+    #[sqlx(json(nullable))]
+    pub source: Option<ManagedBy>,
     #[serde(skip)]
     pub generation: i32,
     /// Oldest first. There are two during a rotation.
@@ -49,7 +52,7 @@ pub struct KafkaUser {
 macro_rules! select {
     ($rest:literal) => {
         concat!(
-            "SELECT u.*, c.* FROM kafka_users u, LATERAL (
+            "SELECT u.*, c.*,", source_sql!("u"), "FROM kafka_users u, LATERAL (
                 SELECT jsonb_agg(to_jsonb(c) ORDER BY created_at) AS credentials, (array_agg(principal ORDER BY retiring, created_at DESC))[1] AS principal
                 FROM credentials c WHERE user_id = u.id) c ",
             $rest

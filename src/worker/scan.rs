@@ -123,7 +123,9 @@ async fn follow_applications(
             topics::confirm(db, &[TopicRecord { id: topic.id, ..current }]).await?;
         } else {
             let reaching = grants::touching(db, cluster, std::slice::from_ref(&topic.name)).await?;
-            if reaching.iter().flat_map(|grant| &grant.acls).any(|rule| rule.topic() == Some(&topic.name)) {
+            // With every recorded topic gone, the cluster was wiped, and a rebuild needs the records.
+            let wiped = records.len() > 1 && !records.iter().any(|other| snapshot.topics.contains_key(&other.name));
+            if wiped || reaching.iter().flat_map(|grant| &grant.acls).any(|rule| rule.topic() == Some(&topic.name)) {
                 continue;
             }
             entries.push(topic.entry("topic.forget").on(cluster).detail("Its application has deleted it."));

@@ -177,6 +177,7 @@ impl Desk<'_> {
             expires_at: order.expires_at,
         };
         grants::insert(&mut self.tx, &cluster.name, &[grant]).await?;
+        self.mark_new(order.id).await?;
         self.queue(Work::Grant { grant: order.id }, entry).await
     }
 

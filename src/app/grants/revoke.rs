@@ -123,6 +123,11 @@ impl Desk<'_> {
         if by_admin || (topic.is_none() && !gives_up && !self.owns_prefix_of(&grant).await?) {
             actor.require(Standing::Owner, grant.team.as_deref().filter(|_| !by_admin))?;
         }
+        // Another team's files don't keep a topic's owners from taking access back.
+        let overrules = |by: &&crate::store::sources::ManagedBy| {
+            !gives_up && by.team.as_ref().is_some_and(|team| !actor.teams.contains_key(team))
+        };
+        self.require_unmanaged(grant.source.as_ref().filter(|by| !overrules(by)), "This grant")?;
         if grant.status == GrantStatus::Revoking {
             return Err(Error::conflict("This grant is being revoked already."));
         }

@@ -59,6 +59,34 @@ pub(in crate::app) struct TopicOrder {
     pub organisation: Option<String>,
 }
 
+impl NewTopic {
+    /// The settings, checked and with the preset filled in, under a final name.
+    pub(in crate::app) fn order(&self, name: &str, cluster: &Cluster, problems: &mut Problems) -> TopicOrder {
+        let wanted = self.preset.as_deref().filter(|name| !name.is_empty());
+        let found =
+            wanted.map(|name| cluster.presets.get(name).ok_or_else(|| format!("This cluster has no preset {name}.")));
+        let preset = found.and_then(|found| problems.check("preset", found)).cloned().unwrap_or_default();
+        let (partitions, replication_factor) = problems.counts(
+            self.partitions.or(preset.partitions.map(i64::from)),
+            self.replication_factor.or(preset.replication_factor.map(i64::from)),
+        );
+        let given: BTreeMap<&String, &String> = preset.configs.iter().chain(&self.configs).collect();
+        problems.config_count(given.len());
+        TopicOrder {
+            name: name.into(),
+            partitions,
+            replication_factor,
+            configs: given
+                .into_iter()
+                .take(200)
+                .filter_map(|(key, value)| Some((key.clone(), problems.config(key, Some(value))?)))
+                .collect(),
+            description: problems.description(&self.description),
+            organisation: problems.organisation(self.organisation.as_deref(), cluster),
+        }
+    }
+}
+
 impl Actor {
     /// The team that the actor named, or its only one.
     pub(in crate::app) fn acting_team(&self, named: Option<&str>, standing: Standing) -> Result<String> {
@@ -102,28 +130,7 @@ impl App {
             longest.map_or(Ok(()), |name| names::check_topic(name)).and_then(|()| names::check_topic(&base)),
         );
 
-        let wanted = input.preset.as_deref().filter(|name| !name.is_empty());
-        let found =
-            wanted.map(|name| cluster.presets.get(name).ok_or_else(|| format!("This cluster has no preset {name}.")));
-        let preset = found.and_then(|found| problems.check("preset", found)).cloned().unwrap_or_default();
-        let (partitions, replication_factor) = problems.counts(
-            input.partitions.or(preset.partitions.map(i64::from)),
-            input.replication_factor.or(preset.replication_factor.map(i64::from)),
-        );
-        let given: BTreeMap<&String, &String> = preset.configs.iter().chain(&input.configs).collect();
-        problems.config_count(given.len());
-        let order = TopicOrder {
-            name: String::new(),
-            partitions,
-            replication_factor,
-            configs: given
-                .into_iter()
-                .take(200)
-                .filter_map(|(key, value)| Some((key.clone(), problems.config(key, Some(value))?)))
-                .collect(),
-            description: problems.description(&input.description),
-            organisation: problems.organisation(input.organisation.as_deref(), cluster),
-        };
+        let order = input.order(&base, cluster, &mut problems);
         problems.finish()?;
         Ok(final_names.into_iter().map(|name| TopicOrder { name, ..order.clone() }).collect())
     }
@@ -204,6 +211,7 @@ impl Desk<'_> {
                 self.check_inherited_access(&topic, true).await?;
             }
             topics::insert(&mut self.tx, &cluster.name, std::slice::from_ref(&topic)).await?;
+            self.mark_new(topic.id).await?;
             let steps = plan(
                 &State::of_topic(&topic.name, spec.clone()),
                 &State::default(),

@@ -41,14 +41,7 @@ impl App {
         self.attempt(actor, Entry::new("topic.restore", name).on(cluster), async {
             let cluster = self.cluster(cluster)?;
             let mut desk = Desk::open(self, actor, cluster).await?;
-            let topic = desk.topic(name, Standing::Member).await?;
-            if topic.status != Status::Quarantined {
-                return Err(Error::conflict(format!("{name} is not quarantined.")));
-            }
-            desk.queue(Work::Release, topic.entry("topic.restore")).await?;
-            let text = format!("{} restored {name} from quarantine.", actor.author.label);
-            desk.tell("topic.restored", vec![topic.team.clone()], true, text, cluster.topic_path(name)).await?;
-            topics::save(&mut desk.tx, &TopicRecord { status: Status::Active, purge_at: None, ..topic }).await?;
+            desk.restore_topic(name).await?;
             Ok(Outcome::settled(self.settle(cluster, &desk.commit().await?).await?, ()))
         })
         .await
@@ -56,9 +49,26 @@ impl App {
 }
 
 impl Desk<'_> {
+    pub(in crate::app) async fn restore_topic(&mut self, name: &str) -> Result<TopicRecord> {
+        let topic = self.topic(name, Standing::Member).await?;
+        if topic.status != Status::Quarantined {
+            return Err(Error::conflict(format!("{name} is not quarantined.")));
+        }
+        self.show(&plan_acls([], acl::quarantine(name)));
+        self.queue(Work::Release, topic.entry("topic.restore")).await?;
+        let text = format!("{} restored {name} from quarantine.", self.actor.author.label);
+        self.tell("topic.restored", vec![topic.team.clone()], true, text, self.cluster.topic_path(name)).await?;
+        let topic = TopicRecord { status: Status::Active, purge_at: None, ..topic };
+        topics::save(&mut self.tx, &topic).await?;
+        Ok(topic)
+    }
+
     pub(in crate::app) async fn delete_topic(&mut self, name: &str, immediately: bool) -> Result<()> {
         let mut topic = self.topic(name, Standing::Member).await?;
         let cluster = self.cluster;
+        if topic.status != Status::Quarantined {
+            self.require_unmanaged(topic.source.as_ref(), name)?;
+        }
         if topic.status == Status::Pending && changes::cancel_unsent_create(&mut self.tx, topic.id).await? {
             self.effects.plan.push(Line::new(Sign::Remove, format!("topic {name}, which is not on the broker yet")));
             topics::remove(&mut self.tx, topic.id).await?;

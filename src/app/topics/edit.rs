@@ -10,7 +10,7 @@ use super::{Impact, TopicView};
 use crate::app::action::Action;
 use crate::app::desk::Desk;
 use crate::app::{Actor, App, Cluster, Error, Mode, Outcome, Preview, Problems, Result, Standing};
-use crate::model::configs::{self, same_override};
+use crate::model::configs::same_override;
 use crate::model::scalar::{self, Scalar};
 use crate::model::topic::{Delta, TopicSpec};
 use crate::plan::{Line, Sign, Step, plan_edit};
@@ -77,16 +77,7 @@ impl App {
         let (_, effects) =
             self.trial(actor, on, &Action::EditTopic { topic: name.into(), edit: edit.clone() }, true).await?;
         let defaults = self.cluster_state(actor, cluster).await?.facts.defaults;
-        let discards = |step: &Step| {
-            let Step::AlterConfigs { changes, .. } = step else { return false };
-            changes.iter().any(|c| {
-                match (c.from.as_ref().or(defaults.get(&c.key)), c.to.as_ref().or(defaults.get(&c.key))) {
-                    (Some(from), Some(to)) => configs::discards_more(&c.key, from, to),
-                    _ => [configs::RETENTION, configs::SIZE_LIMIT, configs::CLEANUP].contains(&c.key.as_str()),
-                }
-            })
-        };
-        let discards_data = effects.steps.iter().any(discards);
+        let discards_data = effects.steps.iter().any(|step| step.discards_data(&defaults));
         let noticed = discards_data || effects.steps.iter().any(|step| matches!(step, Step::AddPartitions { .. }));
         let impact = if noticed { Some(self.impact(actor, cluster, name).await?) } else { None };
         Ok(EditPreview { preview: effects.into(), discards_data, impact })
@@ -130,6 +121,7 @@ impl Desk<'_> {
         }
         let labels_changed = self.relabel(&mut topic, description, organisation).await?;
         if self.change_settings(&topic, delta).await? || labels_changed {
+            self.require_unmanaged(topic.source.as_ref(), name)?;
             topics::save(&mut self.tx, &topic).await?;
         }
         Ok(())

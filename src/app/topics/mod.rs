@@ -3,27 +3,29 @@
 mod create;
 mod delete;
 mod edit;
+mod impact;
 mod input;
 mod promote;
 mod transfer;
 
 use serde::{Deserialize, Serialize};
-use time::OffsetDateTime;
+
 use utoipa::{IntoParams, ToSchema};
 
 pub use create::NewTopic;
 pub(super) use create::TopicOrder;
 pub use edit::{EditPreview, TopicEdit};
+pub use impact::Impact;
 pub use promote::Stage;
 
 use super::{Actor, App, Error, Result};
-use crate::model::activity::Activity;
+
 use crate::model::topic::Partition;
+use crate::store::Page;
 use crate::store::audit::{self, AuditFilter, AuditRow, Window};
 use crate::store::catalog::{self, Search, Topic};
 use crate::store::drift::{self, DriftRow};
 use crate::store::grants::{self, Grant};
-use crate::store::{Page, clusters};
 
 pub const MAX_PAGE: i64 = 1000;
 
@@ -60,17 +62,6 @@ pub fn page_size(limit: Option<i64>) -> Result<i64> {
     Some(limit.unwrap_or(50))
         .filter(|n| (1..=MAX_PAGE).contains(n))
         .ok_or_else(|| Error::invalid("limit", format!("Enter a number from 1 to {MAX_PAGE}.")))
-}
-
-/// Who would notice a change to a topic.
-#[derive(Debug, Clone, Default, Serialize, ToSchema)]
-pub struct Impact {
-    pub grants: Vec<Grant>,
-    /// Absent if the cluster has never said.
-    pub activity: Option<Activity>,
-    /// When the activity was read. It is just now unless the cluster didn't answer.
-    #[serde(with = "time::serde::rfc3339::option")]
-    pub as_of: Option<OffsetDateTime>,
 }
 
 impl Topic {
@@ -132,7 +123,8 @@ impl App {
     /// In the order of `names`.
     pub(super) async fn views_named(&self, cluster: &str, names: &[String]) -> Result<Vec<TopicView>> {
         let mut topics = catalog::named(&mut *self.db().await?, cluster, names).await?;
-        topics.sort_by_key(|topic| names.iter().position(|name| *name == topic.name));
+        let order: std::collections::BTreeMap<&String, usize> = names.iter().zip(0..).collect();
+        topics.sort_by_key(|topic| order.get(&topic.name).copied());
         self.topic_views(topics).await
     }
 
@@ -155,19 +147,5 @@ impl App {
         Ok(audit::list(&mut *self.db().await?, &filter, &Window { topic_id: Some(id), limit: 20, ..Window::default() })
             .await?
             .items)
-    }
-
-    /// Asks the cluster, since the point is to know who is there now.
-    pub async fn impact(&self, actor: &Actor, cluster: &str, name: &str) -> Result<Impact> {
-        let TopicView { topic, grants, .. } = self.topic(actor, cluster, name).await?;
-        if let Some(kafka) = self.reachable(self.cluster(cluster)?).await?.filter(|_| topic.live.is_some()) {
-            let counts = [(topic.name.clone(), topic.partitions().len() as i32)].into();
-            let read = tokio::time::timeout(super::outside::PATIENCE * 2, kafka.activity(&counts)).await;
-            if let Some(activity) = read.ok().and_then(|scan| scan.ok()?.topics.remove(name)) {
-                return Ok(Impact { grants, activity: Some(activity), as_of: Some(OffsetDateTime::now_utc()) });
-            }
-        }
-        let as_of = clusters::state(&mut *self.db().await?, cluster).await?.activity_at;
-        Ok(Impact { grants, activity: topic.activity, as_of })
     }
 }

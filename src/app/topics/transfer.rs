@@ -38,6 +38,7 @@ impl Desk<'_> {
     pub(in crate::app) async fn transfer(&mut self, name: &str, to: &str) -> Result<()> {
         let mut topic = self.topic(name, Standing::Owner).await?;
         topic.require_usable()?;
+        self.require_unmanaged(topic.source.as_ref(), name)?;
         self.admitted("team", to).await?;
         if topic.team == to {
             return Err(Error::invalid("team", format!("{to} owns {name} already.")));

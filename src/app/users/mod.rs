@@ -17,11 +17,12 @@ use crate::model::acl::Resource;
 use crate::model::names::{self, Principal};
 use crate::model::ownership::Name;
 use crate::model::quota::Quota;
+use crate::plan::{Line, Sign};
+use crate::store::Page;
 use crate::store::audit::Entry;
 use crate::store::changes::Work;
 use crate::store::grants::{self, Grant};
 use crate::store::users::{self, KafkaUser, Password};
-use crate::store::{Page, clusters};
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -66,38 +67,19 @@ impl App {
         Ok(UserView { grants: grants::of_user(db, &cluster.name, user.id).await?, user, quota_ceiling })
     }
 
-    /// Passes only for a name that would inherit nothing. The last scan is not good enough for that.
+    /// Asks the broker, since the last scan is not good enough for this.
     async fn require_unused(&self, cluster: &Cluster, name: &str) -> Result<()> {
-        let taken = |why: &str| Err(Error::conflict(format!("{name} is taken: {why}.")).at("name"));
-        if cluster.is_reserved(name) {
-            return taken("it is reserved on this cluster");
-        }
-        let (known, state) = {
-            let db = &mut *self.db().await?;
-            (users::by_name(db, &cluster.name, name).await?, clusters::state(db, &cluster.name).await?)
-        };
+        let known = users::by_name(&mut *self.db().await?, &cluster.name, name).await?;
         if let Some(team) = known.and_then(|user| user.team) {
-            return taken(&format!("it belongs to the team {team}"));
+            return Err(Error::conflict(format!("{name} is taken: it belongs to the team {team}.")).at("name"));
         }
-        if state.error.is_some() {
-            return Err(Error::new(
-                Kind::Unavailable,
-                format!(
-                    "{} is down, so a new name can't be checked or given a password. Try again once it is back.",
-                    cluster.name
-                ),
-            ));
+        if self.reachable(cluster).await?.is_none() || cluster.is_reserved(name) {
+            return cluster.require_unused(name, None, false);
         }
-        let principal = format!("User:{name}");
+        let (kafka, principal) = (&cluster.kafka, format!("User:{name}"));
         let (acls, credentials) =
-            tokio::try_join!(cluster.kafka.acls(Some(&principal)), cluster.kafka.scram_users(Some(vec![name.into()])))?;
-        match (credentials.is_empty(), acls.is_empty()) {
-            (false, _) => taken("it has a password on the broker. An admin can assign it to a team"),
-            (_, false) => {
-                taken("ACLs on the broker name it, and a new user would inherit them. An admin can assign it to a team")
-            }
-            _ => Ok(()),
-        }
+            tokio::try_join!(kafka.acls(Some(&principal)), kafka.scram_users(Some(vec![name.into()])))?;
+        cluster.require_unused(name, Some(!credentials.is_empty()), !acls.is_empty())
     }
 
     /// Pending means that the user exists but its password couldn't be set. A reset finishes the job.
@@ -114,27 +96,7 @@ impl App {
 
             let outside = self.look(cluster, &super::outside::Wants { access: true, ..Default::default() }).await?;
             let mut desk = Desk::open(self, actor, cluster).await?.seeing(&outside);
-            desk.admitted("team", &team).await?;
-            if users::by_name(&mut desk.tx, &cluster.name, name).await?.is_some() {
-                return Err(Error::conflict(format!("{name} is taken.")).at("name"));
-            }
-            let user = KafkaUser {
-                team: Some(team.clone()),
-                organisation,
-                ..users::ensure(&mut desk.tx, &cluster.name, name).await?
-            };
-            users::save(&mut desk.tx, &user).await?;
-            users::put_credential(&mut desk.tx, &cluster.name, user.id, &user.principal, Password::Unset).await?;
-            let default_group = desk.holders(Name::literal(Resource::Group, name), &team).await?;
-            if default_group.open_to(&team).is_ok() {
-                desk.reserve(&default_group, &team).await?;
-            }
-            desk.record(
-                user.entry("user.create")
-                    .after(json!({ "principal": user.principal, "organisation": user.organisation })),
-            )
-            .await?;
-            desk.fit_under_ceiling(&user).await?;
+            let user = desk.create_user(name, &team, organisation).await?;
             let changes = desk.commit().await?;
             self.settle(cluster, &changes).await?;
             self.issue_password(actor, cluster, &user, &user.principal).await
@@ -173,28 +135,91 @@ impl App {
         self.attempt(actor, Entry::new("user.delete", name).on(cluster), async {
             let cluster = self.cluster(cluster)?;
             let mut desk = Desk::open(self, actor, cluster).await?;
-            let user = desk.user(name).await?;
-            let held = grants::of_user(&mut desk.tx, &cluster.name, user.id).await?;
-            let denied = held
-                .iter()
-                .any(|grant| grant.acls.iter().any(|rule| rule.permission == crate::model::acl::Permission::Deny));
-            if denied
-                && !actor.admin
-                && user.credentials.iter().any(|credential| credential.password == Password::Elsewhere)
-            {
-                return Err(Error::forbidden(format!(
-                    "{name} could still sign in, and deleting it would lift a DENY. Only an admin may do that."
-                )));
-            }
-            users::set_deleting(&mut desk.tx, user.id, true).await?;
-            let summaries: Vec<String> = held.iter().map(|grant| grant.spec.summary()).collect();
-            desk.queue(
-                Work::DeleteUser { user: user.id },
-                user.entry("user.delete").before(json!({ "grants": summaries })),
-            )
-            .await?;
+            desk.delete_user(name).await?;
             Ok(Outcome::settled(self.settle(cluster, &desk.commit().await?).await?, ()))
         })
         .await
+    }
+}
+
+impl Cluster {
+    /// Passes only for a name that would inherit nothing. `has_password` is `None` where the broker didn't say.
+    pub(super) fn require_unused(&self, name: &str, has_password: Option<bool>, has_acls: bool) -> Result<()> {
+        let why = match has_password {
+            _ if self.is_reserved(name) => "it is reserved on this cluster",
+            Some(true) => "it has a password on the broker. An admin can assign it to a team",
+            _ if has_acls => {
+                "ACLs on the broker name it, and a new user would inherit them. An admin can assign it to a team"
+            }
+            Some(false) => return Ok(()),
+            None => {
+                let message = format!(
+                    "{} doesn't answer, so a new name can't be checked or given a password. Try again once it is back.",
+                    self.name
+                );
+                return Err(Error::new(Kind::Unavailable, message));
+            }
+        };
+        Err(Error::conflict(format!("{name} is taken: {why}.")).at("name"))
+    }
+}
+
+impl Desk<'_> {
+    /// Records a user with no password yet. The caller has made sure that the broker doesn't know the name.
+    pub(super) async fn create_user(
+        &mut self,
+        name: &str,
+        team: &str,
+        organisation: Option<String>,
+    ) -> Result<KafkaUser> {
+        self.actor.require(Standing::Owner, team)?;
+        self.admitted("team", team).await?;
+        if users::by_name(&mut self.tx, &self.cluster.name, name).await?.is_some() {
+            return Err(Error::conflict(format!("{name} is taken.")).at("name"));
+        }
+        let user = KafkaUser {
+            team: Some(team.into()),
+            organisation,
+            ..users::ensure(&mut self.tx, &self.cluster.name, name).await?
+        };
+        users::save(&mut self.tx, &user).await?;
+        users::put_credential(&mut self.tx, &self.cluster.name, user.id, &user.principal, Password::Unset).await?;
+        let default_group = self.holders(Name::literal(Resource::Group, name), team).await?;
+        if default_group.open_to(team).is_ok() {
+            self.reserve(&default_group, team).await?;
+        }
+        self.record(
+            user.entry("user.create").after(json!({ "principal": user.principal, "organisation": user.organisation })),
+        )
+        .await?;
+        self.fit_under_ceiling(&user).await?;
+        self.mark_new(user.id).await?;
+        self.effects.plan.insert(0, Line::new(Sign::Add, format!("Kafka user {name}, of the team {team}")));
+        Ok(user)
+    }
+
+    pub(super) async fn delete_user(&mut self, name: &str) -> Result<()> {
+        let user = self.user(name).await?;
+        self.require_unmanaged(user.source.as_ref(), name)?;
+        let held = grants::of_user(&mut self.tx, &self.cluster.name, user.id).await?;
+        let denied = held
+            .iter()
+            .any(|grant| grant.acls.iter().any(|rule| rule.permission == crate::model::acl::Permission::Deny));
+        if denied
+            && !self.actor.admin
+            && user.credentials.iter().any(|credential| credential.password == Password::Elsewhere)
+        {
+            return Err(Error::forbidden(format!(
+                "{name} could still sign in, and deleting it would lift a DENY. Only an admin may do that."
+            )));
+        }
+        users::set_deleting(&mut self.tx, user.id, true).await?;
+        let summaries: Vec<String> = held.iter().map(|grant| grant.spec.summary()).collect();
+        self.queue(
+            Work::DeleteUser { user: user.id },
+            user.entry("user.delete").before(json!({ "grants": summaries })),
+        )
+        .await?;
+        Ok(())
     }
 }

@@ -35,6 +35,7 @@ impl Desk<'_> {
 
     pub(in crate::app) async fn set_quota(&mut self, name: &str, quota: Quota) -> Result<()> {
         let user = self.user(name).await?;
+        self.require_unmanaged(user.source.as_ref(), name)?;
         let mut problems = Problems::default();
         problems.extend(quota.problems());
         problems.extend(quota.above(&self.ceiling(&user).await?));

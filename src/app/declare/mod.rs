@@ -1,0 +1,388 @@
+//! Topics as code through the portal. A file's every item takes the same road as a form's.
+
+mod export;
+mod items;
+mod prune;
+mod release;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use sqlx::Executor;
+use utoipa::ToSchema;
+
+pub use release::Managed;
+
+use super::action::Action;
+use super::desk::Desk;
+use super::outside::{Outside, PATIENCE, Wants};
+use super::{Actor, App, Cluster, Error, Kind, Problems, Result, Standing};
+use crate::model::declaration::{Declaration, Only};
+use crate::model::names;
+use crate::plan::report::{Item, ItemStatus, Report};
+use crate::plan::{Sign, Step};
+use crate::store::audit::{self, Entry};
+use crate::store::changes::{self, Work};
+use crate::store::sources;
+
+const MAX_ITEMS: usize = 50_000;
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Run {
+    pub declaration: Declaration,
+    /// Deletes what the source made or took over, and no longer declares.
+    pub prune: bool,
+    pub only: Option<Only>,
+    /// A plan's. If the plan would now be another, nothing is applied.
+    pub fingerprint: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, ToSchema)]
+pub struct ChangeStatus {
+    pub pending: Vec<i64>,
+    /// Kafka's words, by the change's id.
+    pub refused: BTreeMap<String, String>,
+}
+
+/// One walk through a declaration, in one transaction. A plan is a walk that is rolled back.
+struct Walk<'a> {
+    desk: Desk<'a>,
+    run: &'a Run,
+    /// The owner of whatever names none.
+    team: Option<String>,
+    /// Among the declared users, those that have a password on the broker. `None` if that is unknown.
+    with_password: Option<BTreeSet<String>>,
+    report: Report,
+    fingerprint: Sha256,
+    /// What Kafka can be asked about beforehand.
+    steps: Vec<Step>,
+    /// The topic that each destructive item is about, by the item's position.
+    destructive: BTreeMap<usize, String>,
+    /// Topics and users that exist only once a request is approved.
+    awaited: BTreeSet<String>,
+    /// The grants that the declaration accounts for.
+    matched: BTreeSet<uuid::Uuid>,
+}
+
+impl Run {
+    fn includes(&self, part: Only) -> bool {
+        self.only.is_none_or(|only| only == part)
+    }
+
+    fn check(&self) -> Result<()> {
+        let (declared, mut problems) = (&self.declaration, Problems::default());
+        if declared.topics.len() + declared.users.len() + declared.grants.len() > MAX_ITEMS {
+            return Err(Error::new(
+                Kind::TooLarge,
+                format!("Declare at most {MAX_ITEMS} topics, users and grants in one run."),
+            ));
+        }
+        if let Some(source) = &declared.source {
+            problems.check(
+                "source.name",
+                if source.name.trim().is_empty() {
+                    Err("Enter a name.".into())
+                } else {
+                    names::check_line(&source.name, 200)
+                },
+            );
+            let is_web = |link: &String| {
+                link.len() <= 2000
+                    && url::Url::parse(link).is_ok_and(|url| {
+                        ["http", "https"].contains(&url.scheme())
+                            && url.password().is_none()
+                            && url.username().is_empty()
+                    })
+            };
+            if source.link.as_ref().is_some_and(|link| !is_web(link) || link.contains(char::is_control)) {
+                problems.add("source.link", "Give an http or https address, with no user name or password in it.");
+            }
+        }
+        if self.prune && declared.source.is_none() {
+            problems.add(
+                "source",
+                "Pruning deletes only what a named source made or took over. Give the files a source name.",
+            );
+        }
+        if self.prune && declared.is_empty() {
+            problems.add(
+                "prune",
+                "Nothing is declared for this cluster, and an empty file never means “delete everything”.",
+            );
+        }
+        problems.finish()
+    }
+}
+
+impl<'a> Walk<'a> {
+    async fn begin(&mut self) -> Result<()> {
+        self.desk.effects = Default::default();
+        Ok(self.desk.tx.execute("SAVEPOINT item").await.map(drop)?)
+    }
+
+    /// Closes an item. It is kept, or taken back as failed, or taken back and filed as a request.
+    async fn end(
+        &mut self,
+        subject: String,
+        sign: Sign,
+        outcome: Result<Option<Action>>,
+    ) -> Result<Option<ItemStatus>> {
+        let effects = &self.desk.effects;
+        let (lines, needs) = (effects.plan.clone(), effects.needs.iter().map(ToString::to_string).collect::<Vec<_>>());
+        let kept = outcome.is_ok() && needs.is_empty();
+        self.desk.tx.execute(if kept { "RELEASE item" } else { "ROLLBACK TO item; RELEASE item" }).await?;
+        if kept && lines.is_empty() && self.desk.effects.changes.is_empty() {
+            return Ok(None);
+        }
+        let mut item = Item {
+            subject,
+            sign,
+            lines,
+            impact: Vec::new(),
+            status: ItemStatus::Done,
+            note: None,
+            changes: Vec::new(),
+        };
+        self.fingerprint.update(serde_json::json!([item.subject, item.lines, needs, outcome.is_ok()]).to_string());
+        match outcome {
+            Err(error) if matches!(error.kind, Kind::Internal) => return Err(error),
+            Ok(_) if kept => {
+                self.steps.append(&mut self.desk.effects.steps);
+                item.changes = std::mem::take(&mut self.desk.effects.changes);
+            }
+            Ok(Some(action)) => {
+                let reason = format!(
+                    "Declared in {}.",
+                    self.run.declaration.source.as_ref().map_or("a file", |source| &source.name)
+                );
+                let request = self.desk.file_request(action, &reason).await?;
+                (item.status, item.changes) = (ItemStatus::Requested, vec![request.id]);
+                item.note = Some(format!("It needs the approval of {}.", needs.join(" and ")));
+            }
+            failed => {
+                let why = failed
+                    .err()
+                    .map_or("It needs an approval that a file can't ask for.".into(), |error| error.to_string());
+                let entry = Entry::new("file.apply", &item.subject)
+                    .on(&self.desk.cluster.name)
+                    .team(self.team.as_deref())
+                    .detail(&why);
+                audit::record_refusal(&mut self.desk.tx, &self.desk.actor.author, &entry).await?;
+                (item.status, item.lines, item.note) = (ItemStatus::Failed, Vec::new(), Some(why));
+            }
+        }
+        let status = item.status;
+        self.report.items.push(item);
+        Ok(Some(status))
+    }
+
+    /// Ties the fingerprint to a topic as the broker has it, and notes it if the last item can hurt its users.
+    fn touches(&mut self, topic: &str, destructive: bool) {
+        let live = self.desk.outside.topics.get(topic).map(|live| (&live.id, live.spec()));
+        self.fingerprint.update(serde_json::json!(live).to_string());
+        if destructive {
+            self.destructive.insert(self.report.items.len() - 1, topic.into());
+        }
+    }
+
+    fn owner(&self, named: Option<&String>) -> Result<String> {
+        let team = named.or(self.team.as_ref()).cloned();
+        team.ok_or_else(|| Error::invalid("team", "Say which team owns it, on the item or at the top of the file."))
+    }
+}
+
+impl App {
+    async fn look_for(&self, cluster: &Cluster, run: &Run) -> Result<(Outside, Option<BTreeSet<String>>)> {
+        let declared = &run.declaration;
+        let granted = declared.grants.iter().filter_map(|declared| declared.grant.topic());
+        let mut topics: BTreeSet<String> = declared
+            .topics
+            .keys()
+            .map(String::as_str)
+            .chain(granted)
+            .filter(|name| names::check_topic(name).is_ok())
+            .map(String::from)
+            .collect();
+        if run.prune {
+            let records = crate::store::topics::all(&mut *self.db().await?, &cluster.name, None).await?.into_iter();
+            let source = declared.source.as_ref().map(|source| &source.name);
+            topics.extend(
+                records.filter(|topic| topic.source.as_ref().map(|by| &by.name) == source).map(|topic| topic.name),
+            );
+        }
+        let outside = self
+            .look(
+                cluster,
+                &Wants { topic_names: true, access: run.includes(Only::Acls), topics: topics.into_iter().collect() },
+            )
+            .await?;
+        let users: Vec<String> =
+            declared.users.keys().filter(|name| names::check_label(name).is_ok()).cloned().collect();
+        let with_password =
+            if outside.fresh && !users.is_empty() { cluster.kafka.scram_users(Some(users)).await.ok() } else { None };
+        Ok((outside, with_password))
+    }
+
+    async fn walk<'a>(
+        &self,
+        actor: &'a Actor,
+        cluster: &'a Cluster,
+        run: &'a Run,
+        seen: &'a (Outside, Option<BTreeSet<String>>),
+    ) -> Result<Walk<'a>> {
+        let declared = &run.declaration;
+        let team = match actor.acting_team(declared.team.as_deref(), Standing::Member) {
+            Err(error) if error.kind == Kind::Invalid && (actor.admin || declared.source.is_none()) => None,
+            other => Some(other?),
+        };
+        let mut desk = Desk::open(self, actor, cluster).await?.seeing(&seen.0);
+        desk.asking = true;
+        if let Some(team) = &team {
+            desk.admitted("team", team).await?;
+        }
+        if let Some(source) = &declared.source {
+            desk.source = Some(sources::put(&mut desk.tx, &cluster.name, team.as_deref(), source).await?);
+        }
+        let mut walk = Walk {
+            desk,
+            run,
+            team,
+            with_password: seen.1.clone(),
+            report: Report::default(),
+            fingerprint: Sha256::new_with_prefix(&cluster.name),
+            steps: Vec::new(),
+            destructive: BTreeMap::new(),
+            awaited: BTreeSet::new(),
+            matched: BTreeSet::new(),
+        };
+        if !seen.0.fresh {
+            walk.report
+                .warnings
+                .push(format!("{} doesn't answer, so this is worked out from its last scan.", cluster.name));
+        }
+        Box::pin(walk.declared()).await?;
+        Box::pin(walk.undeclared()).await?;
+        walk.report.fingerprint = hex::encode(walk.fingerprint.clone().finalize());
+        Ok(walk)
+    }
+
+    /// What applying would do. It changes nothing, so a read-only token may ask.
+    pub async fn plan(&self, actor: &Actor, cluster: &str, run: &Run) -> Result<Report> {
+        let planner = Actor { read_only: false, ..actor.clone() };
+        planner.require_writer()?;
+        let cluster = self.cluster(cluster)?;
+        run.check()?;
+        let seen = self.look_for(cluster, run).await?;
+        let Walk { desk, mut report, mut steps, destructive, .. } = self.walk(&planner, cluster, run, &seen).await?;
+        desk.tx.rollback().await?;
+        steps.sort_by_key(Step::phase);
+        let answers = if seen.0.fresh { cluster.kafka.within(PATIENCE).rehearse(&steps).await } else { Vec::new() };
+        let refusals = steps.iter().zip(answers).filter_map(|(step, answer)| {
+            Some((format!("topic {}", step.topic()?), answer.err().filter(|e| !e.is_transient())?))
+        });
+        let refusals: BTreeMap<_, _> = refusals.collect();
+        for item in &mut report.items {
+            item.changes.clear();
+            match refusals.get(&item.subject) {
+                Some(refusal) => {
+                    (item.status, item.note) = (ItemStatus::Failed, Some(format!("Kafka refuses: {refusal}")))
+                }
+                None if item.status != ItemStatus::Failed => item.status = ItemStatus::Planned,
+                None => {}
+            }
+        }
+        let impacts = self
+            .impacts(cluster, &destructive.values().cloned().collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>())
+            .await?;
+        for (position, topic) in destructive {
+            report.items[position].impact = impacts
+                .get(&topic)
+                .map(|impact| impact.in_words(report.items[position].subject.starts_with("topic ")))
+                .unwrap_or_default();
+        }
+        Ok(report)
+    }
+
+    /// Commits every item that can be done, in one transaction under the cluster's lock. So applies
+    /// to a cluster are serialised, and one that is cut off has either done nothing or is finished by the worker.
+    pub async fn apply(&self, actor: &Actor, cluster: &str, run: &Run) -> Result<Report> {
+        let name = run.declaration.source.as_ref().map_or("a file", |source| &source.name);
+        self.attempt(actor, Entry::new("file.apply", name).on(cluster), async {
+            let cluster = self.cluster(cluster)?;
+            run.check()?;
+            let seen = self.look_for(cluster, run).await?;
+            let Walk { mut desk, mut report, matched, .. } = self.walk(actor, cluster, run, &seen).await?;
+            if run.fingerprint.as_ref().is_some_and(|planned| *planned != report.fingerprint) {
+                return Err(Error::conflict(
+                    "What this plan touches has changed since it was made, so nothing was applied. Plan again.",
+                ));
+            }
+            for item in report.items.iter_mut().filter(|item| item.status == ItemStatus::Requested) {
+                let request = item
+                    .changes
+                    .pop()
+                    .map_or(String::new(), |id| format!(" {}", self.config.server.url(&format!("/requests/{id}"))));
+                item.note.get_or_insert_default().push_str(&request);
+            }
+            let own: BTreeSet<i64> = report.items.iter().flat_map(|item| item.changes.clone()).collect();
+            let topics = crate::store::topics::all(&mut desk.tx, &cluster.name, None).await?.into_iter();
+            let declared: BTreeSet<_> = topics
+                .filter(|topic| run.declaration.topics.contains_key(&topic.name))
+                .map(|topic| Some(topic.id))
+                .collect();
+            let mut earlier = changes::pending(&mut desk.tx, &cluster.name).await?;
+            earlier.retain(|change| {
+                !own.contains(&change.id)
+                    && (declared.contains(&change.topic_id)
+                        || matches!(change.work, Work::Grant { grant } if matched.contains(&grant)))
+            });
+            if !earlier.is_empty() {
+                let (subject, changes) =
+                    ("changes that were on their way already".into(), earlier.iter().map(|change| change.id).collect());
+                report.items.push(Item {
+                    subject,
+                    sign: Sign::Change,
+                    lines: Vec::new(),
+                    impact: Vec::new(),
+                    status: ItemStatus::Done,
+                    note: None,
+                    changes,
+                });
+            }
+            desk.commit().await?;
+
+            let all: Vec<i64> = report.items.iter().flat_map(|item| item.changes.clone()).collect();
+            // A refusal is one item's, and is read back below.
+            let _ = self.settle(cluster, &all).await;
+            let status = self.change_status(actor, &cluster.name, &all).await?;
+            let pending: BTreeSet<i64> = status.pending.into_iter().collect();
+            for item in report.items.iter_mut().filter(|item| item.status == ItemStatus::Done) {
+                let refusal = item.changes.iter().find_map(|id| status.refused.get(&id.to_string()));
+                item.changes.retain(|id| pending.contains(id));
+                match refusal {
+                    Some(why) => (item.status, item.note) = (ItemStatus::Failed, Some(format!("Kafka refused: {why}"))),
+                    None if !item.changes.is_empty() => item.status = ItemStatus::Pending,
+                    None => {}
+                }
+            }
+            Ok(report)
+        })
+        .await
+    }
+
+    /// Those of the changes that are in neither list are on the broker.
+    pub async fn change_status(&self, actor: &Actor, cluster: &str, ids: &[i64]) -> Result<ChangeStatus> {
+        actor.require_reader()?;
+        self.cluster(cluster)?;
+        let mut status = ChangeStatus::default();
+        for change in changes::unfinished(&mut *self.db().await?, ids).await? {
+            match change.refusal {
+                Some(why) => drop(status.refused.insert(change.id.to_string(), why.message)),
+                None => status.pending.push(change.id),
+            }
+        }
+        Ok(status)
+    }
+}
