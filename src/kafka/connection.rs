@@ -22,6 +22,10 @@ impl Protocol {
         matches!(self, Self::Ssl | Self::SaslSsl)
     }
 
+    pub fn with_sasl(self) -> Self {
+        if self.has_tls() { Self::SaslSsl } else { Self::SaslPlaintext }
+    }
+
     pub fn has_sasl(self) -> bool {
         matches!(self, Self::SaslPlaintext | Self::SaslSsl)
     }

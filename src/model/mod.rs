@@ -3,6 +3,7 @@
 pub mod acl;
 pub mod activity;
 pub mod adoption;
+pub mod client_settings;
 pub mod cluster;
 pub mod configs;
 pub mod declaration;

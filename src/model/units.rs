@@ -82,6 +82,15 @@ impl Quantity {
         Ok(total)
     }
 
+    /// Refuses a small bare number: whoever types `7` into a form hardly means milliseconds or bytes.
+    pub fn require_unit(self, text: &str) -> Result<(), String> {
+        match (self, text.trim().parse::<u64>()) {
+            (Self::Duration, Ok(n @ ..10_000)) => Err(format!("Add the unit, such as “{n} days” or “{n} ms”.")),
+            (Self::Size, Ok(n @ ..10_000)) => Err(format!("Add the unit, such as “{n} MiB” or “{n} bytes”.")),
+            _ => Ok(()),
+        }
+    }
+
     /// The shortest natural spelling that [`Self::parse`] reads back as the same value.
     pub fn show(self, value: i64) -> String {
         match (self, value) {

@@ -4,6 +4,7 @@ mod adoption;
 mod application_grants;
 mod assets;
 mod audit;
+mod catalog;
 mod concluded;
 mod cookies;
 mod device;
@@ -12,7 +13,9 @@ mod error;
 mod form;
 mod namespaces;
 mod notifications;
+mod outcome;
 mod page;
+mod permissions;
 mod pipelines;
 mod report;
 mod requests;
@@ -21,8 +24,10 @@ mod sign_in;
 mod teams;
 mod tokens;
 mod topic_tools;
+mod topics;
 mod ui;
 mod usage;
+mod users;
 mod visitor;
 
 use axum::{Router, http::Method, middleware};
@@ -38,6 +43,10 @@ use crate::app::App;
 fn routes() -> Routes {
     let areas = [
         sign_in::routes(),
+        catalog::routes(),
+        topics::routes(),
+        permissions::routes(),
+        users::routes(),
         teams::routes(),
         tokens::routes(),
         device::routes(),

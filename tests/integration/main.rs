@@ -2,8 +2,12 @@
 
 mod support;
 
+mod browser;
+mod forms;
 mod governance_pages;
 mod notifications;
+mod providers;
 mod reports;
+mod sign_in;
 mod stack;
 mod usage;

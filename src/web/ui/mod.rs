@@ -4,6 +4,7 @@ mod field;
 pub mod flow_map;
 mod history;
 mod icon;
+mod impact;
 mod link;
 pub mod plot;
 
@@ -14,6 +15,7 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 pub use history::history;
 pub use icon::icon;
+pub use impact::{groups, impact, preview};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use time::{OffsetDateTime, format_description::well_known::Rfc3339, macros::format_description};
 
@@ -41,6 +43,11 @@ impl HtmlSafe for Badge {}
 /// The tones are `plain`, `good`, `info`, `warn`, `bad` and `production`.
 pub fn badge(tone: &'static str, text: impl Display) -> Badge {
     Badge { tone, text: text.to_string() }
+}
+
+/// A cluster's name, marked if it is production.
+pub fn cluster(app: &crate::app::App, name: &str) -> Badge {
+    badge(if app.cluster(name).is_ok_and(|cluster| cluster.is_production()) { "production" } else { "plain" }, name)
 }
 
 /// A state's word, in the tone that it has everywhere.

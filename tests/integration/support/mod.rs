@@ -2,11 +2,13 @@
 #![allow(dead_code, unused_imports)]
 
 pub mod api;
+pub mod browser;
 pub mod client;
 pub mod cluster;
 pub mod java;
 pub mod portal;
 pub mod process;
+pub mod provider;
 pub mod scratch;
 pub mod session;
 pub mod stack;

@@ -1,0 +1,104 @@
+//! Ready settings for a Kafka client, in the formats that clients read.
+
+use super::grant::Role;
+
+/// Stands where the password goes, since the portal doesn't keep it.
+const PASSWORD: &str = "YOUR_PASSWORD";
+
+pub struct ClientSettings<'a> {
+    pub bootstrap_servers: &'a str,
+    /// As Kafka spells it: `SASL_SSL`.
+    pub protocol: String,
+    /// `None` for a principal that signs in some other way.
+    pub scram_user: Option<&'a str>,
+    pub topic: &'a str,
+    pub role: Role,
+    pub group: Option<&'a str>,
+    pub transactional_id: Option<&'a str>,
+}
+
+impl ClientSettings<'_> {
+    fn pairs(&self, credentials: impl Fn(&str) -> Vec<(&'static str, String)>) -> Vec<(&'static str, String)> {
+        let mut pairs =
+            vec![("bootstrap.servers", self.bootstrap_servers.into()), ("security.protocol", self.protocol.clone())];
+        if let Some(user) = self.scram_user {
+            pairs.push(("sasl.mechanism", "SCRAM-SHA-512".into()));
+            pairs.extend(credentials(user));
+        }
+        if self.role == Role::Producer {
+            pairs.push(("enable.idempotence", "true".into()));
+        }
+        pairs.extend(self.group.map(|group| ("group.id", group.into())));
+        pairs.extend(self.transactional_id.map(|id| ("transactional.id", id.into())));
+        pairs
+    }
+
+    fn native_pairs(&self) -> Vec<(&'static str, String)> {
+        self.pairs(|user| vec![("sasl.username", user.into()), ("sasl.password", PASSWORD.into())])
+    }
+
+    pub fn java(&self) -> String {
+        let pairs = self.pairs(|user| {
+            let user = user.replace('\\', "\\\\").replace('"', "\\\"");
+            let module = "org.apache.kafka.common.security.scram.ScramLoginModule";
+            vec![("sasl.jaas.config", format!("{module} required username=\"{user}\" password=\"{PASSWORD}\";"))]
+        });
+        pairs.iter().map(|(key, value)| format!("{key}={}\n", property(value))).collect()
+    }
+
+    pub fn librdkafka(&self) -> String {
+        self.native_pairs().iter().map(|(key, value)| format!("{key}={value}\n")).collect()
+    }
+
+    pub fn kcat(&self) -> String {
+        let mut lines = vec![format!("kcat -b {}", shell_word(self.bootstrap_servers))];
+        let options =
+            self.native_pairs().into_iter().filter(|(key, _)| !["bootstrap.servers", "group.id"].contains(key));
+        lines.extend(options.map(|(key, value)| format!("-X {}", shell_word(&format!("{key}={value}")))));
+        // A consumer stays out of the group, so that a quick look takes no messages from the application.
+        let mode = if self.role == Role::Producer { "-P" } else { "-C" };
+        lines.push(format!("{mode} -t {}", shell_word(self.topic)));
+        lines.join(" \\\n  ") + "\n"
+    }
+}
+
+/// Java reads a properties file as Latin-1, with backslash escapes.
+fn property(value: &str) -> String {
+    let escape = |unit: u16| match u8::try_from(unit) {
+        Ok(b'\\') => "\\\\".into(),
+        Ok(byte @ b' '..=b'~') => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    value.encode_utf16().map(escape).collect()
+}
+
+fn shell_word(text: &str) -> String {
+    if text.chars().all(|c| c.is_ascii_alphanumeric() || "._-=:,/".contains(c)) {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', "'\\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_format_escapes_in_its_own_way() {
+        let settings = ClientSettings {
+            bootstrap_servers: "a:9092,b:9092",
+            protocol: "SASL_SSL".into(),
+            scram_user: Some("a\"b"),
+            topic: "orders",
+            role: Role::Producer,
+            group: None,
+            transactional_id: Some("dc\\1 it's å"),
+        };
+        assert!(settings.java().contains(r#"username="a\\"b""#));
+        assert!(settings.java().contains(r"transactional.id=dc\\1 it's \u00e5"));
+        assert!(settings.librdkafka().contains("transactional.id=dc\\1 it's å\n"));
+        assert!(settings.kcat().contains(r"-X 'transactional.id=dc\1 it'\''s å'"));
+        assert!(settings.kcat().ends_with("-P -t orders\n"));
+    }
+}
