@@ -4,6 +4,7 @@ use askama::Template;
 use axum::extract::Path;
 use strum::VariantNames;
 
+use super::users::user_path;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
 use crate::app::grants::NewGrant;
 use crate::app::namespaces::Namespace;
@@ -52,10 +53,6 @@ fn cell(row: impl std::fmt::Display, name: &str) -> String {
 /// The words of a type that can be sent to a broker.
 fn words<T: VariantNames>() -> Vec<&'static str> {
     T::VARIANTS.iter().copied().filter(|word| *word != "other").collect()
-}
-
-fn user_path(cluster: &str, user: &str) -> String {
-    format!("/users/{cluster}/{}", ui::encode(user))
 }
 
 async fn open(Path((cluster, user)): Path<(String, String)>, visitor: Reader) -> Result {

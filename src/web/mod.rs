@@ -5,7 +5,6 @@ mod application_grants;
 mod assets;
 mod audit;
 mod catalog;
-mod concluded;
 mod cookies;
 mod device;
 mod drift;

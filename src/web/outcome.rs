@@ -5,6 +5,11 @@ use crate::app::Outcome;
 use crate::store::sessions::Tone;
 
 impl Visitor {
+    /// Goes on to `to`, or to the request if the change has become one.
+    pub async fn concluded<T>(&self, outcome: Outcome<T>, done: impl Into<String>, to: &str) -> Result {
+        self.conclude(outcome, |_| (done.into(), to.into())).await
+    }
+
     /// `landing` gives what to say once the change is done, and the page to say it on.
     pub async fn conclude<T>(&self, outcome: Outcome<T>, landing: impl FnOnce(T) -> (String, String)) -> Result {
         match outcome {
@@ -13,11 +18,11 @@ impl Visitor {
                 self.done(text, &to).await
             }
             Outcome::Pending(value) => {
-                let text = "Your change is saved, and on its way to Kafka. You needn't wait here.";
+                let text = "This is saved, and is done as soon as the cluster answers.";
                 self.redirect(Tone::Info, text, &landing(value).1).await
             }
             Outcome::Requested(request) => {
-                let text = "This needs approval, so it became a request. Nothing has changed yet.";
+                let text = "Your request is filed. Nothing changes until it is approved.";
                 self.redirect(Tone::Info, text, &request.path()).await
             }
         }

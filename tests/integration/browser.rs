@@ -151,6 +151,6 @@ async fn bob_asks_alice_approves_and_his_client_reads() {
     browser.go(&requests[1]).await;
     payments.delete(&format!("/topics/{doomed}")).await.expect(204);
     browser.press("Approve").await;
-    browser.sees("is gone").await;
+    browser.sees("can no longer be done").await;
     assert_eq!(kafka.acls_with(&doomed).await.len(), 0);
 }
