@@ -137,7 +137,7 @@ async fn bob_asks_alice_approves_and_his_client_reads() {
         browser.go(&format!("/clusters/main/test-int/{name}")).await;
         browser.press("Ask for access").await;
         browser.fill("Reason", "To pack paid orders").await;
-        browser.press("Send the request").await;
+        browser.press("Ask for access").await;
         requests.push(browser.client.current_url().await.unwrap().path().to_string());
     }
     client.assert_cannot_consume(&topic, &user).await;
