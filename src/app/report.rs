@@ -124,7 +124,9 @@ impl App {
         let mut rows = Vec::new();
         for topics in access::topics(&mut db, selection).await?.chunk_by(|a, b| a.cluster == b.cluster) {
             let names: Vec<&str> = topics.iter().map(|topic| topic.name.as_str()).collect();
-            let routes = access::routes(&mut db, &topics[0].cluster, &names).await?;
+            let cluster = self.cluster(&topics[0].cluster)?;
+            let mut routes = access::routes(&mut db, &cluster.name, &names).await?;
+            routes.retain(|route| !cluster.is_own(&route.acl.principal));
             let mut by_topic: BTreeMap<Option<&str>, Vec<&Route>> = BTreeMap::new();
             routes.iter().for_each(|route| by_topic.entry(route.acl.rule.topic()).or_default().push(route));
             for ListedTopic { cluster, name, team } in topics {

@@ -27,6 +27,12 @@ pub struct Statement {
     pub totals: BTreeMap<String, f64>,
 }
 
+impl Statement {
+    pub fn is_estimated(&self) -> bool {
+        self.lines.iter().any(|line| line.estimated)
+    }
+}
+
 /// One topic's month. Figures have six decimals, so that many small topics still add up.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct StatementLine {

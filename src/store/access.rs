@@ -58,14 +58,14 @@ pub struct Route {
     pub expires_at: Option<OffsetDateTime>,
 }
 
-/// Every ACL that may bear on reading or writing some topics.
+/// Every ACL that may bear on reading or writing some topics. A DENY counts only while the broker has it.
 pub async fn routes(db: &mut Db, cluster: &str, topics: &[&str]) -> Result<Vec<Route>> {
     let sql = "SELECT DISTINCT ON (a.principal, a.name, pattern, operation, permission, host)
             a.*, u.name AS user_name, u.team, u.organisation
         FROM (
             SELECT c.principal, r.resource, r.name, r.pattern, r.operation, r.permission, r.host, g.spec ->> 'kind' AS via, g.expires_at
             FROM grants g JOIN grant_rules r ON r.grant_id = g.id JOIN credentials c ON c.user_id = g.user_id
-            WHERE g.cluster = $1 AND g.status <> 'revoking' AND NOT c.retiring
+            WHERE g.cluster = $1 AND g.status <> 'revoking' AND NOT c.retiring AND r.permission = 'allow'
             UNION ALL
             SELECT principal, resource, name, pattern, operation, permission, host, 'outside', NULL FROM observed_acls WHERE cluster = $1) a
         LEFT JOIN credentials c ON c.cluster = $1 AND c.principal = a.principal

@@ -35,6 +35,10 @@ impl List<'_> {
         [("topics", "Topics", topics), ("principals", "Principals", principals), ("groups", "Consumer groups", groups)]
     }
 
+    fn is_empty(&self) -> bool {
+        self.unowned.acls.is_empty() && self.kinds().iter().all(|(.., names)| names.is_empty())
+    }
+
     fn is_ticked(&self, field: &str, name: &str) -> bool {
         self.form.pairs().any(|pair| pair == (field, name))
     }
@@ -65,6 +69,10 @@ async fn show(visitor: &Visitor, cluster: &Cluster, form: Form) -> Result {
     unowned.acls.retain(|acl| matches(&acl.principal) || matches(&acl.rule.name));
     let (page, teams) =
         (visitor.page("Unowned").await?.on(cluster), app.teams_to_act_for(actor, Standing::Owner).await?);
+    let form = match teams.as_slice() {
+        [only] => form.set("team", only),
+        _ => form,
+    };
     form.render(&List { page, cluster, form: &form, teams, unowned })
 }
 
@@ -82,6 +90,10 @@ async fn submit(Path(name): Path<String>, Posted(visitor, mut form): Posted) -> 
     let (cluster, team, path) = (app.cluster(&name)?, form.get("team").to_string(), format!("/adopt/{name}"));
     if form.has("back") {
         return show(&visitor, cluster, form).await;
+    }
+    if team.is_empty() {
+        actor.require_writer()?;
+        return show(&visitor, cluster, form.refused(Error::invalid("team", "Choose a team."))?).await;
     }
     let [topics, principals, groups] = ["topics", "principals", "groups"].map(|field| form.all(field));
     let selection = Selection { topics, principals, groups, prefix: form.optional("prefix"), ..Selection::default() };

@@ -105,7 +105,7 @@ async fn an_admin_assigns_by_prefix_and_a_team_claims_one_topic() {
     let list = page_with(&admin, &format!("/adopt/test-int?q={}", portal.id), &group).await;
     let before = cluster.acls_with(&portal.id).await;
 
-    admin.submit(&list, "Preview", &[]).await.expect(422, "Choose something to assign");
+    admin.submit(&list, "Preview", &[("team", "payments")]).await.expect(422, "Choose something to assign");
     let review = admin.submit(&list, "Preview", &[("team", "payments"), ("prefix", &portal.name("old-"))]).await;
     let review =
         review.expect(200, &format!("topic {old} goes to payments")).expect(200, &format!("group {group} goes to"));

@@ -8,7 +8,7 @@ const COLUMN: usize = 345;
 const ROW: usize = 58;
 const HEADING: usize = 30;
 /// As many characters as fit a node.
-const MAX_LABEL: usize = 31;
+const MAX_LABEL: usize = 30;
 
 /// The map of one cluster.
 pub struct FlowMap {
