@@ -39,7 +39,7 @@ async fn list(Path(name): Path<String>, visitor: Reader) -> Result {
 }
 
 /// What the two buttons do, where that is more than their words say.
-fn consequences(finding: &Drift) -> &'static str {
+pub fn consequences(finding: &Drift) -> &'static str {
     match finding {
         Drift::MissingTopic => "Restore makes it anew, empty. Accept forgets the topic and revokes its grants.",
         Drift::MissingAcl { .. } => "Restore puts them back. Accept drops them from their grants.",

@@ -5,6 +5,7 @@ use axum::extract::{Path, Query};
 use axum::response::IntoResponse;
 
 use super::ui::flow_map::{FlowMap, shorten};
+use super::users::user_path;
 use super::{Form, Page, Reader, Result, Routes, render, ui};
 use crate::app::App;
 use crate::app::export::Export;
@@ -74,8 +75,7 @@ async fn team_flow(Path(team): Path<String>, visitor: Reader) -> Result {
 fn show(app: &App, page: Page, form: Option<Form>, flow: &Flow, team: Option<&str>) -> Result {
     let maps = flow.topics.chunk_by(|a, b| a.cluster == b.cluster).map(|topics| {
         let cluster = topics[0].cluster.as_str();
-        let user_path = |user: &str| format!("/users/{cluster}/{}", ui::encode(user));
-        (cluster, FlowMap::new(topics, team, |topic| app.topic_path(cluster, topic), user_path))
+        (cluster, FlowMap::new(topics, team, |topic| app.topic_path(cluster, topic), |user| user_path(cluster, user)))
     });
     render(&FlowPage { page, app, form, maps: maps.collect(), rows: &flow.topics, truncated: flow.truncated })
 }

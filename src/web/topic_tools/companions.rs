@@ -9,6 +9,7 @@ use super::TopicPath;
 use crate::app::Standing;
 use crate::app::grants::Companions;
 use crate::model::acl::Operation;
+use crate::web::users::user_path;
 use crate::web::{Form, Page, Posted, Reader, Result, Visitor, ui};
 
 #[derive(Template)]
@@ -49,7 +50,7 @@ pub async fn submit(Path((cluster, topic)): TopicPath, Posted(visitor, form): Po
     };
     match visitor.app.add_companions(&visitor.actor, &cluster, &topic, &input).await {
         Ok(outcome) => {
-            let user = format!("/users/{cluster}/{}", ui::encode(&input.principal));
+            let user = user_path(&cluster, &input.principal);
             visitor.concluded(outcome, format!("Created. {} may write and read there.", input.principal), &user).await
         }
         Err(error) => show(&visitor, &cluster, &topic, form.refused(error)?).await,
