@@ -5,6 +5,7 @@ pub mod app;
 pub mod auth;
 pub mod cli;
 pub mod config;
+pub mod direct;
 pub mod formats;
 pub mod kafka;
 pub mod model;

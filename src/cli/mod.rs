@@ -1,5 +1,6 @@
 //! The command line: arguments in, terminal output and an exit code out.
 
+mod code;
 pub mod credentials;
 mod doctor;
 mod login;
@@ -10,7 +11,7 @@ mod token;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::Config;
 
@@ -34,6 +35,10 @@ enum Command {
     Login(login::Login),
     /// End your login to a portal
     Logout(login::Portal),
+    #[command(flatten)]
+    Code(Box<code::Command>),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -49,19 +54,38 @@ impl ConfigFile {
     }
 }
 
+impl Command {
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        let result = match self {
+            Command::Serve(serve) => serve.run().await,
+            Command::Doctor(file) => doctor::run(&file).await,
+            Command::Token(token) => token.run().await,
+            Command::Login(login) => login.run().await,
+            Command::Logout(portal) => login::logout(portal).await,
+            Command::Code(command) => return command.run().await,
+            Command::Completions { shell } => completions(shell),
+        };
+        result.map(|()| ExitCode::SUCCESS)
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "topicdesk", &mut script);
+    Ok(code::print(&String::from_utf8(script)?)?)
+}
+
 pub async fn run() -> ExitCode {
-    let result = match Cli::parse().command {
-        Command::Serve(serve) => serve.run().await,
-        Command::Doctor(file) => doctor::run(&file).await,
-        Command::Token(token) => token.run().await,
-        Command::Login(login) => login.run().await,
-        Command::Logout(portal) => login::logout(portal).await,
-    };
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
+    match Cli::try_parse() {
+        Ok(cli) => cli.command.run().await.unwrap_or_else(|error| {
+            let lines: Vec<String> = format!("{error:#}").lines().map(code::clean).collect();
+            eprintln!("error: {}", lines.join("\n"));
             ExitCode::FAILURE
+        }),
+        // Not clap's own 2, which --detailed-exitcode gives for changes.
+        Err(usage) => {
+            let _ = usage.print();
+            ExitCode::from(u8::from(usage.use_stderr()))
         }
     }
 }

@@ -42,6 +42,11 @@ impl Kafka {
         self.call(|admin| admin.describe_cluster()).await
     }
 
+    pub async fn cluster_id(&self) -> Result<String> {
+        self.call(|admin| admin.cluster_id().ok_or_else(|| KafkaError::unanswered("The cluster didn't tell its id.")))
+            .await
+    }
+
     /// Every topic but Kafka's own.
     pub async fn topic_names(&self) -> Result<Vec<String>> {
         let mut all = self.call(|admin| admin.topic_names()).await?;

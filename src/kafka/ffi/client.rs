@@ -42,6 +42,10 @@ impl Admin {
         last.as_ref().filter(|(at, _)| at.elapsed() < Duration::from_secs(60)).map(|(_, why)| why.clone())
     }
 
+    pub fn cluster_id(&self) -> Option<String> {
+        self.handle.client().fetch_cluster_id(self.timeout)
+    }
+
     /// Every topic that the principal may describe.
     pub fn topic_names(&self) -> Result<Vec<String>> {
         let metadata = self.handle.client().fetch_metadata(None, self.timeout)?;

@@ -1,0 +1,184 @@
+//! Topics as code: the commands that read files and bring a cluster in line with them.
+
+mod input;
+mod portal;
+mod render;
+mod saved;
+mod target;
+mod terminal;
+mod verbs;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand};
+pub use terminal::{clean, print};
+
+use self::input::Files;
+use self::render::{Output, Stage};
+use self::saved::SavedPlan;
+use self::target::{Applying, Target, TargetArgs};
+use crate::direct::Run;
+use crate::formats::native;
+use crate::model::count;
+use crate::model::declaration::Only;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check files, without any network
+    Validate(Files),
+    /// Show what applying files would change
+    Plan(Plan),
+    /// Bring a cluster in line with files, or run a saved plan
+    Apply(Apply),
+    /// Print a team's or a cluster's topics, users and grants as a file
+    Export(Export),
+    /// Work on the files' topics alone, with Karafka's verbs
+    Topics(verbs::Topics),
+    /// Print who produces to and consumes each topic
+    Report(AccessReport),
+    /// Print the JSON Schema of the file format
+    Schema,
+}
+
+#[derive(Args)]
+struct Reach {
+    /// Delete what is yours and no longer declared
+    #[arg(long)]
+    prune: bool,
+    /// Only topics, or only ACLs, users and quotas
+    #[arg(long, value_name = "PART", value_parser = PossibleValuesParser::new(["topics", "acls"]).try_map(|word| word.parse::<Only>()))]
+    only: Option<Only>,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    reach: Reach,
+    /// Save the plan, for `apply -p`
+    #[arg(short, long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+#[derive(Args)]
+pub struct Apply {
+    #[command(flatten)]
+    files: Files,
+    /// Run exactly this saved plan, or nothing
+    #[arg(short, long, value_name = "FILE", conflicts_with_all = ["file", "strict", "prune", "only", "environment"])]
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    reach: Reach,
+    #[command(flatten)]
+    applying: Applying,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// Only this team's; needs the portal
+    #[arg(long, conflicts_with_all = ["command_config", "bootstrap_server"])]
+    team: Option<String>,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+#[derive(Args)]
+pub struct AccessReport {
+    /// The portal; by default TOPICDESK_URL, or the one that you have signed in to
+    #[arg(long)]
+    url: Option<String>,
+    /// Only this cluster
+    #[arg(long)]
+    cluster: Option<String>,
+    /// Only the topics that this team owns
+    #[arg(long)]
+    team: Option<String>,
+    #[arg(long, default_value = "csv", value_parser = ["csv", "json"])]
+    format: String,
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Plan(plan) => return plan.run().await,
+            Self::Apply(apply) => return apply.run().await,
+            Self::Topics(topics) => return topics.run().await,
+            Self::Validate(files) => print(&validate(&files)?)?,
+            Self::Export(export) => print(&export.run().await?)?,
+            Self::Report(report) => print(&portal::access_report(&report).await?)?,
+            Self::Schema => print(&format!("{:#}\n", native::schema()))?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn validate(files: &Files) -> anyhow::Result<String> {
+    let context = native::Context { selection: native::Selection::Apart, ..Default::default() };
+    let declared = files.read(context)?.declaration;
+    let (topics, users) = (count(declared.topics.len(), "topic"), count(declared.users.len(), "user"));
+    Ok(format!("Valid: {topics}, {users} and {}.\n", count(declared.grants.len(), "grant")))
+}
+
+impl Reach {
+    async fn run_of(&self, files: &Files, target: &Target) -> anyhow::Result<Run> {
+        let native::Reading { declaration, others, .. } = files.read(target.context().await?)?;
+        Ok(Run { declaration, others, prune: self.prune, only: self.only })
+    }
+}
+
+impl Plan {
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        let target = self.target.connect().await?;
+        let run = self.reach.run_of(&self.files, &target).await?;
+        let report = target.plan(&run).await?;
+        if let Some(path) = &self.out {
+            SavedPlan::new(target.identity().await?, run, report.clone()).write(path)?;
+        }
+        self.output.conclude(&report, Stage::Planned)
+    }
+}
+
+impl Apply {
+    async fn run(mut self) -> anyhow::Result<ExitCode> {
+        let report = if let Some(path) = &self.plan {
+            let saved = SavedPlan::read(path)?;
+            self.target.default_to(&saved.made_for);
+            let target = self.target.connect().await?;
+            let identity = target.identity().await?;
+            if identity != saved.made_for {
+                bail!("this plan was made for {}, and this is {identity}. Nothing was applied.", saved.made_for);
+            }
+            target.apply(&saved.run, Some(&saved.report.fingerprint), &self.applying).await?
+        } else {
+            let target = self.target.connect().await?;
+            target.confirm_and_apply(&self.reach.run_of(&self.files, &target).await?, &self.applying).await?
+        };
+        self.output.conclude(&report, Stage::Applied)
+    }
+}
+
+impl Export {
+    async fn run(self) -> anyhow::Result<String> {
+        let declaration = match self.target.connect().await? {
+            Target::Portal(portal) => portal.export(self.team.as_deref()).await.context("can't export")?,
+            Target::Direct { direct, .. } => {
+                let (declaration, warnings) = direct.export().await?;
+                warnings.iter().for_each(|warning| eprintln!("warning: {}", clean(warning)));
+                declaration
+            }
+        };
+        Ok(native::write(&declaration))
+    }
+}

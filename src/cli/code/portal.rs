@@ -1,0 +1,164 @@
+//! The portal's API, as the commands use it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use reqwest::{Method, RequestBuilder};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use url::Url;
+
+use super::target::Identity;
+use super::{AccessReport, terminal};
+use crate::cli::credentials::{self, origin, request, send};
+use crate::direct::Run;
+use crate::formats::native::{self, Selection};
+use crate::model::configs::Configs;
+use crate::model::declaration::{Declaration, DeclaredTopic};
+use crate::model::names::{self, SuffixPattern};
+use crate::model::topic::TopicSpec;
+use crate::plan::report::{Item, ItemStatus, Report};
+
+/// A large apply waits its turn behind others on the same cluster.
+const PATIENCE: Duration = Duration::from_secs(900);
+const POLL: Duration = Duration::from_millis(500);
+
+pub struct Portal {
+    url: Url,
+    token: SecretString,
+    cluster: String,
+}
+
+#[derive(Deserialize)]
+struct Cluster {
+    environments: Vec<String>,
+    suffix: SuffixPattern,
+    preset_settings: BTreeMap<String, Preset>,
+}
+
+#[derive(Deserialize)]
+struct Preset {
+    partitions: Option<i32>,
+    replication_factor: Option<i32>,
+    configs: Configs,
+}
+
+#[derive(Deserialize)]
+struct TopicPage {
+    topics: Vec<Topic>,
+    next_cursor: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Topic {
+    name: String,
+    #[serde(flatten)]
+    spec: TopicSpec,
+}
+
+#[derive(Deserialize)]
+struct ChangeStatus {
+    pending: BTreeSet<i64>,
+    refused: BTreeMap<String, String>,
+}
+
+async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> anyhow::Result<T> {
+    send(request).await?.json().await.context("the portal's answer can't be read")
+}
+
+impl Portal {
+    pub async fn connect(url: Option<&str>, cluster: String) -> anyhow::Result<Self> {
+        names::check_label(&cluster).map_err(anyhow::Error::msg).context("--cluster")?;
+        let (url, token) = credentials::resolve(url).await?;
+        Ok(Self { url, token, cluster })
+    }
+
+    fn request(&self, method: Method, path: &str) -> anyhow::Result<RequestBuilder> {
+        let path = format!("/clusters/{}{path}", self.cluster);
+        Ok(request(&self.url, method, &path)?.bearer_auth(self.token.expose_secret()))
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity::Portal { url: origin(&self.url), cluster: self.cluster.clone() }
+    }
+
+    pub async fn context(&self) -> anyhow::Result<native::Context> {
+        let Cluster { environments, suffix, preset_settings } = answer(self.request(Method::GET, "")?).await?;
+        let as_topic = |(name, Preset { partitions, replication_factor, configs })| {
+            (name, DeclaredTopic { partitions, replication_factor, configs, ..DeclaredTopic::default() })
+        };
+        let presets = Some(preset_settings.into_iter().map(as_topic).collect());
+        Ok(native::Context { selection: Selection::Served(environments), suffix: Some(suffix), presets, strict: false })
+    }
+
+    pub async fn export(&self, team: Option<&str>) -> anyhow::Result<Declaration> {
+        answer(self.request(Method::GET, "/export")?.query(&[("team", team)]).timeout(PATIENCE)).await
+    }
+
+    /// Every topic that the portal knows of.
+    pub async fn topics(&self) -> anyhow::Result<BTreeMap<String, TopicSpec>> {
+        let (mut all, mut next) = (BTreeMap::new(), Some(String::new()));
+        while let Some(cursor) = next {
+            let request = self.request(Method::GET, "/topics")?.query(&[("limit", "1000"), ("cursor", &cursor)]);
+            let page: TopicPage = answer(request).await?;
+            all.extend(page.topics.into_iter().map(|topic| (topic.name, topic.spec)));
+            next = page.next_cursor;
+        }
+        Ok(all)
+    }
+
+    async fn submit(&self, path: &str, run: &Run, fingerprint: Option<&str>) -> anyhow::Result<Report> {
+        let body =
+            json!({"declaration": run.declaration, "prune": run.prune, "only": run.only, "fingerprint": fingerprint});
+        answer(self.request(Method::POST, path)?.json(&body).timeout(PATIENCE)).await
+    }
+
+    pub async fn plan(&self, run: &Run) -> anyhow::Result<Report> {
+        self.submit("/plan", run, None).await
+    }
+
+    pub async fn apply(&self, run: &Run, fingerprint: Option<&str>, wait: Duration) -> anyhow::Result<Report> {
+        let bar = terminal::progress(run.declaration.topics.len() + run.declaration.grants.len());
+        let mut report = self.submit("/apply", run, fingerprint).await?;
+        bar.set_length(report.items.len() as u64);
+        let deadline = Instant::now() + wait;
+        loop {
+            let mut pending: Vec<&mut Item> =
+                report.items.iter_mut().filter(|item| item.status == ItemStatus::Pending).collect();
+            bar.set_position(bar.length().unwrap_or(0) - pending.len() as u64);
+            if pending.is_empty() || Instant::now() >= deadline {
+                return Ok(report);
+            }
+            tokio::time::sleep(POLL).await;
+            let changes: Vec<i64> = pending.iter().flat_map(|item| item.changes.clone()).collect();
+            // The changes are committed, so a portal that restarts meanwhile is only asked again.
+            if let Ok(status) =
+                answer(self.request(Method::POST, "/change-status")?.json(&json!({"changes": changes}))).await
+            {
+                pending.iter_mut().for_each(|item| update(item, &status));
+            }
+        }
+    }
+}
+
+fn update(item: &mut Item, status: &ChangeStatus) {
+    let refusal = item.changes.iter().find_map(|id| status.refused.get(&id.to_string()));
+    item.changes.retain(|id| status.pending.contains(id));
+    match refusal {
+        Some(why) => (item.status, item.note) = (ItemStatus::Failed, Some(format!("Kafka refused: {why}"))),
+        None if item.changes.is_empty() => item.status = ItemStatus::Done,
+        None => {}
+    }
+}
+
+pub async fn access_report(wanted: &AccessReport) -> anyhow::Result<String> {
+    let (url, token) = credentials::resolve(wanted.url.as_deref()).await?;
+    let query =
+        [("format", Some(&wanted.format)), ("cluster", wanted.cluster.as_ref()), ("team", wanted.team.as_ref())];
+    let request = request(&url, Method::GET, "/report/export")?.bearer_auth(token.expose_secret());
+    let text = send(request.query(&query).timeout(PATIENCE)).await?.text().await.context("the report broke off")?;
+    Ok(super::render::escape_unsafe(&text))
+}

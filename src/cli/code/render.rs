@@ -1,0 +1,157 @@
+//! A report as a coloured diff, as JSON or as Markdown, and the exit code that goes with it.
+
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+
+use super::terminal::{self, clean};
+use crate::plan::Sign;
+use crate::plan::report::{Item, ItemStatus, Report};
+
+const RED: &str = "31";
+const GREEN: &str = "32";
+const YELLOW: &str = "33";
+const MAGENTA: &str = "35";
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// How to print the result; markdown suits a pull request
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Exit with 0 for no changes, 1 for an error and 2 for changes
+    #[arg(long, alias = "detailed_exitcode")]
+    detailed_exitcode: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Planned,
+    Applied,
+}
+
+impl Output {
+    /// Prints a report, and gives the exit code.
+    pub fn conclude(&self, report: &Report, stage: Stage) -> anyhow::Result<ExitCode> {
+        terminal::print(&match self.format {
+            Format::Text => text(report, stage, terminal::takes_colour(&std::io::stdout())),
+            Format::Json => escape_unsafe(&serde_json::to_string_pretty(report)?) + "\n",
+            Format::Markdown => markdown(report, stage),
+        })?;
+        let is_unfinished =
+            report.items.iter().any(|item| matches!(item.status, ItemStatus::Failed | ItemStatus::Pending));
+        Ok(if is_unfinished { ExitCode::FAILURE } else { self.exit_code(!report.items.is_empty()) })
+    }
+
+    pub fn exit_code(&self, has_changes: bool) -> ExitCode {
+        ExitCode::from(if has_changes && self.detailed_exitcode { 2 } else { 0 })
+    }
+}
+
+/// Spells out, as JSON does, the controls that JSON and CSV let through. Line ends stay.
+pub fn escape_unsafe(text: &str) -> String {
+    let is_escaped = |c: char| terminal::is_unsafe(c) && c != '\n' && c != '\r';
+    text.chars().map(|c| if is_escaped(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
+}
+
+fn mark(sign: Sign) -> (char, &'static str) {
+    match sign {
+        Sign::Add => ('+', GREEN),
+        Sign::Change => ('~', YELLOW),
+        Sign::Remove => ('-', RED),
+    }
+}
+
+/// An item's lines, each with its colour. The sign comes first, as in any diff.
+fn rows(item: &Item, stage: Stage) -> Vec<(String, &'static str)> {
+    let status = match item.status {
+        ItemStatus::Planned | ItemStatus::Done => "",
+        ItemStatus::Pending => " (pending)",
+        ItemStatus::Requested => " (awaits approval)",
+        ItemStatus::Failed if stage == Stage::Planned => " (would fail)",
+        ItemStatus::Failed => " (failed)",
+    };
+    let (sign, colour) = if item.status == ItemStatus::Failed { ('!', RED) } else { mark(item.sign) };
+    let mut rows = vec![(format!("{sign} {}{status}", clean(&item.subject)), colour)];
+    let own_name = format!("{}: ", item.subject);
+    for line in &item.lines {
+        let ((sign, colour), text) = (mark(line.sign), line.text.strip_prefix(&own_name).unwrap_or(&line.text));
+        rows.push((format!("{sign}     {}", clean(text)), colour));
+    }
+    rows.extend(item.impact.iter().map(|text| (format!("!     {}", clean(text)), MAGENTA)));
+    rows.extend(item.note.iter().map(|text| (format!("#     {}", clean(text)), "0")));
+    rows
+}
+
+fn body(report: &Report, stage: Stage) -> Vec<(String, &'static str)> {
+    let warnings = report.warnings.iter().map(|warning| (format!("# {}", clean(warning)), "0"));
+    report.items.iter().flat_map(|item| rows(item, stage)).chain(warnings).collect()
+}
+
+fn summary(report: &Report, stage: Stage) -> String {
+    let with = |status| report.items.iter().filter(move |item| item.status == status);
+    let planned = |sign| with(ItemStatus::Planned).filter(|item| item.sign == sign).count();
+    let [done, pending, requested, failed] =
+        [ItemStatus::Done, ItemStatus::Pending, ItemStatus::Requested, ItemStatus::Failed].map(|s| with(s).count());
+    let some = |n: usize, words: &str| if n == 0 { String::new() } else { format!(", {n} {words}") };
+    if report.items.is_empty() {
+        return "No changes.".into();
+    }
+    if stage == Stage::Planned {
+        let [add, change, remove] = [Sign::Add, Sign::Change, Sign::Remove].map(planned);
+        return format!("Plan: {add} to add, {change} to change, {remove} to remove{}.", some(failed, "would fail"));
+    }
+    let rest = [some(requested, "awaiting approval"), some(pending, "pending"), some(failed, "failed")].concat();
+    let next = match (failed, pending) {
+        (0, 0) => "",
+        (0, _) => " The portal goes on with what is pending. Apply again to wait for it.",
+        _ => " Mend what failed, and apply again.",
+    };
+    format!("Applied: {done} done{rest}.{next}")
+}
+
+pub fn text(report: &Report, stage: Stage, coloured: bool) -> String {
+    let paint = |(row, colour)| if coloured { format!("\x1b[{colour}m{row}\x1b[0m\n") } else { format!("{row}\n") };
+    let rows: String = body(report, stage).into_iter().map(paint).collect();
+    format!("{rows}{}{}\n", if rows.is_empty() { "" } else { "\n" }, summary(report, stage))
+}
+
+/// Users' text is all inside one code block, and no row starts with anything that could end it.
+fn markdown(report: &Report, stage: Stage) -> String {
+    let rows: String = body(report, stage).into_iter().map(|(row, _)| row + "\n").collect();
+    let block = if rows.is_empty() { rows } else { format!("\n```diff\n{rows}```\n") };
+    format!("**{}**\n{block}", summary(report, stage))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn users_text_stays_text() {
+        let odd = "a\n```\n<b>@all</b>\x1b[2J\u{9b}\u{202e}";
+        let item = serde_json::json!({
+            "subject": odd, "sign": "add", "status": "failed", "note": odd, "impact": [odd],
+            "lines": [{"sign": "remove", "text": odd}],
+        });
+        let report = Report {
+            items: vec![serde_json::from_value(item).unwrap()],
+            warnings: vec![odd.into()],
+            ..Report::default()
+        };
+        let json = escape_unsafe(&serde_json::to_string_pretty(&report).unwrap());
+        assert_eq!(serde_json::from_str::<Report>(&json).unwrap(), report);
+        let markdown = markdown(&report, Stage::Planned);
+        assert_eq!(markdown.lines().filter(|line| line.trim_start().starts_with("```")).count(), 2);
+        for printed in [json, markdown, text(&report, Stage::Applied, false)] {
+            assert!(!printed.contains(['\x1b', '\u{9b}', '\u{202e}']), "{printed}");
+        }
+        assert!(text(&report, Stage::Applied, true).starts_with("\x1b[31m! a"));
+    }
+}

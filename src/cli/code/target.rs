@@ -1,0 +1,163 @@
+//! Where a command works: through a portal, or straight on a cluster.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use serde::{Deserialize, Serialize};
+
+use super::portal::Portal;
+use super::{render, terminal};
+use crate::direct::{Direct, Plan, Run};
+use crate::formats::java::Properties;
+use crate::formats::native::{self, Selection};
+use crate::plan::report::{ItemStatus, Report};
+
+#[derive(Args)]
+#[command(next_help_heading = "Where")]
+pub struct TargetArgs {
+    /// Through the portal: the cluster's name there
+    #[arg(long, conflicts_with_all = ["command_config", "bootstrap_server", "environment"])]
+    cluster: Option<String>,
+    /// Through the portal: its URL; by default TOPICDESK_URL, or the one that you have signed in to
+    #[arg(long, conflicts_with_all = ["command_config", "bootstrap_server", "environment"])]
+    url: Option<String>,
+    /// Direct: a file of Java client properties
+    #[arg(long, value_name = "FILE")]
+    command_config: Option<PathBuf>,
+    /// Direct: the brokers, in place of bootstrap.servers
+    #[arg(long, value_name = "HOST:PORT")]
+    bootstrap_server: Option<String>,
+    /// Direct: only these of the files' environments; by default all
+    #[arg(short, long, value_name = "NAME", value_delimiter = ',')]
+    environment: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Applying {
+    /// Don't ask, even on a terminal
+    #[arg(short, long)]
+    yes: bool,
+    /// How long to wait for changes that the portal has yet to finish
+    #[arg(long, value_name = "SECONDS", default_value_t = 300)]
+    wait: u32,
+}
+
+pub enum Target {
+    Portal(Portal),
+    Direct { direct: Box<Direct>, selection: Selection },
+}
+
+/// Tells one cluster from every other.
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "mode", rename_all = "snake_case")]
+pub enum Identity {
+    Portal { url: String, cluster: String },
+    Direct { cluster_id: String },
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Portal { url, cluster } => write!(f, "the cluster {cluster} at {url}"),
+            Self::Direct { cluster_id } => write!(f, "direct mode on the cluster with the id {cluster_id}"),
+        }
+    }
+}
+
+impl TargetArgs {
+    /// A saved plan may name the cluster, but never the portal: it would be sent the token.
+    pub fn default_to(&mut self, identity: &Identity) {
+        if let Identity::Portal { cluster, .. } = identity {
+            self.cluster.get_or_insert_with(|| cluster.clone());
+        }
+    }
+
+    pub async fn connect(self) -> anyhow::Result<Target> {
+        if self.command_config.is_none() && self.bootstrap_server.is_none() {
+            let cluster = self.cluster.context("name a portal's cluster with --cluster, or give --command-config")?;
+            return Ok(Target::Portal(Portal::connect(self.url.as_deref(), cluster).await?));
+        }
+        let properties = self.command_config.as_deref().map(Properties::read).transpose()?.unwrap_or_default();
+        let bootstrap = self.bootstrap_server.as_deref().or(properties.get("bootstrap.servers"));
+        let bootstrap =
+            bootstrap.context("the properties have no bootstrap.servers. Add it, or give --bootstrap-server.")?;
+        let direct = Direct::new(bootstrap, properties.connection().context("can't use the client properties")?).into();
+        let selection = if self.environment.is_empty() { Selection::All } else { Selection::Named(self.environment) };
+        Ok(Target::Direct { direct, selection })
+    }
+}
+
+impl Applying {
+    fn asks(&self) -> bool {
+        !self.yes && terminal::is_interactive()
+    }
+
+    /// On a terminal, shows a plan and fails unless the person agrees to it.
+    pub fn confirm(&self, plan: &Report, question: &str) -> anyhow::Result<()> {
+        if self.asks() && plan.items.iter().any(|item| item.status == ItemStatus::Planned) {
+            eprint!("{}", render::text(plan, render::Stage::Planned, terminal::takes_colour(&std::io::stderr())));
+            ensure!(terminal::agrees(question)?, "nothing was applied");
+        }
+        Ok(())
+    }
+}
+
+impl Target {
+    pub async fn context(&self) -> anyhow::Result<native::Context> {
+        match self {
+            Self::Portal(portal) => portal.context().await,
+            Self::Direct { selection, .. } => Ok(native::Context {
+                selection: selection.clone(),
+                presets: Some(BTreeMap::new()),
+                ..Default::default()
+            }),
+        }
+    }
+
+    pub async fn identity(&self) -> anyhow::Result<Identity> {
+        Ok(match self {
+            Self::Portal(portal) => portal.identity(),
+            Self::Direct { direct, .. } => Identity::Direct { cluster_id: direct.kafka.cluster_id().await? },
+        })
+    }
+
+    pub async fn plan(&self, run: &Run) -> anyhow::Result<Report> {
+        match self {
+            Self::Portal(portal) => portal.plan(run).await,
+            Self::Direct { direct, .. } => Ok(direct.plan(run).await?.report()),
+        }
+    }
+
+    /// What a person has agreed to is applied as a saved plan is.
+    pub async fn confirm_and_apply(&self, run: &Run, how: &Applying) -> anyhow::Result<Report> {
+        if !how.asks() {
+            return self.apply(run, None, how).await;
+        }
+        let plan = self.plan(run).await?;
+        how.confirm(&plan, "Apply this?")?;
+        self.apply(run, Some(&plan.fingerprint), how).await
+    }
+
+    pub async fn apply(&self, run: &Run, fingerprint: Option<&str>, how: &Applying) -> anyhow::Result<Report> {
+        match self {
+            Self::Portal(portal) => portal.apply(run, fingerprint, Duration::from_secs(how.wait.into())).await,
+            Self::Direct { direct, .. } => {
+                let plan = direct.plan(run).await?;
+                ensure!(
+                    fingerprint.is_none_or(|planned| planned == plan.report().fingerprint),
+                    "What this plan touches has changed since it was made, so nothing was applied. Plan again."
+                );
+                Ok(execute(direct, plan).await)
+            }
+        }
+    }
+}
+
+pub async fn execute(direct: &Direct, plan: Plan) -> Report {
+    let bar = terminal::progress(plan.report().items.len());
+    direct.apply(plan, |items| bar.inc(items as u64)).await
+}

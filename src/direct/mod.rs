@@ -1,0 +1,143 @@
+//! Plans and applies a declaration straight on a cluster, with no portal. It knows no file format.
+
+mod apply;
+mod caller;
+mod draft;
+mod export;
+mod impact;
+mod prune;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+
+use self::draft::Task;
+use crate::kafka::error::TOPIC_EXISTS;
+use crate::kafka::{Connection, Kafka, Topics};
+use crate::model::acl::Acl;
+use crate::model::cluster::ClusterFacts;
+use crate::model::declaration::{Declaration, Only};
+use crate::model::quota::Quota;
+use crate::plan::Step;
+use crate::plan::report::{ItemStatus, Report};
+
+pub struct Direct {
+    pub kafka: Kafka,
+    connection: Connection,
+}
+
+/// What is asked for.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Run {
+    pub declaration: Declaration,
+    /// Deletes what is in the declaration's scope, and not declared.
+    pub prune: bool,
+    pub only: Option<Only>,
+    /// The files' other environments. Those that turn out to share the cluster are never pruned.
+    pub others: Vec<Declaration>,
+}
+
+pub struct Plan {
+    tasks: Vec<Task>,
+    warnings: Vec<String>,
+    fingerprint: String,
+}
+
+/// As much of the cluster as one run needs.
+#[derive(Default)]
+struct Live {
+    facts: ClusterFacts,
+    /// Of every topic.
+    names: BTreeSet<String>,
+    /// Those that are declared or in scope.
+    topics: Topics,
+    acls: BTreeSet<Acl>,
+    quotas: BTreeMap<String, Quota>,
+    /// What the caller may be known as, in lower case.
+    caller: BTreeSet<String>,
+}
+
+impl Run {
+    fn includes(&self, part: Only) -> bool {
+        self.only.is_none_or(|only| only == part)
+    }
+}
+
+impl Plan {
+    pub fn report(&self) -> Report {
+        let items = self.tasks.iter().map(|task| task.item.clone()).collect();
+        Report { items, warnings: self.warnings.clone(), fingerprint: self.fingerprint.clone() }
+    }
+}
+
+impl Direct {
+    pub fn new(bootstrap: &str, connection: Connection) -> Self {
+        Self { kafka: Kafka::new(bootstrap, connection.clone()), connection }
+    }
+
+    /// What a run would do, with what Kafka would refuse and who would be hurt. It changes nothing.
+    pub async fn plan(&self, run: &Run) -> anyhow::Result<Plan> {
+        if run.prune {
+            prune::check(run)?;
+        }
+        let live = self.read(run).await?;
+        let mut plan = draft::changes(run, &live);
+        self.rehearse(&mut plan).await;
+        self.add_impact(&mut plan, &live).await;
+        Ok(plan)
+    }
+
+    /// A plan that deletes the declared topics themselves.
+    pub async fn plan_deletion(&self, declaration: &Declaration) -> anyhow::Result<Plan> {
+        ensure!(!declaration.topics.is_empty(), "the files declare no active topic, so there is nothing to delete");
+        let run = Run { declaration: declaration.clone(), only: Some(Only::Topics), ..Run::default() };
+        let live = self.read(&run).await?;
+        let mut plan = draft::deletion(&run, &live);
+        self.add_impact(&mut plan, &live).await;
+        Ok(plan)
+    }
+
+    async fn read(&self, run: &Run) -> anyhow::Result<Live> {
+        let (kafka, declared) = (&self.kafka, &run.declaration);
+        let mut live = Live { facts: kafka.facts().await.context("can't reach the cluster")?, ..Live::default() };
+        live.names = kafka.topic_names().await?.into_iter().collect();
+        if run.includes(Only::Topics) {
+            let mut wanted: BTreeSet<&String> = declared.topics.keys().filter(|t| !declared.leaves_alone(t)).collect();
+            wanted.extend(live.names.iter().filter(|name| run.prune && prune::in_scope(declared, name)));
+            live.topics = kafka.topics(&wanted.into_iter().cloned().collect::<Vec<_>>()).await?;
+        }
+        if run.includes(Only::Acls) {
+            if !declared.grants.is_empty() || !declared.scope.principals.is_empty() {
+                live.acls = kafka.acls(None).await.context("can't read the cluster's ACLs")?;
+            }
+            if !declared.scope.principals.is_empty() {
+                live.caller = caller::names(&self.connection).await?;
+            }
+            if declared.users.values().any(|user| user.quota.is_some()) {
+                live.quotas = kafka.quotas().await.context("can't read the cluster's quotas")?;
+            }
+        }
+        Ok(live)
+    }
+
+    async fn rehearse(&self, plan: &mut Plan) {
+        let (owners, steps) = in_order(&plan.tasks);
+        for (owner, answer) in owners.into_iter().zip(self.kafka.rehearse(&steps).await) {
+            // "Exists" means that the read lagged. The apply then looks at what is there.
+            if let Some(refusal) = answer.err().filter(|error| !error.is_transient() && error.code != TOPIC_EXISTS) {
+                plan.tasks[owner].fail(format!("Kafka refuses: {refusal}"));
+            }
+        }
+    }
+}
+
+/// The steps of the tasks that are still to do, in the executor's order, and the task of each.
+fn in_order(tasks: &[Task]) -> (Vec<usize>, Vec<Step>) {
+    let planned = tasks.iter().enumerate().filter(|(_, task)| task.item.status == ItemStatus::Planned);
+    let mut all: Vec<_> = planned.flat_map(|(n, task)| task.steps.iter().map(move |step| (n, step.clone()))).collect();
+    all.sort_by_key(|(_, step)| step.phase());
+    all.into_iter().unzip()
+}
