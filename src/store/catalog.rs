@@ -152,7 +152,7 @@ pub struct Search {
 /// By name.
 pub async fn search(db: &mut Db, search: &Search) -> Result<Page<Topic>> {
     let (after_name, after_cluster) = search.cursor.split_once('/').unwrap_or((&search.cursor, ""));
-    let mut query = sqlx::QueryBuilder::new("WITH found AS (");
+    let mut query = sqlx::QueryBuilder::new("WITH found AS (SELECT * FROM (");
     let sources =
         [("topics", !search.unowned_only), ("observed_topics", search.teams.is_none() || search.unowned_only)];
     // Each source gives its own first page from its index, so a page costs the same at any size.
@@ -176,7 +176,7 @@ pub async fn search(db: &mut Db, search: &Search) -> Result<Page<Topic>> {
         }
         query.push(" ORDER BY name, cluster LIMIT ").push_bind(search.limit + 1).push(")");
     }
-    query.push(" ORDER BY 2, 1 LIMIT ").push_bind(search.limit + 1).push(")").push(DETAILS);
+    query.push(") firsts ORDER BY 2, 1 LIMIT ").push_bind(search.limit + 1).push(")").push(DETAILS);
     let topics = query.build_query_as::<Row>().fetch_all(db).await?.into_iter().map(Topic::from).collect();
     Ok(Page::cut(topics, search.limit, |topic| format!("{}/{}", topic.name, topic.cluster)))
 }
