@@ -156,9 +156,10 @@ pub fn same_override(key: &str, a: Option<&String>, b: Option<&String>) -> bool 
 
 /// A value as people say it, in a form that [`normalise`] reads back exactly.
 pub fn show(key: &str, value: &str) -> String {
+    let value = normalise(key, value).unwrap_or_else(|_| value.into());
     match (quantity(key), value.parse()) {
         (Some(quantity), Ok(n)) => quantity.show(n),
-        _ => normalise(key, value).unwrap_or_else(|_| value.into()),
+        _ => value,
     }
 }
 

@@ -111,7 +111,7 @@ async fn a_quota_set_in_the_browser_is_the_one_that_kafkas_tool_reports() {
     browser.sees("quota is saved").await;
 
     eventually("Kafka's tool reports the quota", async || {
-        let said = kafka.tool("ConfigCommand", &["--describe", "--user", &user]).await;
+        let said = kafka.tool("ConfigCommand", &["--describe", "--entity-type", "users", "--entity-name", &user]).await;
         said.contains("producer_byte_rate=1572864")
             && said.contains("request_percentage=40")
             && !said.contains("consumer")
