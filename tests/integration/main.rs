@@ -2,12 +2,29 @@
 
 mod support;
 
+mod activity;
+mod adoption;
+mod applications;
+mod audit_trail;
 mod browser;
+mod connections;
+mod drift;
 mod forms;
 mod governance_pages;
+mod grants;
+mod namespaces;
 mod notifications;
+mod outages;
+mod ownership;
+mod plugin;
 mod providers;
+mod quarantine;
+mod replication;
 mod reports;
+mod rules;
+mod secrets;
 mod sign_in;
 mod stack;
+mod topics;
 mod usage;
+mod why;

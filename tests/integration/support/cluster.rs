@@ -5,7 +5,7 @@ use std::io::Write;
 
 use rdkafka::admin::{AdminClient, AdminOptions};
 use topicdesk::kafka::{Connection, Kafka, Mechanism, Protocol};
-use topicdesk::model::acl::Acl;
+use topicdesk::model::acl::{Acl, Operation, Pattern, Resource, Rule};
 use topicdesk::model::quota::Quota;
 use topicdesk::model::topic::{LiveTopic, TopicSpec};
 use topicdesk::plan::Step;
@@ -13,6 +13,11 @@ use topicdesk::plan::Step;
 use super::{Client, PATIENCE, eventually, eventually_ok, java, stack};
 
 const SUPER_USER: (&str, &str) = ("admin", "dev-only-admin");
+
+/// An ACL that allows one operation on one name.
+pub fn allow(principal: &str, operation: Operation, resource: Resource, name: &str) -> Acl {
+    Rule::allow(operation, resource, Pattern::Literal, name).of(principal)
+}
 
 #[derive(Clone)]
 pub struct Cluster {

@@ -12,18 +12,21 @@ pub mod provider;
 pub mod scratch;
 pub mod session;
 pub mod stack;
+pub mod team;
+pub mod tls;
 
 use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply};
 pub use client::{Client, Failure};
-pub use cluster::Cluster;
+pub use cluster::{Cluster, allow};
 pub use portal::Portal;
 pub use process::free_port;
 pub use scratch::ScratchBroker;
 pub use serde_json::{Value, json};
 pub use session::{Page, Session};
+pub use team::{Team, User, text};
 
 /// Long, since only a failing test ever waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);

@@ -154,6 +154,11 @@ impl Portal {
         format!("{}{path}", self.origin)
     }
 
+    pub fn cluster_config(&self, name: &str) -> &toml::Value {
+        let found = self.config["clusters"].as_array().unwrap().iter().find(|c| c["name"].as_str() == Some(name));
+        found.unwrap_or_else(|| panic!("this portal has no cluster {name}"))
+    }
+
     pub fn config_path(&self) -> PathBuf {
         self.dir.path().join("topicdesk.toml")
     }

@@ -14,6 +14,7 @@ pub struct ScratchBroker {
     pub bootstrap: String,
     process: Option<Process>,
     classpath: Vec<PathBuf>,
+    java_options: Vec<String>,
     dir: TempDir,
 }
 
@@ -22,6 +23,7 @@ pub struct Builder {
     listeners: Vec<(String, String, u16)>,
     properties: String,
     classpath: Vec<PathBuf>,
+    java_options: Vec<String>,
     no_authorizer: bool,
 }
 
@@ -54,6 +56,11 @@ impl Builder {
 
     pub fn jar(mut self, path: PathBuf) -> Self {
         self.classpath.push(path);
+        self
+    }
+
+    pub fn java_option(mut self, option: &str) -> Self {
+        self.java_options.push(option.into());
         self
     }
 
@@ -92,7 +99,8 @@ impl Builder {
         java::run(format).await.unwrap_or_else(|printed| panic!("can't format the broker's storage: {printed}"));
 
         let bootstrap = format!("127.0.0.1:{port}");
-        let mut broker = ScratchBroker { bootstrap, process: None, classpath: this.classpath, dir };
+        let mut broker =
+            ScratchBroker { bootstrap, process: None, classpath: this.classpath, java_options: this.java_options, dir };
         broker.resume().await;
         if !this.no_authorizer {
             broker.cluster().add_acls(&portal_acls("User:topicdesk")).await;
@@ -121,7 +129,10 @@ impl ScratchBroker {
     /// Starts the broker on the ports and data that it had.
     pub async fn resume(&mut self) {
         let mut command = java::command("kafka.Kafka", &self.classpath);
-        command.current_dir(self.dir.path()).arg("server.properties");
+        command
+            .current_dir(self.dir.path())
+            .arg("server.properties")
+            .env("JDK_JAVA_OPTIONS", self.java_options.join(" "));
         let process = self.process.insert(Process::spawn(&mut command, &self.dir.path().join("broker.log")));
         process.wait_for_line("Kafka Server started").await;
     }

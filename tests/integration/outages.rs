@@ -1,0 +1,91 @@
+//! A cluster that is down, and a portal that is killed.
+
+use crate::support::{Cluster, Portal, ScratchBroker, json};
+
+#[tokio::test]
+async fn changes_asked_for_during_an_outage_are_pending_and_outlive_the_portal() {
+    let mut broker = ScratchBroker::start().await;
+    let mut portal = Portal::builder().scratch("flaky", &broker).wait("10 seconds").quick_scans().start().await;
+    let payments = portal.team("payments", "flaky");
+    let (old, doomed) = (payments.topic("old").await, payments.topic("doomed").await);
+    let user = payments.user("app").await;
+    let (old_path, new) = (format!("/topics/{old}"), portal.name("new-dev"));
+
+    broker.stop().await;
+    let grant = json!({"principal": user.principal, "role": "producer"});
+    let (grants_path, doomed_path) = (format!("{old_path}/grants"), format!("/topics/{doomed}"));
+    let elsewhere = portal.team("payments", "test-int");
+    let (created, edited, granted, deleted, unaffected) = tokio::join!(
+        payments.ask_for_topic("new", json!({})),
+        payments.patch(&old_path, json!({"partitions": 2})),
+        payments.post(&grants_path, grant),
+        payments.delete(&doomed_path),
+        elsewhere.topic("elsewhere"),
+    );
+    assert_eq!(created.expect(202)["topics"][0]["status"], "pending");
+    assert_eq!([edited.status, granted.status, deleted.status], [202; 3]);
+    Cluster::named("test-int").await_topic(&unaffected).await;
+    portal.team("logistics", "flaky").ask_for_topic("new", json!({})).await.expect(409);
+    // Only Kafka knows that this is too small.
+    payments.ask_for_topic("tiny", json!({"configs": {"segment.bytes": "1024"}})).await.expect(202);
+    assert_eq!(payments.get("").await.expect(200)["up"], false);
+
+    portal.restart().await;
+    assert_eq!(payments.get(&format!("/topics/{new}")).await.expect(200)["status"], "pending");
+    broker.resume().await;
+
+    payments.get_until(&format!("/topics/{new}"), |topic| topic["status"] == "active").await;
+    let cluster = broker.cluster();
+    cluster.await_topic(&new).await;
+    cluster.topic_until(&old, |spec| spec.partitions == 2).await;
+    cluster.await_no_topic(&doomed).await;
+    user.produce(&old, &["back"]).await;
+
+    let refused = format!("/topics/{}", portal.name("tiny-dev"));
+    crate::support::eventually("the refused topic is gone", async || payments.get(&refused).await.status == 404).await;
+    portal.team("logistics", "flaky").topic("tiny").await;
+}
+
+#[tokio::test]
+async fn a_pending_create_never_captures_a_topic_that_someone_else_made_meanwhile() {
+    let mut broker = ScratchBroker::start().await;
+    let mut portal = Portal::builder().clusters(&[]).scratch("flaky", &broker).wait("1 second").start().await;
+    let (payments, name) = (portal.team("payments", "flaky"), portal.name("orders-dev"));
+    let path = format!("/topics/{name}");
+    broker.stop().await;
+    payments.ask_for_topic("orders", json!({"partitions": 3})).await.expect(202);
+
+    portal.kill();
+    broker.resume().await;
+    broker.cluster().create_topic(&name).await;
+    portal.restart().await;
+
+    payments.get_until(&path, |topic| topic["team"].is_null()).await;
+    payments.delete(&path).await.expect(403);
+    assert_eq!(broker.cluster().await_topic(&name).await.partitions, 1);
+}
+
+#[tokio::test]
+async fn another_replica_takes_over_and_no_topic_is_left_without_its_owner() {
+    let mut portal = Portal::builder().clusters(&["test-int"]).start().await;
+    let (payments, broker) = (portal.team("payments", "test-int"), Cluster::named("test-int"));
+    payments.topic("first").await;
+    let replica = crate::support::Api::new(&portal.add_replica().await, payments.token.clone()).on("test-int");
+
+    let names: Vec<String> = (0..20).map(|n| portal.name(&format!("{n}-dev"))).collect();
+    let create = |name| replica.post("/topics", json!({"name": name, "environments": ["dev"], "partitions": 1}));
+    let (creates, id) = (futures_util::future::join_all(names.iter().map(create)), portal.id.clone());
+    let kill_the_leader = async {
+        crate::support::eventually("the work has begun", async || broker.topics_with(&id).await.len() > 1).await;
+        portal.kill();
+    };
+    let (replies, ()) = tokio::join!(creates, kill_the_leader);
+
+    assert!(replies.iter().all(|reply| [201, 202].contains(&reply.status)), "{replies:?}");
+    for name in &names {
+        let topic = replica.get_until(&format!("/topics/{name}"), |topic| topic["status"] == "active").await;
+        assert_eq!(topic["team"], "payments");
+        broker.await_topic(name).await;
+    }
+    create(&portal.name("last")).await.expect(201);
+}
