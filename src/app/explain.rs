@@ -59,6 +59,10 @@ impl App {
         } else if cluster.is_reserved(principal) && !cluster.is_own(principal) {
             notes.push("This name is reserved on the cluster. If it is a super user, it may do everything, whatever the ACLs say.".into());
         }
+        let allowed = |verdict: &Verdict| verdict.answer == Answer::Allowed;
+        if verdicts.iter().any(allowed) && verdicts[2].answer == Answer::Denied {
+            notes.push("Describe is denied. Clients look a topic up before they use it, so ordinary ones are refused all the same.".into());
+        }
         Ok(Explanation { principal: principal.into(), topic: topic.into(), verdicts, fresh: outside.fresh, notes })
     }
 }
