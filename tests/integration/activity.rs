@@ -15,7 +15,7 @@ async fn groups_lag_and_the_last_write_show_before_a_harmful_edit() {
     let (user, path) = (payments.user_of(&topic, "app").await, format!("/topics/{topic}"));
     user.produce(&topic, &["1", "2", "3"]).await;
     user.consume_and_commit(&topic, &user.name).await;
-    let before = OffsetDateTime::now_utc() - Duration::from_millis(1);
+    let before = OffsetDateTime::now_utc().replace_nanosecond(0).unwrap();
     user.produce(&topic, &["4", "5"]).await;
 
     let idle = json!([{"name": user.name, "state": "empty", "members": 0, "lag": 2}]);

@@ -5,12 +5,13 @@ use crate::support::{Portal, json, text};
 #[tokio::test]
 async fn changes_and_refusals_are_recorded_for_good() {
     let portal = Portal::start().await;
-    let (payments, logistics) = (portal.team("payments", "test-int"), portal.team("logistics", "test-int"));
+    let payments = portal.team("payments", "test-int");
     let topic = payments.topic_with("orders", json!({"configs": {"retention.ms": "1000"}})).await;
     let path = format!("/topics/{topic}");
     payments.patch(&path, json!({"configs": {"retention.ms": "2000"}})).await.expect(200);
     payments.patch(&path, json!({"configs": {"segment.bytes": "1024"}})).await.expect(422);
-    logistics.delete(&path).await.expect(403);
+    let made = portal.command().args(["token", "create", "--team", "logistics", "--name", "cleaner"]).output().unwrap();
+    portal.with_token(String::from_utf8_lossy(&made.stdout).trim()).on("test-int").delete(&path).await.expect(403);
 
     let log = portal.as_admin().get("/audit?cluster=test-int").await.expect(200);
     let rows = log["rows"].as_array().unwrap();
@@ -18,7 +19,7 @@ async fn changes_and_refusals_are_recorded_for_good() {
         rows.iter().map(|row| format!("{} {}", text(&row["action"]), text(&row["outcome"]))).collect();
     assert_eq!(summary, ["topic.delete refused", "topic.edit refused", "topic.edit done", "topic.create done"]);
     assert!(rows.iter().all(|row| row["object"] == topic && row["request_id"].is_string()));
-    assert!(text(&rows[0]["actor"]).contains("logistics") && text(&rows[2]["actor"]).contains("payments"));
+    assert!(text(&rows[0]["actor"]).contains("token cleaner") && text(&rows[2]["actor"]).contains("token tests"));
     assert!(text(&rows[1]["detail"]).contains("at least 1048576"));
     assert_eq!(
         (&rows[2]["before"], &rows[2]["after"]),
