@@ -37,7 +37,7 @@ async fn replication_goes_up_and_down_with_every_message_and_no_throttle_left_af
     assert!(is_throttled().await);
 
     portal.restart().await;
-    payments.get_until(&path, |topic| topic["replication_factor"] == 3).await;
+    payments.get_until(&path, |topic| topic["replication_factor"] == 3 && topic["status"] == "active").await;
     assert_whole(3).await;
 
     payments.patch(&path, json!({"replication_factor": 4})).await.expect_problem(422, "3 brokers");

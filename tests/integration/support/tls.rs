@@ -17,7 +17,7 @@ pub struct Identity {
 impl Authority {
     pub fn new() -> Self {
         let authority = Self { dir: TempDir::new().unwrap() };
-        authority.make("ca", "/CN=Test authority", &["-nodes"]);
+        authority.make("ca", "/CN=Test authority", &[]);
         authority
     }
 
@@ -27,11 +27,24 @@ impl Authority {
 
     /// Good for a client, and for a server on 127.0.0.1.
     pub fn issue(&self, file: &str, subject: &str, key_password: Option<&str>) -> Identity {
-        let password = key_password.map(|password| format!("pass:{password}"));
-        let mut options = password.as_ref().map_or(vec!["-nodes"], |password| vec!["-passout", password]);
-        options.extend(["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "subjectAltName=IP:127.0.0.1"]);
-        options.extend(["-addext", "basicConstraints=critical,CA:FALSE"]);
-        self.make(file, subject, &options)
+        let (address, leaf) = ("subjectAltName=IP:127.0.0.1", "basicConstraints=critical,CA:FALSE");
+        let identity =
+            self.make(file, subject, &["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", address, "-addext", leaf]);
+        let Some(password) = key_password else { return identity };
+        let (key, password) = (self.path(&format!("{file}.p8")), format!("pass:{password}"));
+        self.openssl(&[
+            "pkcs8",
+            "-topk8",
+            "-v2",
+            "aes-256-cbc",
+            "-in",
+            &identity.key,
+            "-out",
+            &key,
+            "-passout",
+            &password,
+        ]);
+        Identity { key, ..identity }
     }
 
     /// A broker's settings for TLS listeners that trust this authority.
@@ -48,12 +61,16 @@ impl Authority {
     fn make(&self, file: &str, subject: &str, options: &[&str]) -> Identity {
         let identity =
             Identity { certificate: self.path(&format!("{file}.crt")), key: self.path(&format!("{file}.key")) };
-        let mut command = Command::new("openssl");
-        command.args(["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-days", "2"]);
-        command.args(["-subj", subject, "-out", &identity.certificate, "-keyout", &identity.key]).args(options);
-        let output = command.current_dir(self.dir.path()).output().expect("openssl is installed");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let mut arguments = vec!["req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"];
+        arguments.extend(["-days", "2", "-subj", subject, "-out", &identity.certificate, "-keyout", &identity.key]);
+        self.openssl(&[&arguments, options].concat());
         identity
+    }
+
+    fn openssl(&self, arguments: &[&str]) {
+        let output = Command::new("openssl").args(arguments).current_dir(self.dir.path()).output();
+        let output = output.expect("openssl is installed");
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
 
     fn path(&self, file: &str) -> String {
