@@ -6,6 +6,8 @@ mod activity;
 mod adoption;
 mod applications;
 mod audit_trail;
+mod as_code;
+mod as_code_direct;
 mod browser;
 mod connections;
 mod drift;

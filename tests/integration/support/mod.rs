@@ -3,6 +3,7 @@
 
 pub mod api;
 pub mod browser;
+pub mod cli;
 pub mod client;
 pub mod cluster;
 pub mod java;
@@ -19,6 +20,7 @@ use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply};
+pub use cli::Cli;
 pub use client::{Client, Failure};
 pub use cluster::{Cluster, allow};
 pub use portal::Portal;
