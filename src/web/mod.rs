@@ -16,10 +16,12 @@ mod outcome;
 mod page;
 mod permissions;
 mod pipelines;
+mod rebuild;
 mod report;
 mod requests;
 mod routes;
 mod sign_in;
+mod sources;
 mod teams;
 mod tokens;
 mod topic_tools;
@@ -50,6 +52,8 @@ fn routes() -> Routes {
         tokens::routes(),
         device::routes(),
         pipelines::routes(),
+        rebuild::routes(),
+        sources::routes(),
         audit::routes(),
         usage::routes(),
         report::routes(),

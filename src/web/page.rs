@@ -75,6 +75,10 @@ impl Page {
         Safe(format!(r#"<input type="hidden" name="csrf" value="{}">"#, self.csrf))
     }
 
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
     pub fn is_signed_in(&self) -> bool {
         !self.csrf.is_empty()
     }

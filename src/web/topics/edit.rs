@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::extract::Path;
+use axum::response::{IntoResponse, Redirect};
 
 use super::settings::{self, Fields};
 use crate::app::topics::{EditPreview, TopicEdit};
@@ -72,6 +73,10 @@ struct Review<'a> {
 
 async fn open(visitor: Reader, Path((cluster, name)): Path<(String, String)>) -> Result {
     let topic = visitor.app.topic(&visitor.actor, &cluster, &name).await?.topic;
+    if topic.source.is_some() {
+        // The topic's page says why, before anything is typed in vain.
+        return Ok(Redirect::to(&visitor.app.topic_path(&cluster, &name)).into_response());
+    }
     show(&visitor, &topic, current(&topic)).await
 }
 

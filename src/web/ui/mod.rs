@@ -6,6 +6,7 @@ mod history;
 mod icon;
 mod impact;
 mod link;
+mod managed;
 pub mod plot;
 
 use std::borrow::Borrow;
@@ -16,6 +17,7 @@ use askama::filters::HtmlSafe;
 pub use history::history;
 pub use icon::icon;
 pub use impact::{groups, impact, preview};
+pub use managed::{managed, source};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use time::{OffsetDateTime, format_description::well_known::Rfc3339, macros::format_description};
 

@@ -39,6 +39,20 @@ pub struct Script {
     origin: String,
 }
 
+impl Script {
+    pub fn sign(&self, claims: &Value) -> String {
+        let header = overlay(json!({"alg": "RS256", "typ": "JWT", "kid": self.signing_key.to_string()}), &self.header);
+        let signed = format!("{}.{}", encode(header.to_string()), encode(claims.to_string()));
+        let (key, digest) = (&KEYS[self.signing_key], Sha256::digest(&signed));
+        let signature = match header["alg"].as_str() {
+            Some("none") => Vec::new(),
+            Some("PS256") => key.sign_with_rng(&mut rand::thread_rng(), Pss::new::<Sha256>(), &digest).unwrap(),
+            _ => key.sign(Pkcs1v15Sign::new::<Sha256>(), &digest).unwrap(),
+        };
+        format!("{signed}.{}", encode(signature))
+    }
+}
+
 pub struct Provider(Arc<Mutex<Script>>);
 
 impl Provider {
@@ -66,7 +80,7 @@ fn encode(bytes: impl AsRef<[u8]>) -> String {
     URL_SAFE_NO_PAD.encode(bytes)
 }
 
-fn overlay(mut base: Value, over: &Value) -> Value {
+pub fn overlay(mut base: Value, over: &Value) -> Value {
     base.as_object_mut().unwrap().extend(over.as_object().cloned().unwrap_or_default());
     base
 }
@@ -107,15 +121,7 @@ async fn token(State(script): Shared, headers: HeaderMap, Form(form): Form<Field
         "iss": script.issuer, "aud": "topicdesk", "sub": "person-1", "name": "alice",
         "iat": now, "exp": now + 600, "nonce": script.last_request["nonce"],
     });
-    let header = overlay(json!({"alg": "RS256", "typ": "JWT", "kid": script.signing_key.to_string()}), &script.header);
-    let signed = format!("{}.{}", encode(header.to_string()), encode(overlay(standard, &script.claims).to_string()));
-    let (key, digest) = (&KEYS[script.signing_key], Sha256::digest(&signed));
-    let signature = match header["alg"].as_str() {
-        Some("none") => Vec::new(),
-        Some("PS256") => key.sign_with_rng(&mut rand::thread_rng(), Pss::new::<Sha256>(), &digest).unwrap(),
-        _ => key.sign(Pkcs1v15Sign::new::<Sha256>(), &digest).unwrap(),
-    };
-    let id_token = format!("{signed}.{}", encode(signature));
+    let id_token = script.sign(&overlay(standard, &script.claims));
     Ok(Json(json!({"access_token": "opaque", "token_type": "Bearer", "id_token": id_token})))
 }
 
