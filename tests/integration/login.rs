@@ -47,8 +47,7 @@ fn cli(portal: &Portal, home: &TempDir) -> Command {
 async fn the_command_saves_a_private_login_uses_it_and_ends_it() {
     let (portal, home) = (start().await, TempDir::new().unwrap());
     let (alice, file) = (portal.sign_in("alice").await, home.path().join("topicdesk/logins.json"));
-    let login =
-        Process::spawn(cli(&portal, &home).args(["login", "--url", &portal.origin]), &home.path().join("log"));
+    let login = Process::spawn(cli(&portal, &home).args(["login", "--url", &portal.origin]), &home.path().join("log"));
     let is_code = |line: &&str| line.len() == 9 && line.contains('-');
     let shown = async || login.log().lines().map(str::trim).find(is_code).map(String::from).ok_or(login.log());
     let code = eventually_ok("a code is shown", shown).await;

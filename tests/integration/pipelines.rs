@@ -253,7 +253,9 @@ async fn the_command_line_plans_for_a_review_and_applies_from_the_bound_branch()
     ci.trust(json!({})).await;
     ci.trust(json!({"platform": "gitlab"})).await;
     let (name, topic) = (ci.portal.name("orders"), ci.portal.name("orders-dev"));
-    let file = format!("team: payments\nsource:\n  name: topics\nenvironments: [dev]\ntopics:\n  {name}:\n    partitions: 1\n");
+    let file = format!(
+        "team: payments\nsource:\n  name: topics\nenvironments: [dev]\ntopics:\n  {name}:\n    partitions: 1\n"
+    );
     std::fs::write(dir.path().join("kafka.yaml"), file).unwrap();
     let run = async |line: &str, variables: &[(&str, &str)]| {
         let mut command = tokio::process::Command::from(ci.portal.command());
