@@ -30,27 +30,28 @@ fn is_harmless(finding: &Drift, defaults: &Configs) -> bool {
 impl App {
     /// Queues the revocations and deletes whose time has come.
     pub async fn run_deadlines(&self, cluster: &Cluster) -> Result<()> {
-        {
-            let db = &mut *self.db().await?;
-            if grants::expired(db, &cluster.name).await?.is_empty()
-                && topics::due_for_purge(db, &cluster.name).await?.is_empty()
-            {
-                return Ok(());
+        let actor = portal();
+        let expired = grants::expired(&mut *self.db().await?, &cluster.name).await?;
+        for grant in expired {
+            // One transaction each, so that a grant which can't be revoked holds up nothing else.
+            let mut desk = Desk::open(self, &actor, cluster).await?;
+            match desk.revoke(None, grant.id).await {
+                Ok(_) => drop(desk.commit().await?),
+                Err(error) => {
+                    tracing::warn!(cluster = cluster.name, grant = %grant.id, %error, "can't revoke an expired grant")
+                }
             }
         }
-        let actor = portal();
-        let mut desk = Desk::open(self, &actor, cluster).await?;
-        for grant in grants::expired(&mut desk.tx, &cluster.name).await? {
-            desk.revoke(None, grant.id).await?;
+        if topics::due_for_purge(&mut *self.db().await?, &cluster.name).await?.is_empty() {
+            return Ok(());
         }
+        // Read again under the lock, since someone may be restoring one just now.
+        let mut desk = Desk::open(self, &actor, cluster).await?;
         for mut topic in topics::due_for_purge(&mut desk.tx, &cluster.name).await? {
             topic.status = Status::Deleting;
             topics::save(&mut desk.tx, &topic).await?;
-            desk.queue(
-                Work::DeleteTopic { expired: true },
-                topic.entry("topic.delete").detail("Its quarantine has ended.").before(topic.spec()),
-            )
-            .await?;
+            let entry = topic.entry("topic.delete").detail("Its quarantine has ended.").before(topic.spec());
+            desk.queue(Work::DeleteTopic { expired: true }, entry).await?;
         }
         desk.commit().await.map(drop)
     }

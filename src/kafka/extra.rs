@@ -40,12 +40,18 @@ fn security(connection: &Connection) -> Result<AuthConfig> {
         None => TlsConfig::new().with_native_roots(),
     };
     if let (Some(certificate), Some(key)) = (&connection.certificate, &connection.key) {
-        tls = tls.with_client_cert_pem(certificate.read()?, key.read()?.into_bytes());
-    }
-    if let Some(password) = &connection.key_password {
-        tls = tls.with_client_key_password(password.expose_secret());
+        tls = tls.with_client_cert_pem(certificate.read()?, plain_key(&key.read()?, connection)?);
     }
     Ok(auth.with_tls(tls))
+}
+
+/// OpenSSL reads every kind of encrypted key that librdkafka does. krafka reads only some.
+fn plain_key(pem: &str, connection: &Connection) -> Result<Vec<u8>> {
+    let password = connection.key_password.as_ref().map_or("", |password| password.expose_secret());
+    let key =
+        openssl::pkey::PKey::private_key_from_pem_passphrase(pem.as_bytes(), password.replace('\0', "").as_bytes());
+    key.and_then(|key| key.private_key_to_pem_pkcs8())
+        .map_err(|_| KafkaError::invalid("The client's key can't be read. Check key and key_password."))
 }
 
 fn user_entity(user: &str) -> ClientQuotaEntity {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::error::{CLUSTER_DENIED, SECURITY_DISABLED, UNKNOWN_TOPIC};
+use super::error::{CLUSTER_DENIED, SECURITY_DISABLED, TOPIC_DENIED, UNKNOWN_TOPIC};
 use super::ffi::{ConfigEntry, ConfigTarget};
 use super::{BATCH, ClusterAccess, Kafka, KafkaError, Result};
 use crate::model::acl::Acl;
@@ -17,12 +17,16 @@ pub struct Topics {
     pub live: BTreeMap<String, LiveTopic>,
     /// Each config's value on a topic that doesn't override it.
     pub defaults: Configs,
+    /// Those that the principal may not read, each with the refusal. They are not known to be absent.
+    pub denied: BTreeMap<String, KafkaError>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
     pub facts: ClusterFacts,
     pub topics: BTreeMap<String, LiveTopic>,
+    /// Topics that exist, and whose settings the principal may not read.
+    pub unreadable: BTreeSet<String>,
     /// `None` where they can't be read, which is not the same as there being none.
     pub acls: Option<BTreeSet<Acl>>,
 }
@@ -56,6 +60,12 @@ impl Kafka {
 
     /// The named topics that exist. No name may appear twice.
     pub async fn topics(&self, names: &[String]) -> Result<Topics> {
+        let mut all = self.readable_topics(names).await?;
+        all.denied.pop_first().map_or(Ok(all), |(_, error)| Err(error))
+    }
+
+    /// [`Self::topics`], where one that is closed to the principal doesn't cost the others.
+    pub async fn readable_topics(&self, names: &[String]) -> Result<Topics> {
         let mut all = Topics::default();
         for batch in names.chunks(BATCH) {
             let (for_layout, targets) =
@@ -72,7 +82,13 @@ impl Kafka {
                 match layout.and_then(|topic| Ok((topic, entries?))) {
                     Ok((topic, entries)) => all.add(name, topic, entries),
                     Err(error) if error.code == UNKNOWN_TOPIC => {}
-                    Err(error) => return Err(KafkaError { message: format!("{name}: {error}"), ..error }),
+                    Err(error) => {
+                        let error = KafkaError { message: format!("{name}: {error}"), ..error };
+                        if error.code != TOPIC_DENIED {
+                            return Err(error);
+                        }
+                        all.denied.insert(name.clone(), error);
+                    }
                 }
             }
         }
@@ -126,13 +142,13 @@ impl Kafka {
 
     pub async fn snapshot(&self) -> Result<Snapshot> {
         let mut facts = self.facts().await?;
-        let topics = self.topics(&self.topic_names().await?).await?;
+        let topics = self.readable_topics(&self.topic_names().await?).await?;
         let acls = if facts.acls_readable { Some(self.acls(None).await?) } else { None };
         let replicas =
             topics.live.values().flat_map(|topic| &topic.partitions).flat_map(|p| p.replicas.iter().copied());
         facts.broker_count = replicas.chain(facts.brokers.iter().map(|b| b.id)).collect::<BTreeSet<_>>().len() as i32;
         facts.defaults.extend(topics.defaults);
-        Ok(Snapshot { facts, topics: topics.live, acls })
+        Ok(Snapshot { facts, topics: topics.live, unreadable: topics.denied.into_keys().collect(), acls })
     }
 }
 

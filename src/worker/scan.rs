@@ -37,7 +37,10 @@ async fn compare(db: &mut Db, cluster: &Cluster, snapshot: &Snapshot) -> sqlx::R
     }
     let is_settled = |topic: &TopicRecord| matches!(topic.status, Status::Active | Status::Quarantined);
     let mut findings = Findings::new();
-    for topic in records.iter().filter(|topic| is_settled(topic) && !busy.contains(&topic.id)) {
+    for topic in records
+        .iter()
+        .filter(|topic| is_settled(topic) && !busy.contains(&topic.id) && !snapshot.unreadable.contains(&topic.name))
+    {
         let found =
             diff::of_topic(&topic.name, &topic.spec(), topic.kafka_id.as_ref(), snapshot.topics.get(&topic.name));
         findings.extend(found.into_iter().map(|finding| ((Some(topic.id), finding), Some(topic.team.clone()))));
@@ -68,7 +71,10 @@ async fn store_snapshot(db: &mut Db, cluster: &str, snapshot: &Snapshot) -> sqlx
     let known = observed::topics(db, cluster).await?;
     let changed = snapshot.topics.iter().filter(|(name, live)| known.get(*name) != Some(live));
     observed::put_topics(db, cluster, &changed.map(|(name, live)| (name.clone(), live.clone())).collect()).await?;
-    let gone: Vec<String> = known.into_keys().filter(|name| !snapshot.topics.contains_key(name)).collect();
+    let gone: Vec<String> = known
+        .into_keys()
+        .filter(|name| !snapshot.topics.contains_key(name) && !snapshot.unreadable.contains(name))
+        .collect();
     observed::remove_topics(db, cluster, &gone).await?;
     if let Some(seen) = &snapshot.acls {
         let known = acls::observed(db, cluster).await?;

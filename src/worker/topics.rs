@@ -119,12 +119,20 @@ impl Leader {
     ) -> anyhow::Result<(Vec<Job<'a>>, Topics)> {
         let (kafka, wanted) = (&self.cluster.kafka, names(&jobs));
         let seen = until_visible(
-            || kafka.topics(&wanted),
+            || kafka.readable_topics(&wanted),
             |seen| jobs.iter().all(|job| shows(job, seen.live.get(&job.1.name))),
         )
         .await;
         match seen {
-            Ok(seen) => Ok((jobs, seen)),
+            Ok(seen) => {
+                // Once a change may have been sent, only seeing the topic can settle it.
+                let answer = |(change, topic): &Job<'a>| match seen.denied.get(&topic.name).cloned() {
+                    Some(why) if change.sent || matches!(change.work, Work::CreateTopic { .. }) => Answer::Unknown(why),
+                    Some(why) => Answer::Refused(why),
+                    None => Answer::Accepted,
+                };
+                Ok((self.sift(jobs, answer).await?, seen))
+            }
             Err(why) => Ok((self.sift(jobs, |_| Answer::Unknown(why.clone())).await?, Topics::default())),
         }
     }

@@ -89,3 +89,21 @@ async fn another_replica_takes_over_and_no_topic_is_left_without_its_owner() {
     }
     create(&portal.name("last")).await.expect(201);
 }
+
+#[tokio::test]
+async fn one_topic_that_is_closed_to_the_portal_stops_nothing_else() {
+    use topicdesk::model::acl::{Operation, Pattern, Permission, Resource, Rule};
+    let broker = crate::support::ScratchBroker::start().await;
+    let portal = crate::support::Portal::builder().clusters(&[]).scratch("lab", &broker).start().await;
+    let api = portal.as_team("payments").on("lab");
+    api.post("/topics", serde_json::json!({"name": "closed"})).await.expect(201);
+    let rule = Rule::allow(Operation::DescribeConfigs, Resource::Topic, Pattern::Literal, "closed-dev");
+    let deny = Rule { permission: Permission::Deny, ..rule }.of("User:topicdesk");
+    broker.cluster().add_acls(std::slice::from_ref(&deny)).await;
+    broker.cluster().await_acls("closed-dev", &[deny.to_string()]).await;
+
+    api.post("/scan", serde_json::json!({})).await.expect(204);
+    assert_eq!(api.get("/topics/closed-dev").await.expect(200)["drift"], serde_json::json!([]));
+    api.delete("/topics/closed-dev").await.expect_problem(422, "lacks a right");
+    api.delete("/topics/closed-staging").await.expect(204);
+}

@@ -130,11 +130,6 @@ impl Field<'_> {
         Self { class, ..self }
     }
 
-    /// For a name that appears in several forms of one page.
-    pub fn id(self, id: impl Display) -> Self {
-        Self { id: id.to_string(), ..self }
-    }
-
     pub fn placeholder(self, text: impl Display) -> Self {
         self.attribute("placeholder", text)
     }

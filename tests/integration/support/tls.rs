@@ -32,18 +32,7 @@ impl Authority {
             self.make(file, subject, &["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", address, "-addext", leaf]);
         let Some(password) = key_password else { return identity };
         let (key, password) = (self.path(&format!("{file}.p8")), format!("pass:{password}"));
-        self.openssl(&[
-            "pkcs8",
-            "-topk8",
-            "-v2",
-            "aes-256-cbc",
-            "-in",
-            &identity.key,
-            "-out",
-            &key,
-            "-passout",
-            &password,
-        ]);
+        self.openssl(&["pkcs8", "-topk8", "-v2", "des3", "-in", &identity.key, "-out", &key, "-passout", &password]);
         Identity { key, ..identity }
     }
 
