@@ -3,6 +3,7 @@
 mod code;
 pub mod credentials;
 mod doctor;
+mod gitops;
 mod login;
 mod saved_logins;
 mod serve;
@@ -37,6 +38,12 @@ enum Command {
     Logout(login::Portal),
     #[command(flatten)]
     Code(Box<code::Command>),
+    /// Take the command line of kafka-gitops
+    #[command(disable_help_flag = true)]
+    Gitops {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<std::ffi::OsString>,
+    },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -63,6 +70,7 @@ impl Command {
             Command::Login(login) => login.run().await,
             Command::Logout(portal) => login::logout(portal).await,
             Command::Code(command) => return command.run().await,
+            Command::Gitops { arguments } => return Ok(gitops::run(arguments).await),
             Command::Completions { shell } => completions(shell),
         };
         result.map(|()| ExitCode::SUCCESS)

@@ -1,7 +1,7 @@
 //! Plans and applies a declaration straight on a cluster, with no portal. It knows no file format.
 
 mod apply;
-mod caller;
+pub mod caller;
 mod draft;
 mod export;
 mod impact;

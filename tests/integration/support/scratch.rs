@@ -8,6 +8,8 @@ use topicdesk::model::acl::{Acl, Pattern, Rule};
 use super::process::Process;
 use super::{Cluster, free_port, java, stack};
 
+const CLUSTER_ID: &str = "c2NyYXRjaC1jbHVzdGVyIQ";
+
 /// Has the users and settings of the stack's brokers, and the portal's ACLs.
 pub struct ScratchBroker {
     /// The SCRAM listener.
@@ -87,20 +89,10 @@ impl Builder {
         let dir = TempDir::new().unwrap();
         std::fs::write(dir.path().join("server.properties"), properties).unwrap();
 
-        let mut format = java::command("kafka.tools.StorageTool", &this.classpath);
-        format.current_dir(dir.path()).args([
-            "format",
-            "--cluster-id=c2NyYXRjaC1jbHVzdGVyIQ",
-            "-c",
-            "server.properties",
-        ]);
-        format.args(["--add-scram", "SCRAM-SHA-512=[name=admin,password=dev-only-admin]"]);
-        format.args(["--add-scram", "SCRAM-SHA-512=[name=topicdesk,password=dev-only-portal]"]);
-        java::run(format).await.unwrap_or_else(|printed| panic!("can't format the broker's storage: {printed}"));
-
         let bootstrap = format!("127.0.0.1:{port}");
         let mut broker =
             ScratchBroker { bootstrap, process: None, classpath: this.classpath, java_options: this.java_options, dir };
+        broker.format().await;
         broker.resume().await;
         if !this.no_authorizer {
             broker.cluster().add_acls(&portal_acls("User:topicdesk")).await;
@@ -118,8 +110,52 @@ impl ScratchBroker {
         Self::builder().start().await
     }
 
+    /// Starts one more broker in this one's cluster. It runs until the result is dropped.
+    pub async fn add_broker(&self, id: i32) -> (Process, TempDir) {
+        let (dir, address) = (TempDir::new().unwrap(), format!("CLIENT://127.0.0.1:{}", free_port()));
+        let shared = std::fs::read_to_string(self.dir.path().join("server.properties")).unwrap();
+        let own = format!(
+            "node.id={id}\nprocess.roles=broker\nlisteners={address}\nadvertised.listeners={address}\nlog.dirs=data\n"
+        );
+        std::fs::write(dir.path().join("server.properties"), format!("{shared}\n{own}")).unwrap();
+        // All that formatting a broker writes, without the seconds that Kafka's tool takes.
+        std::fs::create_dir(dir.path().join("data")).unwrap();
+        std::fs::write(
+            dir.path().join("data/meta.properties"),
+            format!("version=1\nnode.id={id}\ncluster.id={CLUSTER_ID}\n"),
+        )
+        .unwrap();
+        let mut command = java::command("kafka.Kafka", &self.classpath);
+        let mut process =
+            Process::spawn(command.current_dir(dir.path()).arg("server.properties"), &dir.path().join("broker.log"));
+        process.wait_for_line("Kafka Server started").await;
+        (process, dir)
+    }
+
     pub fn cluster(&self) -> Cluster {
         Cluster::at(&self.bootstrap)
+    }
+
+    async fn format(&self) {
+        let mut format = java::command("kafka.tools.StorageTool", &self.classpath);
+        format.current_dir(self.dir.path()).args([
+            "format",
+            &format!("--cluster-id={CLUSTER_ID}"),
+            "-c",
+            "server.properties",
+        ]);
+        format.args(["--add-scram", "SCRAM-SHA-512=[name=admin,password=dev-only-admin]"]);
+        format.args(["--add-scram", "SCRAM-SHA-512=[name=topicdesk,password=dev-only-portal]"]);
+        java::run(format).await.unwrap_or_else(|printed| panic!("can't format the broker's storage: {printed}"));
+    }
+
+    /// Starts over on the same ports with no data, as a new cluster that lets the portal in.
+    pub async fn wipe(&mut self) {
+        self.process = None;
+        std::fs::remove_dir_all(self.dir.path().join("data")).unwrap();
+        self.format().await;
+        self.resume().await;
+        self.cluster().add_acls(&portal_acls("User:topicdesk")).await;
     }
 
     pub async fn stop(&mut self) {

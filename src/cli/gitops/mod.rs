@@ -1,0 +1,284 @@
+//! `topicdesk gitops`: the command line of kafka-gitops, over the one planner and executor.
+
+mod print;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::print::say;
+use crate::formats::gitops::plan_file::{Action, PlanFile};
+use crate::formats::gitops::{self, StateFile};
+use crate::formats::java::Properties;
+use crate::formats::{files, problems::Problems};
+use crate::kafka::{Kafka, until_visible};
+use crate::model::count;
+use crate::model::names::user_name;
+use crate::plan::{Line, State, Step};
+
+const PLAN_LIMIT: usize = 64 << 20;
+
+/// Manage topics and ACLs from a kafka-gitops state file
+#[derive(Parser)]
+#[command(name = "topicdesk gitops", bin_name = "topicdesk gitops", version)]
+struct Gitops {
+    /// The state file
+    #[arg(short, long, default_value = "state.yaml")]
+    file: PathBuf,
+    /// Java client properties; KAFKA_* variables win over them
+    #[arg(short, long, value_name = "FILE")]
+    command_config: Option<PathBuf>,
+    /// Delete no topic and no ACL
+    #[arg(long)]
+    no_delete: bool,
+    /// Leave ACLs alone
+    #[arg(long)]
+    skip_acls: bool,
+    /// Leave topics alone
+    #[arg(long)]
+    skip_topics: bool,
+    /// Say which cluster is used, and how
+    #[arg(short, long)]
+    verbose: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check the state file, with no network
+    Validate,
+    /// Show what apply would change
+    Plan {
+        /// Save the plan as JSON
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// Keep what doesn't change in the saved plan
+        #[arg(long)]
+        include_unchanged: bool,
+    },
+    /// Bring the cluster in line with the state file, without asking
+    Apply {
+        /// Carry out a saved plan instead
+        #[arg(short, long, value_name = "FILE")]
+        plan: Option<PathBuf>,
+    },
+    /// Not supported: it made Confluent Cloud service accounts
+    Account,
+}
+
+pub async fn run(arguments: Vec<OsString>) -> ExitCode {
+    let parse = |arguments: &[OsString]| Gitops::try_parse_from([OsString::new()].iter().chain(arguments));
+    let gitops = match parse(&arguments) {
+        Ok(gitops) => gitops,
+        Err(error) => {
+            error.to_string().lines().for_each(say);
+            // kafka-gitops exits with 0 for bad usage before a command, and with 2 after one.
+            let is_command = |word: &OsString| Gitops::command().find_subcommand(word).is_some();
+            let after_command =
+                (0..arguments.len()).any(|end| is_command(&arguments[end]) && parse(&arguments[..=end]).is_ok());
+            return ExitCode::from(if error.use_stderr() && after_command { 2 } else { 0 });
+        }
+    };
+    let Err(error) = gitops.run().await else { return ExitCode::SUCCESS };
+    match error.downcast_ref::<Problems>() {
+        Some(problems) => problems.lines().for_each(|line| say(format!("[INVALID] {line}"))),
+        None => say(format!("[ERROR] {error:#}")),
+    }
+    ExitCode::from(2)
+}
+
+/// A cluster, and whose ACLs must stay on it.
+struct Target {
+    kafka: Kafka,
+    /// What the caller may be known as, in lower case.
+    caller: std::collections::BTreeSet<String>,
+}
+
+impl Gitops {
+    async fn run(&self) -> anyhow::Result<()> {
+        match &self.command {
+            Command::Validate => {
+                let state = self.read()?;
+                state.blockers.lines().for_each(|line| say(format!("[WARNING] This will stop a plan: {line}")));
+                say(format!(
+                    "[VALID] The state file declares {} and {}.",
+                    count(state.topics.len(), "topic"),
+                    count(state.acls.len(), "ACL")
+                ));
+            }
+            Command::Plan { output, include_unchanged } => {
+                let (_, mut plan) = self.plan().await?;
+                if !include_unchanged {
+                    plan.drop_unchanged();
+                }
+                if let Some(path) = output {
+                    std::fs::write(path, serde_json::to_vec(&plan)?)
+                        .with_context(|| format!("can't write {}", path.display()))?;
+                }
+                show(&mut plan);
+            }
+            Command::Apply { plan: saved } => {
+                let (target, mut plan) = match saved {
+                    Some(path) => self.replay(path).await?,
+                    None => self.plan().await?,
+                };
+                if show(&mut plan) {
+                    apply(&target.kafka, &plan).await?;
+                }
+            }
+            Command::Account => bail!(
+                "Confluent Cloud accounts are not supported. Create them in Confluent Cloud, and give each service its principal."
+            ),
+        }
+        Ok(())
+    }
+
+    fn read(&self) -> anyhow::Result<StateFile> {
+        let state = gitops::read(&self.file)?;
+        state.warnings.lines().for_each(|line| say(format!("[WARNING] {line}")));
+        Ok(state)
+    }
+
+    async fn connect(&self) -> anyhow::Result<Target> {
+        let mut properties = self.command_config.as_deref().map(Properties::read).transpose()?.unwrap_or_default();
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.to_str()?.strip_prefix("KAFKA_")?.to_lowercase(), value.into_string().ok()?))
+        });
+        properties.0.extend(variables.map(|(name, value)| (name.replace('_', "."), value)));
+        match (properties.0.remove("sasl.jaas.username"), properties.0.remove("sasl.jaas.password")) {
+            (Some(name), Some(password)) => {
+                properties.0.extend([("sasl.username".into(), name), ("sasl.password".into(), password)])
+            }
+            (None, None) => {}
+            _ => bail!("Set both KAFKA_SASL_JAAS_USERNAME and KAFKA_SASL_JAAS_PASSWORD, or neither."),
+        }
+        let (bootstrap, connection) =
+            (properties.get("bootstrap.servers").unwrap_or("localhost:9092"), properties.connection()?);
+        let caller = crate::direct::caller::names(&connection).await?;
+        if self.verbose {
+            say(format!("Connecting to {bootstrap} by {}.", connection.protocol));
+        }
+        Ok(Target { kafka: Kafka::new(bootstrap, connection), caller })
+    }
+
+    async fn plan(&self) -> anyhow::Result<(Target, PlanFile)> {
+        let mut state = self.read()?;
+        if state.blockers.errors() > 0 {
+            return Err(state.blockers.into());
+        }
+        let (target, mut actual) = (self.connect().await?, State::default());
+        if self.skip_topics {
+            state.topics.clear();
+        } else {
+            // Topics that are only to be deleted need no describing.
+            actual.topics =
+                target.kafka.topic_names().await?.into_iter().map(|name| (name, Default::default())).collect();
+            let declared: Vec<String> = state
+                .topics
+                .iter()
+                .map(|(name, _)| name.clone())
+                .filter(|name| actual.topics.remove(name).is_some())
+                .collect();
+            actual
+                .topics
+                .extend(target.kafka.topics(&declared).await?.live.into_iter().map(|(name, live)| (name, live.spec())));
+        }
+        if !self.skip_acls {
+            actual.acls = target.kafka.acls(None).await?;
+        }
+        let plan = self.narrow(PlanFile::new(&state, &actual).map_err(anyhow::Error::msg)?, &target);
+        Ok((target, plan))
+    }
+
+    async fn replay(&self, path: &Path) -> anyhow::Result<(Target, PlanFile)> {
+        let bytes = files::bytes(path, PLAN_LIMIT)?;
+        let plan = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+            .map_err(|why| anyhow!("{} is not a plan: {why}", path.display()))?;
+        let target = self.connect().await?;
+        let plan = self.narrow(plan, &target);
+        Ok((target, plan))
+    }
+
+    /// Takes out what the flags rule out, and the removal of the caller's own ACLs.
+    fn narrow(&self, mut plan: PlanFile, target: &Target) -> PlanFile {
+        if self.no_delete {
+            plan.drop_removals();
+        }
+        plan.topic_plans.retain(|_| !self.skip_topics);
+        plan.acl_plans.retain(|_| !self.skip_acls);
+        let all = plan.acl_plans.len();
+        let is_own = |principal: &str| target.caller.contains(&user_name(principal).to_lowercase());
+        plan.acl_plans.retain(|entry| entry.action != Action::Remove || !is_own(&entry.acl().principal));
+        if plan.acl_plans.len() < all {
+            say(format!(
+                "[WARNING] Keeping {} of the principal that this runs as.",
+                count(all - plan.acl_plans.len(), "undeclared ACL")
+            ));
+        }
+        plan
+    }
+}
+
+/// Prints the changes. False if there are none.
+fn show(plan: &mut PlanFile) -> bool {
+    plan.drop_unchanged();
+    let changes = !plan.topic_plans.is_empty() || !plan.acl_plans.is_empty();
+    if changes {
+        print::plan(plan)
+    } else {
+        say("[SUCCESS] There is nothing to change.")
+    }
+    changes
+}
+
+async fn apply(kafka: &Kafka, plan: &PlanFile) -> anyhow::Result<()> {
+    let updated: Vec<String> = plan
+        .topic_plans
+        .iter()
+        .filter(|topic| topic.action == Action::Update)
+        .map(|topic| topic.name.clone())
+        .collect();
+    let existing = kafka.topics(&updated).await?.live.into_iter().map(|(name, live)| (name, live.spec())).collect();
+    let steps = plan.steps(&existing).map_err(anyhow::Error::msg)?;
+    // kafka-gitops stops at its first error, so a mistyped topic never costs the one that it replaces.
+    let removals = steps.partition_point(|step| !matches!(step, Step::RemoveAcl { .. } | Step::DeleteTopic { .. }));
+    let mut done = 0;
+    for stage in [&steps[..removals], &steps[removals..]] {
+        let mut failed = 0;
+        for (step, error) in
+            stage.iter().zip(kafka.execute(stage).await).filter_map(|(step, result)| Some((step, result.err()?)))
+        {
+            let subject =
+                step.topic().map_or_else(|| Line::all(std::slice::from_ref(step)).remove(0).text, String::from);
+            say(format!("[ERROR] {subject}: {error}"));
+            failed += 1;
+        }
+        done += stage.len() - failed;
+        ensure!(failed == 0, "{done} of {} were made. Plan again to see what is left.", count(steps.len(), "change"));
+    }
+    // So that a plan straight afterwards doesn't read an older state.
+    let names: Vec<String> = plan.topic_plans.iter().map(|topic| topic.name.clone()).collect();
+    let shown = |seen: &crate::kafka::Topics| {
+        plan.topic_plans.iter().all(|topic| match seen.live.get(&topic.name).map(|live| live.spec()) {
+            Some(spec) => {
+                topic.action != Action::Remove && crate::plan::plan_edit(&topic.name, &spec, &topic.delta()).is_empty()
+            }
+            None => topic.action == Action::Remove,
+        })
+    };
+    let _ = until_visible(|| kafka.topics(&names), shown).await;
+    if !plan.acl_plans.is_empty() {
+        let _ = until_visible(
+            || kafka.acls(None),
+            |seen| plan.acl_plans.iter().all(|entry| seen.contains(&entry.acl()) == (entry.action == Action::Add)),
+        )
+        .await;
+    }
+    say("");
+    say(format!("[SUCCESS] Applied {}.", count(steps.len(), "change")));
+    Ok(())
+}
