@@ -1,5 +1,4 @@
 //! What the tests share: a running portal, its callers, and real Kafka clients and brokers.
-#![allow(dead_code, unused_imports)]
 
 pub mod api;
 pub mod browser;
