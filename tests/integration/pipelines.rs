@@ -251,7 +251,7 @@ async fn github_runner(id_token: String, audience: String) -> String {
 async fn the_command_line_plans_for_a_review_and_applies_from_the_bound_branch() {
     let (ci, dir, cluster) = (Ci::start().await, TempDir::new().unwrap(), Cluster::named("test-int"));
     ci.trust(json!({})).await;
-    ci.trust(json!({"platform": "gitlab"})).await;
+    ci.trust(json!({"platform": "gitlab", "project_id": "81"})).await;
     let (name, topic) = (ci.portal.name("orders"), ci.portal.name("orders-dev"));
     let file = format!(
         "team: payments\nsource:\n  name: topics\nenvironments: [dev]\ntopics:\n  {name}:\n    partitions: 1\n"
@@ -269,7 +269,7 @@ async fn the_command_line_plans_for_a_review_and_applies_from_the_bound_branch()
 
     let (passed, said) = run(plan, &[("GITHUB_ACTIONS", "true")]).await;
     assert!(!passed && said.contains("id-token: write"), "{said}");
-    let review = ci.gitlab(json!({"pipeline_source": "merge_request_event", "ref": "idea", "ref_protected": "false"}));
+    let review = ci.gitlab(json!({"pipeline_source": "merge_request_event", "ref": "idea", "project_id": "81"}));
     let (passed, said) = run(plan, &[("TOPICDESK_ID_TOKEN", &review)]).await;
     assert!(passed && said.contains(&topic) && said.contains("may plan but not apply"), "{said}");
     let (passed, said) = run(apply, &[("TOPICDESK_ID_TOKEN", &review)]).await;
