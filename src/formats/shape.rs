@@ -7,6 +7,8 @@ use super::yaml::{Node, Value};
 
 pub enum Shape {
     Text,
+    /// Text that may be left empty, since nothing depends on it.
+    Remark,
     Flag,
     /// A whole number from 1 to this.
     Count(i32),
@@ -38,7 +40,7 @@ impl Shape {
     /// Reports every unknown key, missing key and value of the wrong type. `key` and `at` say where the node hangs.
     pub fn check(&self, node: &Node, key: &str, at: &Position, problems: &mut Problems) {
         let fits = match (self, &node.value) {
-            (Self::Text | Self::Short(_), Value::Text(_)) => true,
+            (Self::Text | Self::Short(_), Value::Text(_)) | (Self::Remark, Value::Text(_) | Value::Null) => true,
             (Self::Flag, _) => node.flag().is_some(),
             (Self::Count(most), Value::Text(text)) => text.trim().parse().is_ok_and(|n| (1..=*most).contains(&n)),
             (Self::Short(record), Value::Map(_)) => return record.check(node, key, at, problems),
@@ -66,7 +68,7 @@ impl Shape {
 
     fn expected(&self) -> String {
         match self {
-            Self::Text => "a single value".into(),
+            Self::Text | Self::Remark => "a single value".into(),
             Self::Flag => "true or false".into(),
             Self::Count(most) => format!("a whole number from 1 to {most}"),
             Self::List(_) => "a list".into(),
@@ -79,6 +81,7 @@ impl Shape {
     pub fn schema(&self, definitions: &mut Map<String, Json>) -> Json {
         match self {
             Self::Text => json!({"type": ["string", "number", "boolean"]}),
+            Self::Remark => json!({"type": ["string", "null"]}),
             Self::Flag => json!({"type": "boolean"}),
             Self::Count(most) => json!({"type": "integer", "minimum": 1, "maximum": most}),
             Self::List(item) => {

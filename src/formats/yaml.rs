@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use granit_parser::{Event, Marker, Parser, ScalarStyle, Tag};
+use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 
 use super::files::File;
 use super::problems::{Position, Problems, quoted};
@@ -146,7 +146,7 @@ impl Builder<'_> {
         let position = |mark: &Marker| Position { file: name.clone(), line: mark.line(), column: mark.col() + 1 };
         let mut documents = Vec::new();
         for event in Parser::new_from_str(&file.text) {
-            let (event, span) = event.map_err(|error| (position(error.marker()), explain(&error.info())))?;
+            let (event, span) = event.map_err(|error| (position(error.marker()), explain(&error, &file.text)))?;
             let Some((built, anchor)) = self.take(event, position(&span.start))? else { continue };
             if anchor != 0 {
                 self.anchors.insert(anchor, built.clone());
@@ -237,10 +237,20 @@ fn too_deep() -> String {
     format!("This is nested deeper than the limit of {MAX_DEPTH} levels.")
 }
 
-fn explain(reason: &str) -> String {
+fn explain(error: &ScanError, text: &str) -> String {
+    let (reason, line) = (error.info(), error.marker().line());
     // The parser looks ahead, so it can reach a limit of its own before it reports a level.
     if reason.contains("recursion limit") || reason.contains("nesting") {
         return too_deep();
     }
-    format!("This is not valid YAML: {reason}.")
+    // The parser may stumble only on the line after the cause.
+    let nearby = (1..=line).zip(text.lines()).skip(line.saturating_sub(2));
+    let hint = |(number, text): (usize, &str)| {
+        if text.contains('\u{a0}') {
+            Some(format!(" Line {number} has a no-break space. Type a plain one."))
+        } else {
+            (number == line && text.contains("{env}")).then(|| " Put quotes around a name with {env} in it.".into())
+        }
+    };
+    format!("This is not valid YAML: {reason}.{}", nearby.filter_map(hint).next().unwrap_or_default())
 }

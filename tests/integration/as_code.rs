@@ -289,5 +289,6 @@ async fn help_and_completions_name_the_commands() {
     }
     insta::assert_snapshot!(help);
     assert!(cli.run("completions bash").await.exits(0).contains("--detailed-exitcode"));
+    assert!(cli.run("topics").await.exits(0).contains("repartition"));
     cli.run("plan --detailed-exitcode --no-such-flag").await.fails_with("unexpected argument");
 }

@@ -48,8 +48,8 @@ async fn grants_let_real_clients_in_until_they_are_pruned() {
     for flags in ["", "--prune --format markdown"] {
         plans += &cli.run(&format!("plan -f topics.yaml {flags}")).await.exits(0);
     }
-    // Ages vary, and so does whether a group that has just left still counts as running.
-    let varying = regex::Regex::new(r"\d+ \w+ ago|(has read it|reads it now).*").unwrap();
+    // Ages vary, as do wildcard ACLs and whether a group that has just left still counts as running.
+    let varying = regex::Regex::new(r"\d+ \w+ ago|(has read it|reads it now|may read or write it).*").unwrap();
     let steady: Vec<&str> = plans.lines().filter(|line| !line.contains(&format!("group {group} "))).collect();
     insta::assert_snapshot!(varying.replace_all(&steady.join("\n").replace(id, "ID"), "…"));
     cli.run("apply -f topics.yaml").await.exits(0);
@@ -65,7 +65,14 @@ async fn prune_stays_within_its_scope_and_spares_what_others_need() {
     let id = &names.id;
     let full = |short: &str| short.replace('$', id);
     let cli = Cli::direct(&cluster.create_user(&full("$-ci")).await);
-    cluster.add_acls(&portal_acls(&full("User:$-ci"))).await;
+    // No wildcards, which would show in other tests of this cluster.
+    for prefix in ["$", "_$"] {
+        let mut acls = portal_acls(&full("User:$-ci"));
+        for acl in acls.iter_mut().filter(|acl| acl.rule.is_wildcard()) {
+            (acl.rule.pattern, acl.rule.name) = (Pattern::Prefixed, full(prefix));
+        }
+        cluster.add_acls(&acls).await;
+    }
     let kept = ["$.a-dev", "$.a-staging", "$.off", "$.tmp.x", "$.app-store", "$.x-changelog", "$-other", "_$.x"];
     for topic in kept.iter().chain(&["$.gone"]) {
         cluster.create_topic(&full(topic)).await;
@@ -116,6 +123,20 @@ async fn a_topic_that_was_made_anew_since_the_plan_is_not_deleted() {
     let statuses: Vec<_> = direct.apply(plan, |_| ()).await.items.iter().map(|item| item.status).collect();
     assert_eq!(statuses, [ItemStatus::Done, ItemStatus::Failed]);
     assert!(cluster.topic(&topic).await.is_some());
+}
+
+#[tokio::test]
+async fn replicas_move_even_though_partitions_cannot_shrink() {
+    let (names, cluster) = (Portal::builder().clusters(&["prod-int"]).prepare().await, Cluster::named("prod-int"));
+    let cli = Cli::direct(&cluster.super_client());
+    cli.declare(&names.id, "topics: { $: { partitions: 2, replication_factor: 1 } }");
+    cli.run("apply -f topics.yaml").await.exits(0);
+    cluster.super_client().produce(&names.id, &["kept"]).await;
+    cli.declare(&names.id, "topics: { $: { partitions: 1, replication_factor: 3 } }");
+    let printed = cli.run("apply -f topics.yaml").await.fails_with("can't remove partitions");
+    assert!(printed.contains("1 done, 1 failed"), "{printed}");
+    assert_eq!(cluster.topic_until(&names.id, |spec| spec.replication_factor == 3).await.partitions, 2);
+    assert_eq!(cluster.super_client().consume(&names.id, &names.name("group")).await, ["kept"]);
 }
 
 async fn keytool(dir: &Path, arguments: &str) {

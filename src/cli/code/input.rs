@@ -25,6 +25,9 @@ impl Files {
         let reading = native::read(&files::yaml_files(&self.file)?, &Context { strict: self.strict, ..context });
         let (Ok(Reading { warnings: problems, .. }) | Err(problems)) = &reading;
         eprint!("{}", problems.lines().map(|line| clean(&line) + "\n").collect::<String>());
+        if reading.as_ref().is_ok_and(|reading| reading.declaration.is_empty()) {
+            eprintln!("warning: the files declare no active topic, user or grant.");
+        }
         reading.map_err(|problems| anyhow::anyhow!("{problems}"))
     }
 }

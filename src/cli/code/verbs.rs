@@ -31,11 +31,13 @@ enum Verb {
     Migrate,
     /// Show what migrate would do
     Plan,
+    /// Print this
+    Help,
 }
 
 #[derive(Args)]
-#[command(arg_required_else_help = true)]
 pub struct Topics {
+    #[arg(default_value = "help")]
     verb: Verb,
     #[command(flatten)]
     files: Files,
@@ -57,6 +59,11 @@ struct Current {
 impl Topics {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let Self { verb, files, applying, output, target } = self;
+        if verb == Verb::Help {
+            let mut command = Self::augment_args(clap::Command::new("topicdesk topics")).about(None).long_about(None);
+            super::print(&command.render_long_help().to_string())?;
+            return Ok(ExitCode::SUCCESS);
+        }
         let target = target.connect().await?;
         let mut declaration = files.read(target.context().await?)?.declaration;
         let all = declaration.clone();

@@ -38,8 +38,8 @@ impl Reader<'_> {
             "streams" => Vec::from_iter(self.streams(node)),
             "connect" => Vec::from_iter(self.connect(node)),
             "acls" => {
-                let rules = node.items_of(kind).iter().flat_map(|acl| self.rules(acl)).collect();
-                vec![GrantSpec::Custom { rules }]
+                let rules: Vec<Rule> = node.items_of(kind).iter().flat_map(|acl| self.rules(acl)).collect();
+                Vec::from_iter((!rules.is_empty()).then_some(GrantSpec::Custom { rules }))
             }
             _ => node.items_of(kind).iter().filter_map(|target| self.simple(kind, target, node)).collect(),
         };

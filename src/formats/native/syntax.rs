@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::formats::shape::Shape::{Count, Flag, List, Named, Record, Short, Text};
+use crate::formats::shape::Shape::{Count, Flag, List, Named, Record, Remark, Short, Text};
 use crate::formats::shape::{Field, Shape, optional, required};
 use crate::model::configs::{CLEANUP, MIN_ISR, RETENTION, SIZE_LIMIT};
 use crate::model::topic::MAX_PARTITIONS;
@@ -57,7 +57,7 @@ const ACCESS: &[Field] = &[
     optional("deny", NAMES, "Users that may neither read nor write it, whatever else allows them."),
 ];
 const TOPIC: &[Field] = &[
-    optional("description", Text, "What the topic holds."),
+    optional("description", Remark, "What the topic holds."),
     optional("exact", Flag, "true takes the name as it is, with no environment's suffix."),
     optional("dead_letter", Text, "A topic to which each consumer may write what it can't process."),
     optional(

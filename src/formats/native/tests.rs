@@ -133,6 +133,13 @@ fn anchors_and_merges_work() {
 }
 
 #[test]
+fn a_syntax_error_that_is_hard_to_see_is_explained() {
+    assert!(refusal(&["source:\u{a0}\n  name: a\n"], &Context::default()).contains("Line 1 has a no-break space"));
+    assert!(refusal(&["ignore: [a-{env}]"], &Context::default()).contains("Put quotes"));
+    assert_eq!(declared("topics:\n  t:\n    description:\n", Selection::All).topics["t"].description, None);
+}
+
+#[test]
 fn bombs_and_deep_nesting_are_refused() {
     let levels = (1..25).map(|n| format!("x-{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(",")));
     let bomb = format!("x-0: &a0 lol\n{}", levels.collect::<String>());
