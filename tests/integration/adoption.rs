@@ -80,6 +80,19 @@ async fn a_cluster_filled_by_kafkas_tools_is_adopted_unchanged() {
         payments.post("/topics/new/offsets", json!({"group": group, "to": "earliest"})).await.expect(200);
         assert_eq!(app.consume("new", group).await.len(), 2);
     }
+    let alice = portal.sign_in("alice").await;
+    let page = alice.get("/clusters/main/old/new").await.expect(200, "old-app");
+    for group in ["dc-1/tx", "a_#b"] {
+        crate::support::eventually("the group is listed", async || {
+            alice.get("/clusters/main/old/new").await.text().contains(group)
+        })
+        .await;
+        let form = alice.get("/topics/old/new/offsets").await;
+        let preview = alice.submit(&form, "Preview", &[("group", group), ("start", "latest")]).await;
+        alice.submit(&preview.expect(200, group), "Reset the offsets", &[]).await.expect(200, "are reset");
+        assert_eq!(app.consume("new", group).await.len(), 0);
+    }
+    assert_eq!(alice.get(&page.link("Edit")).await.status, 200);
     let grants = topic["grants"].as_array().unwrap();
     let producer = grants.iter().find(|grant| grant["role"] == "producer").expect("the ACLs became a producer's grant");
     payments.delete(&format!("/topics/new/grants/{}", producer["id"].as_str().unwrap())).await.expect(204);

@@ -80,6 +80,19 @@ async fn bad_input_is_a_problem_document_that_names_the_field() {
     assert_eq!([found("A_B").await, found("a%25").await, found("___").await], [2, 0, 0]);
 }
 
+#[tokio::test]
+async fn it_answers_probes_and_stops_cleanly() {
+    let mut portal = Portal::builder().clusters(&["test-int"]).start().await;
+    let visitor = portal.visitor();
+    visitor.get("/healthz").await.expect(200, "ok");
+    let ready = visitor.get("/readyz").await.expect(200, "ready");
+    assert!(ready.headers.contains_key("x-request-id"));
+    portal.as_admin().post("/clusters/test-int/scan", json!({})).await.expect(204);
+    visitor.get("/metrics").await.expect(200, r#"topicdesk_cluster_up{cluster="test-int"} 1"#);
+    assert!(portal.terminate().await.success());
+    assert!(portal.log().contains("shutting down") && !portal.log().contains("before all work"), "{}", portal.log());
+}
+
 /// Adding to this is free. Changing or removing a line breaks someone's program.
 #[test]
 fn the_api_keeps_its_shape() {

@@ -31,6 +31,11 @@ async fn the_broker_refuses_kafkas_own_tool_and_the_portal_shows_its_words() {
     let payments = portal.team("payments", "guarded");
     let words = "The broker's policy wants partitions to be at most 4, and it would be 5.";
     payments.ask_for_topic("orders.v1", json!({"partitions": 5})).await.expect_problem(422, words);
+    let alice = portal.sign_in("alice").await;
+    let fields = [("name", "app-form.v1"), ("partitions", "5")];
+    let form =
+        alice.submit(&alice.get("/topics/guarded/new").await, "Create the topic", &fields).await.expect(422, words);
+    assert_eq!(form.attribute("input[name=name]", "value"), "app-form.v1");
 
     // The name is free again, and Kafka's own topics, which break the pattern, can still be made.
     let topic = payments.topic("orders.v1").await;

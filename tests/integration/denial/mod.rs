@@ -224,7 +224,7 @@ async fn the_pages_refuse_whom_they_should() {
         let mut complain =
             |kind: &str, status| wrong.push(format!("{} {} gave {kind} {status}", row.method, row.route));
         let page = send(&stranger, "").await;
-        if !page.location().is_some_and(|url| url.path() == "/auth/sign-in") {
+        if page.location().is_none_or(|url| url.path() != "/auth/sign-in") {
             complain("a stranger", page.status);
         }
         for (kind, csrf, session) in callers.iter().filter(|(kind, ..)| row.refuses(kind)) {

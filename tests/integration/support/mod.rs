@@ -27,7 +27,7 @@ pub use process::free_port;
 pub use scratch::ScratchBroker;
 pub use serde_json::{Value, json};
 pub use session::{Page, Session};
-pub use team::{Team, User, text};
+pub use team::{Team, text};
 
 /// Long, since only a failing test ever waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);
