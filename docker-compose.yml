@@ -116,6 +116,11 @@ services:
 
   portal:
     <<: *portal
+    # Adds the demo's rules to each cluster, as scripts/demo does.
+    entrypoint:
+      - bash
+      - -c
+      - sed '/^password = /r demo-rules.toml' topicdesk.toml >/tmp/demo.toml && exec topicdesk serve --config /tmp/demo.toml
     depends_on:
       postgres:
         condition: service_healthy
