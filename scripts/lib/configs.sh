@@ -18,6 +18,8 @@ write_configs() {
     # A cluster's connection ends with its password.
     portal_config topicdesk_demo | sed "/^password = /r $ROOT/dev/demo-rules.toml" | replace_file "$STATE/demo.toml"
 
+    echo "$REGISTRY_URL" | replace_file "$STATE/registry.url"
+
     local cluster
     for cluster in "${!KAFKA_BOOTSTRAP[@]}"; do
         {

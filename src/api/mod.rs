@@ -13,6 +13,7 @@ mod problem;
 mod reply;
 mod reports;
 mod requests;
+mod schemas;
 mod topics;
 mod usage;
 mod users;
@@ -54,6 +55,7 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
         people::routes(),
         reports::routes(),
         requests::routes(),
+        schemas::routes(),
         topics::routes(),
         usage::routes(),
         users::routes(),

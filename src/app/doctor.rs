@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::auth::oidc::Oidc;
 use crate::config::{ClusterConfig, Config};
-use crate::kafka::Kafka;
+use crate::kafka::{Access, Kafka};
 use crate::model::acl::{Acl, Operation, Pattern, Permission, Resource};
 use crate::model::count;
 use crate::model::names::EVERYONE;
@@ -91,7 +91,10 @@ async fn provider(config: &Arc<Config>) -> Found {
 }
 
 async fn cluster(config: &ClusterConfig) -> Found {
-    let kafka = Kafka::new(&config.bootstrap_servers, config.connection.clone()).within(Duration::from_secs(8));
+    let kafka = match config.kafka() {
+        Ok(kafka) => kafka.within(Duration::from_secs(8)),
+        Err(error) => return vec![(Level::Failure, format!("{error:#}"))],
+    };
     let (access, facts) =
         match async { Ok::<_, crate::kafka::KafkaError>((kafka.access().await?, kafka.facts().await?)) }.await {
             Ok(both) => both,
@@ -104,6 +107,11 @@ async fn cluster(config: &ClusterConfig) -> Found {
         };
     let mut found = vec![(Level::Fine, format!("Connected to {}.", count(access.brokers.len(), "broker")))];
     found.extend(facts.warnings().into_iter().map(|warning| (Level::Warning, warning.to_string())));
+    found.extend(services(config, &kafka).await);
+    // Its rights there are roles, which no call on the cluster shows.
+    if matches!(kafka.provider(), Access::Cloud(_)) {
+        return found;
+    }
     let mut lacks = |level, operation: Operation, resource: &str| {
         let principal = config
             .principal
@@ -146,6 +154,29 @@ async fn cluster(config: &ClusterConfig) -> Found {
             Level::Warning,
             format!("SCRAM users can't be looked up, so none can be created: {error}. This needs Kafka 3.9 or later."),
         ));
+    }
+    found
+}
+
+/// The schema registry and the vendor's API, where the cluster has them.
+async fn services(config: &ClusterConfig, kafka: &Kafka) -> Found {
+    let verdict = |asked: Result<(), String>, name: &str, table: &str| match asked {
+        Ok(()) => (Level::Fine, format!("{name} answers.")),
+        Err(why) => (Level::Failure, format!("{why} Check the table {table}.")),
+    };
+    let mut found = Vec::new();
+    if let Ok(Some(registry)) = config.open_registry() {
+        let asked = registry.subjects("topicdesk").await.map(drop).map_err(|error| error.message);
+        found.push(verdict(asked, "The schema registry", "schema_registry"));
+    }
+    if config.access.is_some() {
+        let asked = tokio::try_join!(kafka.accounts(), kafka.acls(None)).map(drop).map_err(|error| error.message);
+        found.push(verdict(asked, "The vendor's API", "access"));
+    }
+    if let Ok(Some(owner)) = kafka.own_principal().await
+        && !config.is_own(&owner)
+    {
+        found.push((Level::Failure, format!("The connection's key belongs to {owner}. Set `principal` to that.")));
     }
     found
 }

@@ -2,7 +2,8 @@
 
 use super::desk::Desk;
 use super::{Actor, App, Cluster, Result};
-use crate::model::configs::{self, Configs};
+use crate::model::configs::Configs;
+use crate::plan::ConfigChange;
 use crate::plan::drift::Drift;
 use crate::store::audit::Author;
 use crate::store::changes::Work;
@@ -19,8 +20,7 @@ fn portal() -> Actor {
 fn is_harmless(finding: &Drift, defaults: &Configs) -> bool {
     match finding {
         Drift::Config { key, expected, actual } => {
-            let (from, to) = (actual.as_ref().or(defaults.get(key)), expected.as_ref().or(defaults.get(key)));
-            !from.zip(to).is_some_and(|(from, to)| configs::discards_more(key, from, to))
+            !ConfigChange { key: key.clone(), from: actual.clone(), to: expected.clone() }.discards_data(defaults)
         }
         Drift::ForeignAcl { .. } => false,
         other => other.beyond_repair().is_none(),
@@ -63,5 +63,24 @@ impl App {
                 tracing::debug!(cluster = cluster.name, %error, "not repaired in this scan");
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repair_never_shortens_retention_even_where_the_default_is_unknown() {
+        let drift = |expected: Option<&str>, actual: Option<&str>| Drift::Config {
+            key: "retention.ms".into(),
+            expected: expected.map(String::from),
+            actual: actual.map(String::from),
+        };
+        let week = Configs::from([("retention.ms".into(), "604800000".into())]);
+        assert!(is_harmless(&drift(None, Some("1000")), &week));
+        assert!(!is_harmless(&drift(None, Some("-1")), &week));
+        assert!(!is_harmless(&drift(None, Some("-1")), &Configs::new()));
+        assert!(!is_harmless(&drift(Some("1000"), None), &Configs::new()));
     }
 }

@@ -26,6 +26,7 @@ pub mod rebuild;
 pub mod report;
 pub mod requests;
 mod rules;
+pub mod schemas;
 pub mod sign_in;
 pub mod statements;
 pub mod teams;
@@ -48,12 +49,16 @@ use crate::config::{ClusterConfig, Config};
 use crate::kafka::Kafka;
 use crate::store::audit::{Entry, record_refusal};
 use crate::store::{self, PgPool};
+use crate::vendors::registry::Registry;
 
 /// A configured cluster with its connection.
 #[derive(Clone)]
 pub struct Cluster {
     config: Arc<ClusterConfig>,
     pub kafka: Kafka,
+    pub registry: Option<Registry>,
+    /// The other clusters with the same registry, where a topic of the same name has the same subjects.
+    pub registry_peers: Arc<[String]>,
 }
 
 impl std::ops::Deref for Cluster {
@@ -65,11 +70,17 @@ impl std::ops::Deref for Cluster {
 }
 
 impl Cluster {
-    pub fn new(config: &ClusterConfig) -> Self {
-        Self {
-            kafka: Kafka::new(&config.bootstrap_servers, config.connection.clone()),
+    fn new(config: &ClusterConfig, all: &[ClusterConfig]) -> anyhow::Result<Self> {
+        let url =
+            |of: &ClusterConfig| Some(of.schema_registry.as_ref()?.url.as_str().trim_end_matches('/').to_string());
+        let peers =
+            all.iter().filter(|other| other.name != config.name && url(other).is_some() && url(other) == url(config));
+        Ok(Self {
+            kafka: config.kafka()?,
+            registry: config.open_registry()?,
+            registry_peers: peers.map(|other| other.name.clone()).collect(),
             config: Arc::new(config.clone()),
-        }
+        })
     }
 }
 
@@ -90,7 +101,11 @@ impl App {
     pub async fn open(config: Config) -> anyhow::Result<Self> {
         let pool = store::connect(&config.database).await?;
         store::migrate(&pool).await?;
-        let clusters = config.clusters.iter().map(Cluster::new).collect();
+        let clusters = config
+            .clusters
+            .iter()
+            .map(|cluster| Cluster::new(cluster, &config.clusters))
+            .collect::<anyhow::Result<_>>()?;
         let teams: Vec<&str> = config.teams.iter().map(|team| team.name.as_str()).collect();
         store::teams::sync_config(&mut *pool.acquire().await?, &teams).await?;
         let names: Vec<&str> = config.clusters.iter().map(|cluster| cluster.name.as_str()).collect();

@@ -278,7 +278,7 @@ impl Oidc {
 }
 
 /// A JWT's claims, whether or not it is valid.
-pub(super) fn payload(token: &str) -> anyhow::Result<Claims> {
+pub fn payload(token: &str) -> anyhow::Result<Claims> {
     Ok(serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1).unwrap_or_default())?)?)
 }
 

@@ -4,6 +4,7 @@ mod code;
 pub mod credentials;
 mod doctor;
 mod gitops;
+mod julie;
 mod login;
 mod saved_logins;
 mod serve;
@@ -44,6 +45,8 @@ enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<std::ffi::OsString>,
     },
+    /// Take the command line of JulieOps
+    Julie(julie::Julie),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -71,6 +74,7 @@ impl Command {
             Command::Logout(portal) => login::logout(portal).await,
             Command::Code(command) => return command.run().await,
             Command::Gitops { arguments } => return Ok(gitops::run(arguments).await),
+            Command::Julie(julie) => julie.run().await,
             Command::Completions { shell } => completions(shell),
         };
         result.map(|()| ExitCode::SUCCESS)

@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
+use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
 use super::{check_names, seconds};
-use crate::kafka::Connection;
+use crate::kafka::{AccessConfig, Connection, Kafka, Pem, Provider};
 use crate::model::names::{EVERYONE, SuffixPattern, user_name};
 use crate::model::policy::{Policy, Preset};
 use crate::model::quota::Limits;
 use crate::model::{configs, scalar, word_enum};
+
+use crate::vendors::registry::Registry;
 
 word_enum! {
     Tier { Test, Production }
@@ -36,6 +39,9 @@ pub struct ClusterConfig {
     pub bootstrap_servers: String,
     #[serde(default)]
     pub connection: Connection,
+    /// The vendor's service that keeps users or rights, if the brokers don't.
+    pub access: Option<AccessConfig>,
+    pub schema_registry: Option<SchemaRegistry>,
     /// Where teams' clients connect, if not where the portal does.
     pub client_bootstrap_servers: Option<String>,
     pub client_protocol: Option<crate::kafka::Protocol>,
@@ -63,6 +69,16 @@ pub struct ClusterConfig {
     pub limits: Limits,
     pub prices: Option<Prices>,
     pub prometheus: Option<Prometheus>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SchemaRegistry {
+    pub url: Url,
+    pub username: Option<String>,
+    pub password: Option<SecretString>,
+    pub token: Option<SecretString>,
+    pub ca: Option<Pem>,
 }
 
 /// The teams that must each approve a kind of change.
@@ -93,7 +109,7 @@ pub struct Prices {
 #[serde(deny_unknown_fields)]
 pub struct Prometheus {
     pub url: Url,
-    pub token: Option<secrecy::SecretString>,
+    pub token: Option<SecretString>,
     #[serde(default = "bytes_in")]
     pub bytes_in: String,
     #[serde(default = "bytes_out")]
@@ -121,6 +137,23 @@ fn bytes_out() -> String {
 }
 
 impl ClusterConfig {
+    /// It connects on first use.
+    pub fn kafka(&self) -> anyhow::Result<Kafka> {
+        Kafka::with_access(&self.bootstrap_servers, self.connection.clone(), self.access.as_ref())
+            .map_err(|why| anyhow!("access: {why}"))
+    }
+
+    pub fn open_registry(&self) -> anyhow::Result<Option<Registry>> {
+        let Some(SchemaRegistry { url, username, password, token, ca }) = self.schema_registry.clone() else {
+            return Ok(None);
+        };
+        ensure!(username.is_some() == password.is_some(), "schema_registry: a username and a password go together");
+        let ca = ca.as_ref().map(Pem::read).transpose().context("schema_registry.ca")?;
+        Registry::new(url, username.zip(password), token, ca)
+            .map(Some)
+            .map_err(|why| anyhow!("schema_registry.url: {why}"))
+    }
+
     pub fn is_production(&self) -> bool {
         self.tier == Tier::Production
     }
@@ -160,6 +193,13 @@ impl ClusterConfig {
         );
         ensure!(!self.bootstrap_servers.trim().is_empty(), "bootstrap_servers is empty");
         self.connection.check().map_err(|why| anyhow!(why)).context("connection")?;
+        self.kafka()?;
+        self.open_registry()?;
+        ensure!(
+            self.principal.is_some()
+                || self.access.as_ref().is_none_or(|access| access.provider != Provider::ConfluentCloud),
+            "principal: on Confluent Cloud, name the service account that owns the connection's key"
+        );
         self.policy.check().map_err(|why| anyhow!(why)).context("policy")?;
         for teams in [&self.approvals.create, &self.approvals.edit, &self.approvals.grant] {
             check_names("approvals", teams)?;

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use openssl::nid::Nid;
 use openssl::x509::{X509, X509NameEntryRef};
 
-use crate::kafka::Connection;
+use crate::kafka::Kafka;
+use crate::model::names::user_name;
 
 /// Every name that a broker commonly derives from these credentials, in lower case.
-pub async fn names(connection: &Connection) -> anyhow::Result<BTreeSet<String>> {
+pub async fn names(kafka: &Kafka) -> anyhow::Result<BTreeSet<String>> {
+    let connection = kafka.connection();
     let mut names = Vec::from_iter(connection.username.clone());
+    names.extend(kafka.own_principal().await?.map(|principal| user_name(&principal).into()));
     if let Some(oauth) = &connection.oauth {
         names.push(oauth.client_id.clone());
         names.extend(token_names(&oauth.fetch().await?.access_token).unwrap_or_default());
@@ -26,10 +27,9 @@ pub async fn names(connection: &Connection) -> anyhow::Result<BTreeSet<String>> 
 }
 
 fn token_names(token: &str) -> Option<Vec<String>> {
-    let payload = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
-    let claims: serde_json::Value = serde_json::from_slice(&payload).ok()?;
+    let claims = crate::auth::oidc::payload(token).ok()?;
     let named = ["sub", "preferred_username", "azp", "client_id", "appid", "oid"].iter();
-    Some(named.filter_map(|claim| claims[claim].as_str()).map(String::from).collect())
+    Some(named.filter_map(|claim| claims.get(*claim)?.as_str()).map(String::from).collect())
 }
 
 /// The subject as Java prints it, and its common name, to which mapping rules often reduce it.

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sha2::{Digest, Sha256};
-
 use super::prune::{self, Guards};
 use super::{Live, Plan, Run};
 use crate::model::acl::{Acl, Resource};
@@ -14,26 +12,43 @@ use crate::model::topic::{LiveTopic, TopicSpec};
 use crate::plan::report::{Item, ItemStatus};
 use crate::plan::{Line, Reach, Scope, Sign, State, Step, plan, plan_acls};
 
+use crate::vendors::registry::SubjectChange;
+
 const DEFAULT_PARTITIONS: i32 = 1;
+
+/// A change that is none of the planner's steps.
+#[derive(Clone)]
+pub enum Beside {
+    /// A vendor's account, which is made before any step.
+    Account(String),
+    Quota(String, Quota),
+    Subject(SubjectChange),
+}
 
 pub struct Task {
     pub item: Item,
     pub steps: Vec<Step>,
-    /// A user, and its new quota.
-    pub quota: Option<(String, Quota)>,
+    pub beside: Vec<Beside>,
     /// The topic as it was when the task was planned.
     pub before: Option<LiveTopic>,
 }
 
 impl Task {
-    fn new(subject: String, sign: Sign, steps: Vec<Step>) -> Self {
-        let (lines, status) = (Line::all(&steps), ItemStatus::Planned);
-        let item = Item { subject, sign, lines, impact: Vec::new(), status, note: None, changes: Vec::new() };
-        Self { item, steps, quota: None, before: None }
+    pub fn new(subject: String, sign: Sign, steps: Vec<Step>) -> Self {
+        let item = Item { lines: Line::all(&steps), ..Item::new(subject, sign, ItemStatus::Planned) };
+        Self { item, steps, beside: Vec::new(), before: None }
     }
 
     fn on_topic(name: &str, sign: Sign, steps: Vec<Step>, live: &Live) -> Self {
         Self { before: live.topics.live.get(name).cloned(), ..Self::new(format!("topic {name}"), sign, steps) }
+    }
+
+    /// The topic that it deletes.
+    pub fn deleted(&self) -> Option<&String> {
+        match self.steps.first()? {
+            Step::DeleteTopic { topic } => Some(topic),
+            _ => None,
+        }
     }
 
     /// Keeps the first reason.
@@ -61,6 +76,7 @@ pub fn changes(run: &Run, live: &Live) -> Plan {
         tasks.extend(topics(&run.declaration, live));
     }
     if run.includes(Only::Acls) {
+        tasks.extend(accounts(&run.declaration, live));
         tasks.extend(quotas(&run.declaration, live));
         let mut by_user = grants(&run.declaration, live);
         for (user, acls) in guards.undeclared_acls(&mut warnings) {
@@ -83,7 +99,7 @@ pub fn changes(run: &Run, live: &Live) -> Plan {
             }
         }
     }
-    finish(tasks, warnings)
+    Plan { tasks, warnings }
 }
 
 pub fn deletion(run: &Run, live: &Live) -> Plan {
@@ -95,16 +111,7 @@ pub fn deletion(run: &Run, live: &Live) -> Plan {
             None => tasks.extend(removal(name, live)),
         }
     }
-    finish(tasks, warnings)
-}
-
-fn finish(tasks: Vec<Task>, warnings: Vec<String>) -> Plan {
-    let mut digest = Sha256::new();
-    for Task { item, before, .. } in &tasks {
-        let before = before.as_ref().map(|topic| (&topic.id, topic.spec()));
-        digest.update(serde_json::json!([item.subject, item.lines, item.status, before]).to_string());
-    }
-    Plan { tasks, warnings, fingerprint: hex::encode(digest.finalize()) }
+    Plan { tasks, warnings }
 }
 
 fn actual(name: &str, live: &Live) -> State {
@@ -152,6 +159,17 @@ fn obstacle(step: &Step, live: &Live) -> Option<String> {
     }
 }
 
+fn accounts(declaration: &Declaration, live: &Live) -> Vec<Task> {
+    let Some(existing) = &live.accounts else { return Vec::new() };
+    let missing = declaration.users.iter().filter(|(name, user)| !user.managed_elsewhere && !existing.contains(*name));
+    let task = |(name, _): (&String, _)| {
+        let mut task = Task::new(format!("user {name}"), Sign::Add, Vec::new());
+        task.item.lines.push(Line::new(Sign::Add, "an account, whose key or password is in the vendor's console"));
+        Task { beside: vec![Beside::Account(name.clone())], ..task }
+    };
+    missing.map(task).collect()
+}
+
 fn quotas(declaration: &Declaration, live: &Live) -> Vec<Task> {
     let mut tasks = Vec::new();
     for (name, user) in &declaration.users {
@@ -162,7 +180,7 @@ fn quotas(declaration: &Declaration, live: &Live) -> Vec<Task> {
             let text = format!("{key}: {} → {}", Quota::show(key, from), Quota::show(key, to));
             task.item.lines.push(Line::new(Sign::Change, text));
         }
-        tasks.push(Task { quota: Some((name.clone(), wanted)), ..task });
+        tasks.push(Task { beside: vec![Beside::Quota(name.clone(), wanted)], ..task });
     }
     tasks
 }

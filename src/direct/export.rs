@@ -1,19 +1,17 @@
 //! A live cluster as a declaration whose plan is empty.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Context;
 
 use super::Direct;
-use crate::model::acl::{Operation, Pattern, Resource, Rule};
-use crate::model::configs;
-use crate::model::declaration::{Declaration, DeclaredGrant, DeclaredTopic, DeclaredUser};
-use crate::model::grant::{GrantSpec, Role};
-use crate::model::names::Principal;
-use crate::model::quota::Quota;
-use crate::model::topic::{MAX_PARTITIONS, TopicSpec};
 
-const RULES_PER_GRANT: usize = 100;
+use crate::model::configs;
+use crate::model::declaration::{Declaration, DeclaredTopic, DeclaredUser};
+
+use crate::model::quota::Quota;
+use crate::model::regroup::{into_declared, is_user};
+use crate::model::topic::{MAX_PARTITIONS, TopicSpec};
 
 impl Direct {
     /// Also says what a declaration can't hold, and is left out.
@@ -37,17 +35,9 @@ impl Direct {
         if snapshot.acls.is_none() {
             warnings.push("The caller may not read ACLs, so no grant is exported.".into());
         }
-        let mut held: BTreeMap<String, BTreeSet<Rule>> = BTreeMap::new();
-        for acl in snapshot.acls.unwrap_or_default() {
-            match acl.principal.strip_prefix("User:").filter(|user| *user == "*" || is_user(user)) {
-                Some(user) if acl.rule.check().is_ok() => drop(held.entry(user.into()).or_default().insert(acl.rule)),
-                _ => warnings.push(format!("A file can't hold this ACL, so it is left out: {acl}")),
-            }
-        }
-        for (user, rules) in held {
-            let grants = into_grants(&user, &rules).into_iter();
-            declaration.grants.extend(grants.map(|grant| DeclaredGrant { user: user.clone(), grant }));
-        }
+        let (grants, unfit) = into_declared(snapshot.acls.unwrap_or_default());
+        declaration.grants = grants;
+        warnings.extend(unfit.iter().map(|acl| format!("A file can't hold this ACL, so it is left out: {acl}")));
         let quotas = self.kafka.quotas().await.unwrap_or_else(|why| {
             warnings.push(format!("No quota is exported: {why}"));
             BTreeMap::new()
@@ -61,37 +51,4 @@ impl Direct {
         }
         Ok((declaration, warnings))
     }
-}
-
-fn is_user(name: &str) -> bool {
-    Principal::parse(name).is_ok_and(|principal| principal.name() == name)
-}
-
-/// Grants that together hold exactly these rules: producers and consumers where they fit, and the rest as they are.
-pub(super) fn into_grants(user: &str, rules: &BTreeSet<Rule>) -> Vec<GrantSpec> {
-    let is_group = |rule: &&Rule| **rule == Rule::allow(Operation::Read, Resource::Group, Pattern::Literal, &rule.name);
-    let groups: Vec<&String> = rules.iter().filter(is_group).map(|rule| &rule.name).collect();
-    // Kafka doesn't record which group reads which topic, so only a sole group is named.
-    let group = match groups[..] {
-        [only] if only != user => Some(only.clone()),
-        _ => None,
-    };
-    let (mut grants, mut rest) = (Vec::new(), rules.clone());
-    for rule in rules.iter().filter(|rule| user != "*" && rule.resource == Resource::Topic) {
-        let (role, group) =
-            if rule.operation == Operation::Read { (Role::Consumer, group.clone()) } else { (Role::Producer, None) };
-        let grant = match rule.pattern {
-            Pattern::Literal => GrantSpec::Topic { topic: rule.name.clone(), role, group, transactional_id: None },
-            Pattern::Prefixed => GrantSpec::Prefix { prefix: rule.name.clone(), role, group, transactional_id: None },
-        };
-        let given = grant.clone().with_default_group(user).rules();
-        if given.contains(rule) && given.is_subset(rules) && grant.problems().is_empty() {
-            for rule in &given {
-                rest.remove(rule);
-            }
-            grants.push(grant);
-        }
-    }
-    grants.extend(Vec::from_iter(rest).chunks(RULES_PER_GRANT).map(|rules| GrantSpec::Custom { rules: rules.into() }));
-    grants
 }

@@ -8,8 +8,8 @@ use super::{Direct, Live, Plan};
 use crate::model::acl::{Acl, Permission, Resource, Rule};
 use crate::model::activity::Activity;
 use crate::model::units::{rough_duration, thousands};
-use crate::model::{configs, count, names};
-use crate::plan::{ConfigChange, Step};
+use crate::model::{count, names};
+use crate::plan::Step;
 
 /// A prefix can cover thousands of topics.
 const MAX_TOPICS_PER_ITEM: usize = 20;
@@ -17,14 +17,9 @@ const MAX_TOPICS_PER_ITEM: usize = 20;
 /// The topics whose messages or clients a step puts at risk.
 fn at_risk<'a>(step: &'a Step, live: &'a Live) -> Vec<&'a String> {
     let covered = |rule: &Rule| live.names.iter().filter(|name| rule.covers(Resource::Topic, name)).collect();
-    let discards = |change: &ConfigChange| {
-        let default = live.topics.defaults.get(&change.key).or(live.facts.defaults.get(&change.key));
-        let values = change.from.as_ref().or(default).zip(change.to.as_ref().or(default));
-        values.is_some_and(|(from, to)| configs::discards_more(&change.key, from, to))
-    };
     match step {
         Step::DeleteTopic { topic } => vec![topic],
-        Step::AlterConfigs { topic, changes } if changes.iter().any(discards) => vec![topic],
+        Step::AlterConfigs { topic, .. } if step.discards_data(&live.facts.defaults) => vec![topic],
         Step::RemoveAcl { acl } if acl.rule.gives_use() => covered(&acl.rule),
         Step::AddAcl { acl } if acl.rule.permission == Permission::Deny => covered(&acl.rule),
         _ => Vec::new(),

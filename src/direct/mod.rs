@@ -6,27 +6,33 @@ mod draft;
 mod export;
 mod impact;
 mod prune;
+mod subjects;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use self::draft::Task;
 use crate::kafka::error::TOPIC_EXISTS;
-use crate::kafka::{Connection, Kafka, Topics};
+use crate::kafka::{Kafka, Topics};
 use crate::model::acl::Acl;
 use crate::model::cluster::ClusterFacts;
-use crate::model::declaration::{Declaration, Only};
+use crate::model::declaration::{Declaration, DeclaredGrant, Only};
+use crate::model::names::user_name;
 use crate::model::quota::Quota;
 use crate::plan::Step;
 use crate::plan::report::{ItemStatus, Report};
 
+use crate::vendors::registry::Registry;
+
 pub struct Direct {
     pub kafka: Kafka,
-    connection: Connection,
+    pub registry: Option<Registry>,
 }
 
 /// What is asked for.
@@ -43,7 +49,6 @@ pub struct Run {
 pub struct Plan {
     tasks: Vec<Task>,
     warnings: Vec<String>,
-    fingerprint: String,
 }
 
 /// As much of the cluster as one run needs.
@@ -56,6 +61,8 @@ struct Live {
     topics: Topics,
     acls: BTreeSet<Acl>,
     quotas: BTreeMap<String, Quota>,
+    /// `None` where users need no account.
+    accounts: Option<BTreeSet<String>>,
     /// What the caller may be known as, in lower case.
     caller: BTreeSet<String>,
 }
@@ -69,22 +76,27 @@ impl Run {
 impl Plan {
     pub fn report(&self) -> Report {
         let items = self.tasks.iter().map(|task| task.item.clone()).collect();
-        Report { items, warnings: self.warnings.clone(), fingerprint: self.fingerprint.clone() }
+        let mut digest = Sha256::new();
+        for Task { item, before, .. } in &self.tasks {
+            let before = before.as_ref().map(|topic| (&topic.id, topic.spec()));
+            digest.update(serde_json::json!([item.subject, item.lines, item.status, before]).to_string());
+        }
+        Report { items, warnings: self.warnings.clone(), fingerprint: hex::encode(digest.finalize()) }
     }
 }
 
 impl Direct {
-    pub fn new(bootstrap: &str, connection: Connection) -> Self {
-        Self { kafka: Kafka::new(bootstrap, connection.clone()), connection }
-    }
-
     /// What a run would do, with what Kafka would refuse and who would be hurt. It changes nothing.
     pub async fn plan(&self, run: &Run) -> anyhow::Result<Plan> {
         if run.prune {
             prune::check(run)?;
         }
+        let run = &*self.with_known_names(run).await?;
         let live = self.read(run).await?;
         let mut plan = draft::changes(run, &live);
+        if run.includes(Only::Topics) {
+            self.add_subjects(run, &mut plan).await?;
+        }
         self.rehearse(&mut plan).await;
         self.add_impact(&mut plan, &live).await;
         Ok(plan)
@@ -100,6 +112,27 @@ impl Direct {
         Ok(plan)
     }
 
+    /// A file may give a vendor's account by its id, and the cluster's ACLs are read by name.
+    async fn with_known_names<'a>(&self, run: &'a Run) -> anyhow::Result<Cow<'a, Run>> {
+        let declared = &run.declaration;
+        let users = declared.grants.iter().map(|grant| &grant.user).chain(declared.users.keys());
+        let principals: BTreeSet<_> = users.chain(&declared.scope.principals).map(|u| format!("User:{u}")).collect();
+        let aliases = self.kafka.aliases(principals.iter().map(String::as_str).collect()).await?;
+        if aliases.is_empty() {
+            return Ok(Cow::Borrowed(run));
+        }
+        let known = |user: &str| aliases.get(&format!("User:{user}")).map_or(user, |p| user_name(p)).to_string();
+        let mut run = run.clone();
+        for declared in run.others.iter_mut().chain([&mut run.declaration]) {
+            declared.users = declared.users.iter().map(|(name, user)| (known(name), user.clone())).collect();
+            declared.scope.principals.iter_mut().for_each(|user| *user = known(user));
+            for DeclaredGrant { user, grant } in &mut declared.grants {
+                (*grant, *user) = (grant.clone().with_default_group(user), known(user));
+            }
+        }
+        Ok(Cow::Owned(run))
+    }
+
     async fn read(&self, run: &Run) -> anyhow::Result<Live> {
         let (kafka, declared) = (&self.kafka, &run.declaration);
         let mut live = Live { facts: kafka.facts().await.context("can't reach the cluster")?, ..Live::default() };
@@ -108,13 +141,17 @@ impl Direct {
             let mut wanted: BTreeSet<&String> = declared.topics.keys().filter(|t| !declared.leaves_alone(t)).collect();
             wanted.extend(live.names.iter().filter(|name| run.prune && prune::in_scope(declared, name)));
             live.topics = kafka.topics(&wanted.into_iter().cloned().collect::<Vec<_>>()).await?;
+            live.facts.defaults.extend(live.topics.defaults.clone());
         }
         if run.includes(Only::Acls) {
             if !declared.grants.is_empty() || !declared.scope.principals.is_empty() {
                 live.acls = kafka.acls(None).await.context("can't read the cluster's ACLs")?;
             }
             if !declared.scope.principals.is_empty() {
-                live.caller = caller::names(&self.connection).await?;
+                live.caller = caller::names(kafka).await?;
+            }
+            if !declared.users.is_empty() {
+                live.accounts = kafka.accounts().await?;
             }
             if declared.users.values().any(|user| user.quota.is_some()) {
                 live.quotas = kafka.quotas().await.context("can't read the cluster's quotas")?;

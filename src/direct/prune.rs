@@ -85,7 +85,9 @@ impl<'a> Guards<'a> {
         let rules = || self.needed.iter().map(|acl| &acl.rule).filter(|rule| !rule.is_wildcard());
         let named: BTreeSet<&str> = rules().filter_map(Rule::topic).collect();
         let creators: Vec<&Rule> = rules()
-            .filter(|rule| rule.operation == Operation::Create && rule.permission == Permission::Allow)
+            .filter(|rule| {
+                matches!(rule.operation, Operation::Create | Operation::All) && rule.permission == Permission::Allow
+            })
             .collect();
         let reason_to_keep = |name: &str| {
             if self.declared.topics.is_empty() {

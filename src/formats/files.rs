@@ -47,9 +47,14 @@ pub fn yaml_files(paths: &[PathBuf]) -> anyhow::Result<Vec<File>> {
             found.push(path.clone());
         }
     }
+    texts(&found)
+}
+
+/// Reads files that together are within the limit.
+pub fn texts(paths: &[PathBuf]) -> anyhow::Result<Vec<File>> {
     let (mut files, mut total) = (Vec::new(), 0);
-    for path in found {
-        let file = text(&path)?;
+    for path in paths {
+        let file = text(path)?;
         total += file.text.len();
         ensure!(total <= MAX_BYTES, "the files together are over the limit of {}", rough_size(MAX_BYTES as i64));
         files.push(file);
@@ -57,15 +62,18 @@ pub fn yaml_files(paths: &[PathBuf]) -> anyhow::Result<Vec<File>> {
     Ok(files)
 }
 
-fn collect(folder: &Path, found: &mut Vec<PathBuf>) -> anyhow::Result<()> {
+/// What a folder holds, in order and without what is hidden.
+pub fn listing(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let mut paths: Vec<PathBuf> =
         entries.with_context(|| format!("can't read {}", folder.display()))?.iter().map(|entry| entry.path()).collect();
+    paths.retain(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
     paths.sort();
-    for path in paths {
-        if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
-            continue;
-        }
+    Ok(paths)
+}
+
+fn collect(folder: &Path, found: &mut Vec<PathBuf>) -> anyhow::Result<()> {
+    for path in listing(folder)? {
         if path.is_dir() {
             // To skip it would make its topics look undeclared, and to follow it could loop.
             ensure!(!path.is_symlink(), "{} is a link to a folder. Name it with a -f of its own.", path.display());

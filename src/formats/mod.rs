@@ -1,9 +1,12 @@
 //! Files that people write, read into the model and written from it.
 
+pub mod any;
 pub mod files;
 pub mod gitops;
 pub mod java;
+pub mod julie;
 pub mod native;
 pub mod problems;
+pub mod schema;
 pub mod shape;
 pub mod yaml;

@@ -3,9 +3,11 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::problems::{Position, Problems, quoted};
-use super::yaml::{Node, Value};
+use super::yaml::{Entry, Node, Value};
 
 pub enum Shape {
+    /// Whatever its reader will check.
+    Any,
     Text,
     /// Text that may be left empty, since nothing depends on it.
     Remark,
@@ -40,7 +42,9 @@ impl Shape {
     /// Reports every unknown key, missing key and value of the wrong type. `key` and `at` say where the node hangs.
     pub fn check(&self, node: &Node, key: &str, at: &Position, problems: &mut Problems) {
         let fits = match (self, &node.value) {
-            (Self::Text | Self::Short(_), Value::Text(_)) | (Self::Remark, Value::Text(_) | Value::Null) => true,
+            (Self::Any, _)
+            | (Self::Text | Self::Short(_), Value::Text(_))
+            | (Self::Remark, Value::Text(_) | Value::Null) => true,
             (Self::Flag, _) => node.flag().is_some(),
             (Self::Count(most), Value::Text(text)) => text.trim().parse().is_ok_and(|n| (1..=*most).contains(&n)),
             (Self::Short(record), Value::Map(_)) => return record.check(node, key, at, problems),
@@ -66,9 +70,24 @@ impl Shape {
         }
     }
 
+    /// A record's keys.
+    pub fn keys(&self) -> impl Iterator<Item = &'static str> + use<> {
+        fields(if let Self::Record(_, groups) = self { groups } else { &[] }).map(|field| field.key)
+    }
+
+    /// Checks a record in which other keys have a meaning too, and returns their entries.
+    pub fn check_known<'n>(&self, node: &'n Node, key: &str, problems: &mut Problems) -> Vec<&'n Entry> {
+        let (known, others): (Vec<_>, Vec<_>) =
+            node.entries().iter().partition(|e| self.keys().any(|key| key == &*e.key));
+        let value =
+            if others.is_empty() { node.value.clone() } else { Value::Map(known.into_iter().cloned().collect()) };
+        self.check(&Node { at: node.at.clone(), value }, key, &node.at, problems);
+        others
+    }
+
     fn expected(&self) -> String {
         match self {
-            Self::Text | Self::Remark => "a single value".into(),
+            Self::Any | Self::Text | Self::Remark => "a single value".into(),
             Self::Flag => "true or false".into(),
             Self::Count(most) => format!("a whole number from 1 to {most}"),
             Self::List(_) => "a list".into(),
@@ -80,6 +99,7 @@ impl Shape {
     /// This shape's schema. Records go into `definitions`, and are referred to.
     pub fn schema(&self, definitions: &mut Map<String, Json>) -> Json {
         match self {
+            Self::Any => json!({}),
             Self::Text => json!({"type": ["string", "number", "boolean"]}),
             Self::Remark => json!({"type": ["string", "null"]}),
             Self::Flag => json!({"type": "boolean"}),

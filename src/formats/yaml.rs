@@ -116,6 +116,23 @@ pub fn parse(files: &[File], problems: &mut Problems) -> Vec<Node> {
     documents
 }
 
+/// The one document of a file that must have just one. It is null where there is none.
+pub fn single(file: &File, problems: &mut Problems) -> Node {
+    let (start, errors) = (Position { file: file.name.as_str().into(), line: 1, column: 1 }, problems.errors());
+    let mut documents =
+        parse(std::slice::from_ref(file), problems).into_iter().filter(|node| node.value != Value::Null);
+    let first = documents.next().unwrap_or_else(|| {
+        if problems.errors() == errors {
+            problems.error(&start, "The file is empty, and an empty file never means “delete everything”.");
+        }
+        Node { at: start, value: Value::Null }
+    });
+    if let Some(second) = documents.next() {
+        problems.error(&second.at, "This file is one YAML document, and this starts a second.");
+    }
+    first
+}
+
 /// A node with what it would cost if its aliases were written out.
 #[derive(Clone)]
 struct Built {

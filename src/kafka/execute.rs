@@ -89,7 +89,8 @@ impl Kafka {
         match steps.first() {
             None => Vec::new(),
             Some(Step::CreateTopic { .. }) => {
-                let records = |(_, spec): &(String, TopicSpec)| 1 + spec.partitions as usize + spec.configs.len();
+                let records =
+                    |(_, spec): &(String, TopicSpec)| 1 + spec.partitions.max(1) as usize + spec.configs.len();
                 self.batched(by_records(&creates, records), move |admin, batch| admin.create_topics(batch, dry)).await
             }
             Some(Step::AlterConfigs { .. }) => {
@@ -120,11 +121,9 @@ impl Kafka {
                 }
                 results
             }
-            Some(Step::AddAcl { .. }) => self.batched(batches(&acls), |admin, batch| admin.create_acls(batch)).await,
+            Some(Step::AddAcl { .. }) => self.write_acls(&acls, true).await,
             Some(Step::RemoveAcl { .. }) => {
-                forgive(self.batched(batches(&acls), |admin, batch| admin.delete_acls(batch)).await, |error| {
-                    error.code == SECURITY_DISABLED
-                })
+                forgive(self.write_acls(&acls, false).await, |error| error.code == SECURITY_DISABLED)
             }
             Some(Step::DeleteTopic { .. }) => {
                 forgive(self.batched(batches(&deletes), |admin, batch| admin.delete_topics(batch)).await, |error| {

@@ -10,7 +10,7 @@ use krafka::auth::{AuthConfig, OAuthBearerToken, TlsConfig};
 use secrecy::ExposeSecret;
 
 use super::error::NOT_FOUND;
-use super::{Connection, Kafka, KafkaError, Mechanism, Result};
+use super::{Access, Connection, Kafka, KafkaError, Mechanism, Result};
 use crate::model::quota::Quota;
 
 /// Bytes on disk by topic, partition and broker.
@@ -73,7 +73,7 @@ impl Kafka {
     }
 
     /// The users that have a SCRAM credential, among those named or among all.
-    pub async fn scram_users(&self, among: Option<Vec<String>>) -> Result<BTreeSet<String>> {
+    pub(super) async fn describe_scram(&self, among: Option<Vec<String>>) -> Result<BTreeSet<String>> {
         let answers = self
             .extra(|admin| async move { admin.describe_user_scram_credentials(among, Default::default()).await })
             .await?;
@@ -90,6 +90,9 @@ impl Kafka {
 
     /// The quotas that are set for a user alone, by user name.
     pub async fn quotas(&self) -> Result<BTreeMap<String, Quota>> {
+        if matches!(self.provider(), Access::Cloud(_)) {
+            return Ok(BTreeMap::new());
+        }
         let filter = ClientQuotaFilter::all().component("user", QuotaMatch::Any).strict(true);
         let found =
             self.extra(|admin| async move { admin.describe_client_quotas(filter, Default::default()).await }).await?;
@@ -100,6 +103,9 @@ impl Kafka {
     }
 
     pub async fn set_quota(&self, user: &str, quota: Quota) -> Result<()> {
+        if matches!(self.provider(), Access::Cloud(_)) {
+            return Err(KafkaError::invalid("Confluent Cloud takes client quotas only in its own console and API."));
+        }
         let values = quota.entries().map(|(key, value)| (key.to_string(), value.map(|n| n as f64)));
         let alteration = ClientQuotaAlteration::new(user_entity(user), values.into());
         let answers = self

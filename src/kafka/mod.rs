@@ -1,5 +1,6 @@
 //! The admin client of one cluster, and the executor that runs plans on it.
 
+mod access;
 mod activity;
 mod connection;
 pub mod error;
@@ -9,10 +10,12 @@ mod ffi;
 mod oauth;
 mod read;
 mod reassign;
+mod visibility;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use access::{Access, AccessConfig, Provider, SignIn};
 pub use activity::{ActivityScan, Offsets};
 pub use connection::{Connection, Mechanism, Pem, Protocol};
 pub use error::{KafkaError, Result};
@@ -21,9 +24,9 @@ pub use ffi::{ClusterAccess, Group, Offset, OffsetQuery};
 pub use oauth::OAuth;
 pub use read::{Snapshot, Topics};
 pub use reassign::{Move, Progress};
-use secrecy::{ExposeSecret, SecretString};
+
 use tokio::sync::OnceCell;
-use tokio::time::Instant;
+pub use visibility::until_visible;
 
 /// librdkafka matches results to requests in quadratic time, so requests stay this small.
 const BATCH: usize = 500;
@@ -39,14 +42,34 @@ pub struct Kafka {
 struct Shared {
     bootstrap: String,
     connection: Connection,
+    access: Access,
     admin: OnceCell<ffi::Admin>,
     extra: OnceCell<krafka::Kafka>,
 }
 
 impl Kafka {
     pub fn new(bootstrap: &str, connection: Connection) -> Self {
-        let shared = Shared { bootstrap: bootstrap.into(), connection, admin: OnceCell::new(), extra: OnceCell::new() };
+        Self::open(bootstrap, connection, Access::Brokers)
+    }
+
+    /// For a cluster whose users or rights a vendor's service may keep.
+    pub fn with_access(
+        bootstrap: &str,
+        connection: Connection,
+        config: Option<&AccessConfig>,
+    ) -> std::result::Result<Self, String> {
+        let access = config.map(|config| config.build(bootstrap, &connection)).transpose()?;
+        Ok(Self::open(bootstrap, connection, access.unwrap_or_default()))
+    }
+
+    fn open(bootstrap: &str, connection: Connection, access: Access) -> Self {
+        let (admin, extra) = Default::default();
+        let shared = Shared { bootstrap: bootstrap.into(), connection, access, admin, extra };
         Self { shared: Arc::new(shared), timeout: TIMEOUT }
+    }
+
+    pub fn connection(&self) -> &Connection {
+        &self.shared.connection
     }
 
     /// The same connection, with another time limit for each request.
@@ -91,37 +114,8 @@ impl Kafka {
         }
         results
     }
-
-    pub async fn set_password(&self, user: &str, password: &SecretString) -> Result<()> {
-        let (user, password) = (user.to_string(), password.clone());
-        self.call(move |admin| admin.alter_credential(&user, Mechanism::Scram512, Some(password.expose_secret()))).await
-    }
-
-    /// Deletes a user's credential for one mechanism. That there is none is no error.
-    pub async fn delete_credential(&self, user: &str, mechanism: Mechanism) -> Result<()> {
-        let user = user.to_string();
-        let deleted = self.call(move |admin| admin.alter_credential(&user, mechanism, None)).await;
-        deleted.or_else(|error| if error.code == error::NOT_FOUND { Ok(()) } else { Err(error) })
-    }
 }
 
 fn batches<I>(items: &[I]) -> Vec<&[I]> {
     items.chunks(BATCH).collect()
-}
-
-/// Reads lag writes: reads again until `shows` is content or a few seconds pass, and returns the last read.
-pub async fn until_visible<T, F: Future<Output = Result<T>>>(
-    read: impl Fn() -> F,
-    shows: impl Fn(&T) -> bool,
-) -> Result<T> {
-    let deadline = Instant::now() + Duration::from_secs(3);
-    let mut pause = Duration::from_millis(5);
-    loop {
-        let seen = read().await?;
-        if shows(&seen) || Instant::now() >= deadline {
-            return Ok(seen);
-        }
-        tokio::time::sleep(pause).await;
-        pause = (pause * 2).min(Duration::from_millis(200));
-    }
 }

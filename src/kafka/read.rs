@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::error::{CLUSTER_DENIED, SECURITY_DISABLED, TOPIC_DENIED, UNKNOWN_TOPIC};
+use super::error::{TOPIC_DENIED, UNKNOWN_TOPIC};
 use super::ffi::{ConfigEntry, ConfigTarget};
-use super::{BATCH, ClusterAccess, Kafka, KafkaError, Result};
+use super::{Access, BATCH, ClusterAccess, Kafka, KafkaError, Result};
 use crate::model::acl::Acl;
 use crate::model::cluster::ClusterFacts;
 use crate::model::configs::{self, Configs};
@@ -95,20 +95,6 @@ impl Kafka {
         Ok(all)
     }
 
-    /// Every ACL, or one principal's. A cluster with no authorizer has none.
-    pub async fn acls(&self, principal: Option<&str>) -> Result<BTreeSet<Acl>> {
-        let principal = principal.map(String::from);
-        let found = match self.call(move |admin| admin.describe_acls(principal.as_deref())).await {
-            Err(error) if error.code == SECURITY_DISABLED => Vec::new(),
-            other => other?,
-        };
-        // A denial also comes back as an empty list.
-        if found.is_empty() && !self.access().await?.may_describe {
-            return Err(KafkaError::new(CLUSTER_DENIED, ""));
-        }
-        Ok(found.into_iter().collect())
-    }
-
     pub(super) async fn broker_configs(&self, broker: i32) -> Result<Vec<ConfigEntry>> {
         self.call(move |admin| admin.describe_configs(&[ConfigTarget::Broker(broker)])?.remove(0)).await
     }
@@ -133,7 +119,7 @@ impl Kafka {
             broker_count: access.brokers.len() as i32,
             brokers: access.brokers,
             authorizer: value("authorizer.class.name").map(|class| !class.is_empty()),
-            acls_readable: access.may_describe,
+            acls_readable: access.may_describe || matches!(self.provider(), Access::Cloud(_)),
             auto_create: value("auto.create.topics.enable") == Some("true"),
             allow_everyone_set: entry("allow.everyone.if.no.acl.found").is_some(),
             defaults: BROKER_DEFAULTS.into_iter().filter_map(default).collect(),

@@ -85,6 +85,12 @@ impl Rule {
             && matches!(self.operation, Operation::Read | Operation::Write | Operation::All)
     }
 
+    /// Whether the rule lets a client see that one topic exists, and no more.
+    pub fn only_shows_a_topic(&self) -> bool {
+        self.topic()
+            .is_some_and(|topic| *self == Self::allow(Operation::Describe, Resource::Topic, Pattern::Literal, topic))
+    }
+
     /// Whether the rule can be sent to a broker as it was read.
     pub fn is_writable(&self) -> bool {
         self.resource != Resource::Other && self.operation != Operation::Other

@@ -10,7 +10,9 @@ pub struct ClientSettings<'a> {
     /// As Kafka spells it: `SASL_SSL`.
     pub protocol: String,
     /// `None` for a principal that signs in some other way.
-    pub scram_user: Option<&'a str>,
+    pub user: Option<&'a str>,
+    /// PLAIN with an API key, in place of SCRAM with the user's own name.
+    pub is_api_key: bool,
     pub topic: &'a str,
     pub role: Role,
     pub group: Option<&'a str>,
@@ -21,8 +23,9 @@ impl ClientSettings<'_> {
     fn pairs(&self, credentials: impl Fn(&str) -> Vec<(&'static str, String)>) -> Vec<(&'static str, String)> {
         let mut pairs =
             vec![("bootstrap.servers", self.bootstrap_servers.into()), ("security.protocol", self.protocol.clone())];
-        if let Some(user) = self.scram_user {
-            pairs.push(("sasl.mechanism", "SCRAM-SHA-512".into()));
+        if let Some(user) = self.user {
+            let (mechanism, user) = if self.is_api_key { ("PLAIN", "YOUR_API_KEY") } else { ("SCRAM-SHA-512", user) };
+            pairs.push(("sasl.mechanism", mechanism.into()));
             pairs.extend(credentials(user));
         }
         if self.role == Role::Producer {
@@ -40,7 +43,8 @@ impl ClientSettings<'_> {
     pub fn java(&self) -> String {
         let pairs = self.pairs(|user| {
             let user = user.replace('\\', "\\\\").replace('"', "\\\"");
-            let module = "org.apache.kafka.common.security.scram.ScramLoginModule";
+            let class = if self.is_api_key { "plain.PlainLoginModule" } else { "scram.ScramLoginModule" };
+            let module = format!("org.apache.kafka.common.security.{class}");
             vec![("sasl.jaas.config", format!("{module} required username=\"{user}\" password=\"{PASSWORD}\";"))]
         });
         pairs.iter().map(|(key, value)| format!("{key}={}\n", property(value))).collect()
@@ -89,7 +93,8 @@ mod tests {
         let settings = ClientSettings {
             bootstrap_servers: "a:9092,b:9092",
             protocol: "SASL_SSL".into(),
-            scram_user: Some("a\"b"),
+            is_api_key: false,
+            user: Some("a\"b"),
             topic: "orders",
             role: Role::Producer,
             group: None,

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::configs::Configs;
 use super::grant::GrantSpec;
 use super::quota::Quota;
+use super::schema::DeclaredSubject;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -49,6 +50,9 @@ pub struct DeclaredTopic {
     pub configs: Configs,
     pub description: Option<String>,
     pub organisation: Option<String>,
+    /// By subject.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub schemas: BTreeMap<String, DeclaredSubject>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -86,6 +90,16 @@ super::word_enum! {
 impl Declaration {
     pub fn leaves_alone(&self, topic: &str) -> bool {
         self.inactive.contains(topic) || self.ignore.iter().any(|prefix| topic.starts_with(prefix))
+    }
+
+    /// Each declared subject with its topic. One that several topics declare alike comes once.
+    pub fn subjects(&self) -> Vec<(&str, &str, &DeclaredSubject)> {
+        let (mut all, mut seen) = (Vec::new(), BTreeMap::new());
+        for (name, topic) in self.topics.iter().filter(|(name, _)| !self.leaves_alone(name)) {
+            let new = topic.schemas.iter().filter(|(subject, wanted)| seen.insert(*subject, *wanted) != Some(*wanted));
+            all.extend(new.map(|(subject, wanted)| (name.as_str(), subject.as_str(), wanted)));
+        }
+        all
     }
 
     /// An empty file never means "delete everything".

@@ -3,6 +3,7 @@
 pub mod acl;
 pub mod activity;
 pub mod adoption;
+pub mod binding;
 pub mod client_settings;
 pub mod cluster;
 pub mod configs;
@@ -15,8 +16,10 @@ pub mod pipeline;
 pub mod plugin;
 pub mod policy;
 pub mod quota;
+pub mod regroup;
 pub mod replicas;
 pub mod scalar;
+pub mod schema;
 pub mod topic;
 pub mod units;
 pub mod usage;

@@ -46,3 +46,10 @@ pub struct Report {
     /// Changes whenever the plan, or anything that it touches, does.
     pub fingerprint: String,
 }
+
+impl Item {
+    pub fn new(subject: impl Into<String>, sign: Sign, status: ItemStatus) -> Self {
+        let (lines, impact, note, changes) = Default::default();
+        Self { subject: subject.into(), sign, lines, impact, status, note, changes }
+    }
+}

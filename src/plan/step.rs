@@ -107,15 +107,16 @@ impl Step {
         }
     }
 
+    /// What it is about, for an error.
+    pub fn subject(&self) -> String {
+        self.acl()
+            .map_or_else(|| format!("the topic {}", self.topic().unwrap_or_default()), |acl| format!("the ACL “{acl}”"))
+    }
+
     /// Whether the step lets Kafka discard messages that it would have kept.
     pub fn discards_data(&self, defaults: &configs::Configs) -> bool {
         let Self::AlterConfigs { changes, .. } = self else { return false };
-        changes.iter().any(|c| {
-            match (c.from.as_ref().or(defaults.get(&c.key)), c.to.as_ref().or(defaults.get(&c.key))) {
-                (Some(from), Some(to)) => configs::discards_more(&c.key, from, to),
-                _ => [configs::RETENTION, configs::SIZE_LIMIT, configs::CLEANUP].contains(&c.key.as_str()),
-            }
-        })
+        changes.iter().any(|change| change.discards_data(defaults))
     }
 
     pub fn lines(&self) -> Vec<Line> {
@@ -140,6 +141,15 @@ impl Step {
 }
 
 impl ConfigChange {
+    /// Where a default is unknown, a change to what Kafka keeps is taken to discard.
+    pub fn discards_data(&self, defaults: &configs::Configs) -> bool {
+        let default = defaults.get(&self.key);
+        match (self.from.as_ref().or(default), self.to.as_ref().or(default)) {
+            (Some(from), Some(to)) => configs::discards_more(&self.key, from, to),
+            _ => [configs::RETENTION, configs::SIZE_LIMIT, configs::CLEANUP].contains(&self.key.as_str()),
+        }
+    }
+
     fn line(&self) -> Line {
         let show = |value: &Option<String>| {
             value.as_ref().map_or("the cluster's default".into(), |v| configs::show(&self.key, v))

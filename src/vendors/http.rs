@@ -4,17 +4,23 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::anyhow;
-use reqwest::{Client, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, redirect};
 
 /// It follows no redirect, so a request goes only where an admin sent it.
+fn builder() -> ClientBuilder {
+    Client::builder().redirect(redirect::Policy::none()).timeout(Duration::from_secs(10)).user_agent("Topicdesk")
+}
+
+/// A client that also trusts the certificates in some PEM text.
+pub fn trusting(pem: &str) -> reqwest::Result<Client> {
+    Certificate::from_pem_bundle(pem.as_bytes())?
+        .into_iter()
+        .fold(builder(), ClientBuilder::add_root_certificate)
+        .build()
+}
+
 pub fn client() -> anyhow::Result<&'static Client> {
-    static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| {
-        Client::builder()
-            .redirect(redirect::Policy::none())
-            .timeout(Duration::from_secs(10))
-            .user_agent("Topicdesk")
-            .build()
-    });
+    static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| builder().build());
     CLIENT.as_ref().map_err(|error| anyhow!("The HTTP client can't start: {error}"))
 }
 

@@ -20,6 +20,7 @@ mod rebuild;
 mod report;
 mod requests;
 mod routes;
+mod schemas;
 mod sign_in;
 mod sources;
 mod teams;
@@ -63,6 +64,7 @@ fn routes() -> Routes {
         drift::routes(),
         namespaces::routes(),
         requests::routes(),
+        schemas::routes(),
         topic_tools::routes(),
     ];
     areas.into_iter().fold(Routes::default(), Routes::merge)

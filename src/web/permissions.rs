@@ -117,7 +117,8 @@ async fn settings(visitor: Reader, Path((cluster, id)): Path<(String, Uuid)>) ->
     let settings = ClientSettings {
         bootstrap_servers: cluster.client_bootstrap_servers.as_ref().unwrap_or(&cluster.bootstrap_servers),
         protocol: cluster.client_protocol.unwrap_or(if has_password { own.with_sasl() } else { own }).to_string(),
-        scram_user: has_password.then(|| user_name(&user.principal)),
+        is_api_key: cluster.kafka.mechanism() == crate::kafka::Mechanism::Plain,
+        user: has_password.then(|| user_name(&user.principal)),
         topic: grant.spec.topic().unwrap_or("TOPIC"),
         role: grant.spec.role().unwrap_or(Role::Consumer),
         group: grant.spec.group(),

@@ -94,6 +94,7 @@ impl Leader {
                 _ => done.push(change),
             }
         }
+        let done = self.clear_subjects(done).await?;
         self.complete(&done).await
     }
 
@@ -123,8 +124,8 @@ impl Leader {
         remove: BTreeSet<Acl>,
     ) -> anyhow::Result<BTreeMap<Acl, kafka::Result<()>>> {
         let (kafka, cluster) = (self.cluster.kafka.clone(), self.cluster.name.clone());
-        let mut results = BTreeMap::new();
         let mut add = add;
+        let mut results = self.open_accounts(&mut add).await?;
         match read(&kafka, &add).await {
             Ok(present) => {
                 // One that another tool made stays that tool's, and so outlives the grant.

@@ -7,6 +7,7 @@ pub mod outbox;
 mod scan;
 mod topics;
 pub mod usage;
+mod vendors;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -7,7 +7,7 @@ use crate::support::process::Process;
 use crate::support::{Cluster, Portal, eventually, eventually_ok, free_port, java, json};
 
 /// Compiles a file of tests/java, and runs a class with a properties file as its first argument.
-async fn launch(dir: &TempDir, source: &str, class: &str, properties: &str, arguments: &[&str]) -> Process {
+pub async fn launch(dir: &TempDir, source: &str, class: &str, properties: &str, arguments: &[&str]) -> Process {
     let classes = dir.path().join("classes");
     java::compile(source, &classes).await;
     std::fs::write(dir.path().join("app.properties"), properties).unwrap();
@@ -15,7 +15,7 @@ async fn launch(dir: &TempDir, source: &str, class: &str, properties: &str, argu
     Process::spawn(command.current_dir(dir.path()).arg("app.properties").args(arguments), &dir.path().join("app.log"))
 }
 
-fn assert_never_refused(log: &str) {
+pub fn assert_never_refused(log: &str) {
     let refusal = log.lines().find(|line| line.to_lowercase().contains("authoriz"));
     assert_eq!(refusal, None);
 }
@@ -116,6 +116,7 @@ async fn a_connect_worker_runs_a_source_and_a_sink_with_a_dead_letter_topic() {
         .await;
     eventually("the source's offsets are stored", async || !reader.consume(&offsets, &check).await.is_empty()).await;
     assert_never_refused(&worker.log());
+    crate::julie_runs::manages_connectors(&origin, &source, &topic).await;
     worker.terminate().await;
 
     payments.scan().await;

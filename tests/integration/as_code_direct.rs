@@ -114,7 +114,7 @@ async fn a_topic_that_was_made_anew_since_the_plan_is_not_deleted() {
     let topic = names.name("old");
     cluster.create_topic(&topic).await;
     let connection = Properties::read(&cli.path("client.properties")).unwrap().connection().unwrap();
-    let direct = Direct::new(&cluster.bootstrap, connection);
+    let direct = Direct { kafka: topicdesk::kafka::Kafka::new(&cluster.bootstrap, connection), registry: None };
     let declaration = json!({"topics": {names.name("new"): {}}, "scope": {"prefixes": [names.name("")]}});
     let run = Run { declaration: serde_json::from_value(declaration).unwrap(), prune: true, ..Run::default() };
     let plan = direct.plan(&run).await.unwrap();

@@ -33,7 +33,7 @@ fn gitops(folder: &Path, bootstrap: &str, (user, password): (&str, &str), argume
 const ADMIN: (&str, &str) = ("admin", "dev-only-admin");
 
 /// Kafka 4 takes no segment as small as the fixtures'.
-fn load(path: &Path) -> String {
+pub fn load(path: &Path) -> String {
     let small =
         regex::Regex::new(r#"(segment\.bytes(?:": "|: |",\s*"value": (?:null,\s*"previousValue": )?"))100000\b"#)
             .unwrap();
@@ -139,11 +139,7 @@ impl Contents {
 
 #[tokio::test]
 async fn every_case_of_kafka_gitops_gives_its_exit_code_and_plan() {
-    let fixtures = stack::root().join("../shared/fixtures/kafka-gitops");
-    if !fixtures.exists() {
-        assert!(std::env::var_os("CI").is_none(), "CI needs {}", fixtures.display());
-        return eprintln!("skipped: {} is absent", fixtures.display());
-    }
+    let Some(fixtures) = stack::fixtures("kafka-gitops") else { return };
     let folder = tempfile::tempdir().unwrap();
     for entry in fixtures.join("plans").read_dir().unwrap().flatten() {
         std::fs::write(folder.path().join(entry.file_name()), load(&entry.path())).unwrap();

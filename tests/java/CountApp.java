@@ -13,7 +13,7 @@ import org.apache.kafka.streams.state.Stores;
 public final class CountApp {
     public static void main(String[] args) throws Exception {
         Properties settings = Utils.loadProps(args[0]);
-        settings.put("processing.guarantee", "exactly_once_v2");
+        settings.putIfAbsent("processing.guarantee", "exactly_once_v2");
         settings.put("default.key.serde", Serdes.StringSerde.class);
         settings.put("default.value.serde", Serdes.StringSerde.class);
         settings.put("statestore.cache.max.bytes", 0);

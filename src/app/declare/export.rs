@@ -63,6 +63,7 @@ impl App {
                 configs,
                 description,
                 organisation: record.organisation,
+                ..DeclaredTopic::default()
             };
             declaration.topics.insert(record.name, entry);
         }

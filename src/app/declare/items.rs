@@ -14,7 +14,7 @@ use crate::model::acl::Acl;
 use crate::model::declaration::{DeclaredGrant, DeclaredTopic, DeclaredUser, Only};
 use crate::model::names;
 use crate::model::scalar::Scalar;
-use crate::plan::report::{Item, ItemStatus};
+use crate::plan::report::ItemStatus;
 use crate::plan::{Line, Sign, Step, plan_acls};
 use crate::store::audit::Entry;
 use crate::store::changes::{self, Work};
@@ -66,19 +66,7 @@ impl Walk<'_> {
         {
             let subject = format!("grant {}: {}", grant.user, grant.grant.summary());
             let named = grant.grant.rules().into_iter().filter_map(|rule| Some(format!("topic {}", rule.topic()?)));
-            if let Some(awaited) =
-                named.chain([format!("user {}", grant.user)]).find(|name| self.awaited.contains(name))
-            {
-                let note = Some(format!("It waits for the {awaited}. Apply again once that is approved."));
-                self.report.items.push(Item {
-                    subject,
-                    sign: Sign::Add,
-                    lines: Vec::new(),
-                    impact: Vec::new(),
-                    status: ItemStatus::Requested,
-                    note,
-                    changes: Vec::new(),
-                });
+            if self.waits(&subject, named.chain([format!("user {}", grant.user)])) {
                 continue;
             }
             self.begin().await?;

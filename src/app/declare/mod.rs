@@ -4,6 +4,7 @@ mod export;
 mod items;
 mod prune;
 mod release;
+mod subjects;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -64,6 +65,14 @@ struct Walk<'a> {
     awaited: BTreeSet<String>,
     /// The grants that the declaration accounts for.
     matched: BTreeSet<uuid::Uuid>,
+    due: Vec<subjects::Due<'a>>,
+}
+
+/// What was read outside Postgres before the walk began.
+struct Seen<'a> {
+    outside: Outside,
+    with_password: Option<BTreeSet<String>>,
+    subjects: Vec<subjects::Planned<'a>>,
 }
 
 impl Run {
@@ -136,15 +145,7 @@ impl<'a> Walk<'a> {
         if kept && lines.is_empty() && self.desk.effects.changes.is_empty() {
             return Ok(None);
         }
-        let mut item = Item {
-            subject,
-            sign,
-            lines,
-            impact: Vec::new(),
-            status: ItemStatus::Done,
-            note: None,
-            changes: Vec::new(),
-        };
+        let mut item = Item { lines, ..Item::new(subject, sign, ItemStatus::Done) };
         self.fingerprint.update(serde_json::json!([item.subject, item.lines, needs, outcome.is_ok()]).to_string());
         match outcome {
             Err(error) if matches!(error.kind, Kind::Internal) => return Err(error),
@@ -187,6 +188,14 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Lists an item as waiting, if something that it needs exists only once a request is approved.
+    fn waits(&mut self, subject: &str, needed: impl IntoIterator<Item = String>) -> bool {
+        let Some(awaited) = needed.into_iter().find(|name| self.awaited.contains(name)) else { return false };
+        let note = Some(format!("It waits for the {awaited}. Apply again once that is approved."));
+        self.report.items.push(Item { note, ..Item::new(subject, Sign::Add, ItemStatus::Requested) });
+        true
+    }
+
     fn owner(&self, named: Option<&String>) -> Result<String> {
         let team = named.or(self.team.as_ref()).cloned();
         team.ok_or_else(|| Error::invalid("team", "Say which team owns it, on the item or at the top of the file."))
@@ -194,7 +203,7 @@ impl<'a> Walk<'a> {
 }
 
 impl App {
-    async fn look_for(&self, cluster: &Cluster, run: &Run) -> Result<(Outside, Option<BTreeSet<String>>)> {
+    async fn look_for<'a>(&self, cluster: &Cluster, run: &'a Run) -> Result<Seen<'a>> {
         let declared = &run.declaration;
         let granted = declared.grants.iter().filter_map(|declared| declared.grant.topic());
         let mut topics: BTreeSet<String> = declared
@@ -221,8 +230,8 @@ impl App {
         let users: Vec<String> =
             declared.users.keys().filter(|name| names::check_label(name).is_ok()).cloned().collect();
         let with_password =
-            if outside.fresh && !users.is_empty() { cluster.kafka.scram_users(Some(users)).await.ok() } else { None };
-        Ok((outside, with_password))
+            if outside.fresh && !users.is_empty() { cluster.kafka.taken_names(users).await.ok() } else { None };
+        Ok(Seen { outside, with_password, subjects: subjects::plan(cluster, run).await? })
     }
 
     async fn walk<'a>(
@@ -230,14 +239,14 @@ impl App {
         actor: &'a Actor,
         cluster: &'a Cluster,
         run: &'a Run,
-        seen: &'a (Outside, Option<BTreeSet<String>>),
+        seen: &'a Seen<'a>,
     ) -> Result<Walk<'a>> {
         let declared = &run.declaration;
         let team = match actor.acting_team(declared.team.as_deref(), Standing::Member) {
             Err(error) if error.kind == Kind::Invalid && (actor.admin || declared.source.is_none()) => None,
             other => Some(other?),
         };
-        let mut desk = Desk::open(self, actor, cluster).await?.seeing(&seen.0);
+        let mut desk = Desk::open(self, actor, cluster).await?.seeing(&seen.outside);
         desk.asking = true;
         if let Some(team) = &team {
             desk.admitted("team", team).await?;
@@ -249,20 +258,22 @@ impl App {
             desk,
             run,
             team,
-            with_password: seen.1.clone(),
+            with_password: seen.with_password.clone(),
             report: Report::default(),
             fingerprint: Sha256::new_with_prefix(&cluster.name),
             steps: Vec::new(),
             destructive: BTreeMap::new(),
             awaited: BTreeSet::new(),
             matched: BTreeSet::new(),
+            due: Vec::new(),
         };
-        if !seen.0.fresh {
+        if !seen.outside.fresh {
             walk.report
                 .warnings
                 .push(format!("{} doesn't answer, so this is worked out from its last scan.", cluster.name));
         }
         Box::pin(walk.declared()).await?;
+        Box::pin(walk.subjects(&seen.subjects)).await?;
         Box::pin(walk.undeclared()).await?;
         walk.report.fingerprint = hex::encode(walk.fingerprint.clone().finalize());
         Ok(walk)
@@ -278,7 +289,8 @@ impl App {
         let Walk { desk, mut report, mut steps, destructive, .. } = self.walk(&planner, cluster, run, &seen).await?;
         desk.tx.rollback().await?;
         steps.sort_by_key(Step::phase);
-        let answers = if seen.0.fresh { cluster.kafka.within(PATIENCE).rehearse(&steps).await } else { Vec::new() };
+        let answers =
+            if seen.outside.fresh { cluster.kafka.within(PATIENCE).rehearse(&steps).await } else { Vec::new() };
         let refusals = steps.iter().zip(answers).filter_map(|(step, answer)| {
             Some((format!("topic {}", step.topic()?), answer.err().filter(|e| !e.is_transient())?))
         });
@@ -313,7 +325,7 @@ impl App {
             let cluster = self.cluster(cluster)?;
             run.check()?;
             let seen = self.look_for(cluster, run).await?;
-            let Walk { mut desk, mut report, matched, .. } = self.walk(actor, cluster, run, &seen).await?;
+            let Walk { mut desk, mut report, matched, due, .. } = self.walk(actor, cluster, run, &seen).await?;
             if run.fingerprint.as_ref().is_some_and(|planned| *planned != report.fingerprint) {
                 return Err(Error::conflict(
                     "What this plan touches has changed since it was made, so nothing was applied. Plan again.",
@@ -339,17 +351,8 @@ impl App {
                         || matches!(change.work, Work::Grant { grant } if matched.contains(&grant)))
             });
             if !earlier.is_empty() {
-                let (subject, changes) =
-                    ("changes that were on their way already".into(), earlier.iter().map(|change| change.id).collect());
-                report.items.push(Item {
-                    subject,
-                    sign: Sign::Change,
-                    lines: Vec::new(),
-                    impact: Vec::new(),
-                    status: ItemStatus::Done,
-                    note: None,
-                    changes,
-                });
+                let item = Item::new("changes that were on their way already", Sign::Change, ItemStatus::Done);
+                report.items.push(Item { changes: earlier.iter().map(|change| change.id).collect(), ..item });
             }
             desk.commit().await?;
 
@@ -367,6 +370,7 @@ impl App {
                     None => {}
                 }
             }
+            self.send_subjects(actor, cluster, due, &mut report.items).await?;
             Ok(report)
         })
         .await

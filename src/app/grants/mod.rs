@@ -15,7 +15,7 @@ pub use revoke::{RevokePreview, Revoked};
 use super::action::Action;
 use super::desk::Desk;
 use super::{Actor, App, Error, Mode, Outcome, Preview, Problems, Result, Standing};
-use crate::model::acl::Permission;
+use crate::model::acl::{Permission, Rule};
 use crate::model::grant::GrantSpec;
 use crate::model::names::{EVERYONE, Principal};
 use crate::model::units::Quantity;
@@ -191,9 +191,30 @@ impl Desk<'_> {
         topic.require_usable().map(|()| topic)
     }
 
+    /// The files of other tools spell out Describe beside Read and Write. A topic's owners may give that, and
+    /// no other custom ACL.
+    async fn clear_sights(&mut self, order: &GrantOrder) -> Result<()> {
+        let rules = order.spec.rules();
+        if order.principal == "*" || !rules.iter().all(Rule::only_shows_a_topic) {
+            return Err(Error::forbidden("Only admins make custom ACLs, such as wildcards and ACLs on the cluster."));
+        }
+        for name in rules.iter().filter_map(Rule::topic) {
+            let (db, cluster) = self.db();
+            let topic = match crate::store::topics::by_name(db, cluster, name).await? {
+                Some(topic) => topic,
+                None => self.topic(name, Standing::Owner).await?,
+            };
+            topic.require_usable()?;
+            self.effects.pins.insert(topic.id);
+            self.consent_of(&topic.team)?;
+        }
+        Ok(())
+    }
+
     async fn grantee(&mut self, order: &GrantOrder) -> Result<KafkaUser> {
-        if matches!(order.spec, GrantSpec::Custom { .. }) && !self.actor.admin {
-            return Err(Error::forbidden("Only admins make custom ACLs."));
+        let is_teams_custom = matches!(order.spec, GrantSpec::Custom { .. }) && !self.actor.admin;
+        if is_teams_custom {
+            self.clear_sights(order).await?;
         }
         let (name, config) = (&order.principal, self.cluster);
         if config.is_own(name) {
@@ -201,7 +222,9 @@ impl Desk<'_> {
         }
         let (db, cluster) = self.db();
         let user = match order.spec {
-            GrantSpec::Custom { .. } | GrantSpec::Deny { .. } => users::ensure(db, cluster, name).await?,
+            GrantSpec::Custom { .. } | GrantSpec::Deny { .. } if !is_teams_custom => {
+                users::ensure(db, cluster, name).await?
+            }
             _ => users::by_name(db, cluster, name).await?.ok_or_else(|| {
                 Error::invalid(
                     "principal",

@@ -77,9 +77,8 @@ impl App {
             return cluster.require_unused(name, None, false);
         }
         let (kafka, principal) = (&cluster.kafka, format!("User:{name}"));
-        let (acls, credentials) =
-            tokio::try_join!(kafka.acls(Some(&principal)), kafka.scram_users(Some(vec![name.into()])))?;
-        cluster.require_unused(name, Some(!credentials.is_empty()), !acls.is_empty())
+        let (acls, taken) = tokio::try_join!(kafka.acls(Some(&principal)), kafka.taken_names(vec![name.into()]))?;
+        cluster.require_unused(name, Some(!taken.is_empty()), !acls.is_empty())
     }
 
     /// Pending means that the user exists but its password couldn't be set. A reset finishes the job.
@@ -147,7 +146,7 @@ impl Cluster {
     pub(super) fn require_unused(&self, name: &str, has_password: Option<bool>, has_acls: bool) -> Result<()> {
         let why = match has_password {
             _ if self.is_reserved(name) => "it is reserved on this cluster",
-            Some(true) => "it has a password on the broker. An admin can assign it to a team",
+            Some(true) => "the cluster has a password or an account for it. An admin can assign it to a team",
             _ if has_acls => {
                 "ACLs on the broker name it, and a new user would inherit them. An admin can assign it to a team"
             }

@@ -1,6 +1,5 @@
 //! Passwords: made here, written straight to Kafka, shown once, and never stored.
 
-use rand::distributions::{Alphanumeric, DistString};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, Serializer};
 use serde_json::json;
@@ -17,14 +16,14 @@ use crate::store::users::{self, Credential, KafkaUser, Password};
 /// A credential with its new password.
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Issued {
-    /// The name to sign in with.
+    /// The name to sign in with. On Confluent Cloud, that is the id of an API key.
     pub name: String,
     pub principal: String,
     /// Null if it couldn't be written to Kafka. A reset then makes another.
     #[serde(serialize_with = "reveal")]
     #[schema(value_type = Option<String>)]
     pub password: Option<SecretString>,
-    pub mechanism: &'static str,
+    pub mechanism: String,
 }
 
 fn reveal<S: Serializer>(password: &Option<SecretString>, serializer: S) -> std::result::Result<S::Ok, S::Error> {
@@ -48,15 +47,15 @@ impl App {
         principal: &str,
     ) -> Result<Outcome<Issued>> {
         let name = user_name(principal);
-        let password = SecretString::from(Alphanumeric.sample_string(&mut rand::rngs::OsRng, 32));
+
         // Held across the write, so that a delete can't slip in and leave a credential with no owner.
         let mut tx = self.pool.begin().await?;
         if !users::hold_credential(&mut tx, user.id, principal).await? {
             return Err(Error::conflict(format!("{name} is being deleted.")));
         }
-        let written = cluster.kafka.set_password(name, &password).await;
+        let written = cluster.kafka.issue_password(name).await;
         match &written {
-            Ok(()) => users::put_credential(&mut tx, &cluster.name, user.id, principal, Password::Set).await?,
+            Ok(_) => users::put_credential(&mut tx, &cluster.name, user.id, principal, Password::Set).await?,
             Err(error) => {
                 audit::record_refusal(
                     &mut tx,
@@ -67,15 +66,15 @@ impl App {
             }
         }
         tx.commit().await?;
-        let issued =
-            |password| Issued { name: name.into(), principal: principal.into(), password, mechanism: "SCRAM-SHA-512" };
+        let mechanism = cluster.kafka.mechanism().to_string();
+        let issued = |name, password| Issued { name, principal: principal.into(), password, mechanism };
         match written {
-            Ok(()) => {
+            Ok(sign_in) => {
                 let _ = until_visible(|| cluster.kafka.scram_users(Some(vec![name.into()])), |found| !found.is_empty())
                     .await;
-                Ok(Outcome::Done(issued(Some(password))))
+                Ok(Outcome::Done(issued(sign_in.name, Some(sign_in.password))))
             }
-            Err(error) if error.is_transient() => Ok(Outcome::Pending(issued(None))),
+            Err(error) if error.is_transient() => Ok(Outcome::Pending(issued(name.into(), None))),
             Err(error) => Err(Error::new(
                 Kind::Invalid,
                 format!("Kafka refused the password of {name}: {error} Reset it once that is mended."),
@@ -141,7 +140,7 @@ impl App {
                     name: successor,
                     principal,
                     password: None,
-                    mechanism: "SCRAM-SHA-512",
+                    mechanism: cluster.kafka.mechanism().to_string(),
                 }));
             }
             self.issue_password(actor, cluster, &user, &principal).await
@@ -190,7 +189,7 @@ impl App {
             let user = desk.user(name).await?;
             if user.team.is_none() || !has_password || own_credential(&user).is_ok() {
                 return Err(Error::conflict(format!(
-                    "{name} is not a team's user with a SCRAM password that another tool made."
+                    "{name} is not a team's user with a password that another tool made."
                 )));
             }
             users::put_credential(&mut desk.tx, &cluster.name, user.id, &user.principal, Password::Set).await?;

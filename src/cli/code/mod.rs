@@ -11,16 +11,18 @@ mod verbs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
-pub use terminal::{clean, print};
+pub use input::print_problems;
+pub use terminal::{clean, print, say};
 
 use self::input::Files;
 use self::render::{Output, Stage};
 use self::saved::SavedPlan;
 use self::target::{Applying, Target, TargetArgs};
 use crate::direct::Run;
+use crate::formats::files::File;
 use crate::formats::native;
 use crate::model::count;
 use crate::model::declaration::Only;
@@ -33,6 +35,8 @@ pub enum Command {
     Plan(Plan),
     /// Bring a cluster in line with files, or run a saved plan
     Apply(Apply),
+    /// Print a file of kafka-gitops or JulieOps as a native one
+    Convert(Files),
     /// Print a team's or a cluster's topics, users and grants as a file
     Export(Export),
     /// Work on the files' topics alone, with Karafka's verbs
@@ -73,7 +77,7 @@ pub struct Apply {
     #[command(flatten)]
     files: Files,
     /// Run exactly this saved plan, or nothing
-    #[arg(short, long, value_name = "FILE", conflicts_with_all = ["file", "strict", "prune", "only", "environment"])]
+    #[arg(short, long, value_name = "FILE", conflicts_with_all = ["file", "strict", "team", "source", "julie_config", "plans", "prune", "only", "environment"])]
     plan: Option<PathBuf>,
     #[command(flatten)]
     reach: Reach,
@@ -116,6 +120,7 @@ impl Command {
             Self::Apply(apply) => return apply.run().await,
             Self::Topics(topics) => return topics.run().await,
             Self::Validate(files) => print(&validate(&files)?)?,
+            Self::Convert(files) => print(&convert(&files)?)?,
             Self::Export(export) => print(&export.run().await?)?,
             Self::Report(report) => print(&portal::access_report(&report).await?)?,
             Self::Schema => print(&format!("{:#}\n", native::schema()))?,
@@ -126,14 +131,26 @@ impl Command {
 
 fn validate(files: &Files) -> anyhow::Result<String> {
     let context = native::Context { selection: native::Selection::Apart, ..Default::default() };
-    let declared = files.read(context)?.declaration;
+    let declared = files.read(context, None)?.declaration;
     let (topics, users) = (count(declared.topics.len(), "topic"), count(declared.users.len(), "user"));
     Ok(format!("Valid: {topics}, {users} and {}.\n", count(declared.grants.len(), "grant")))
 }
 
+fn convert(files: &Files) -> anyhow::Result<String> {
+    let reading = files.read(native::Context::default(), None)?;
+    ensure!(reading.is_foreign, "these files are in the native format already");
+    let file = File { name: "the result".into(), text: native::write(&reading.declaration) };
+    // The native reader checks more, such as the range of each config.
+    if let Err(problems) = native::read(std::slice::from_ref(&file), &native::Context::default()) {
+        let errors = problems.lines().filter(|line| line.contains(": error: "));
+        errors.for_each(|line| eprintln!("warning: mend this in {}", clean(&line.replacen(" error:", "", 1))));
+    }
+    Ok(file.text)
+}
+
 impl Reach {
     async fn run_of(&self, files: &Files, target: &Target) -> anyhow::Result<Run> {
-        let native::Reading { declaration, others, .. } = files.read(target.context().await?)?;
+        let native::Reading { declaration, others, .. } = target.read(files).await?;
         Ok(Run { declaration, others, prune: self.prune, only: self.only })
     }
 }

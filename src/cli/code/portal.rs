@@ -17,7 +17,7 @@ use crate::cli::credentials::{self, origin, request, send};
 use crate::direct::Run;
 use crate::formats::native::{self, Selection};
 use crate::model::configs::Configs;
-use crate::model::declaration::{Declaration, DeclaredTopic};
+use crate::model::declaration::{Declaration, DeclaredTopic, DeclaredUser};
 use crate::model::names::{self, SuffixPattern};
 use crate::model::topic::TopicSpec;
 use crate::plan::report::{Item, ItemStatus, Report};
@@ -47,9 +47,15 @@ struct Preset {
 }
 
 #[derive(Deserialize)]
-struct TopicPage {
-    topics: Vec<Topic>,
+struct Page<T> {
+    #[serde(alias = "topics", alias = "users")]
+    items: Vec<T>,
     next_cursor: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct User {
+    name: String,
 }
 
 #[derive(Deserialize)]
@@ -98,16 +104,36 @@ impl Portal {
         answer(self.request(Method::GET, "/export")?.query(&[("team", team)]).timeout(PATIENCE)).await
     }
 
-    /// Every topic that the portal knows of.
-    pub async fn topics(&self) -> anyhow::Result<BTreeMap<String, TopicSpec>> {
-        let (mut all, mut next) = (BTreeMap::new(), Some(String::new()));
+    /// Every item of a list that comes in pages.
+    async fn list<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<Vec<T>> {
+        let (mut all, mut next) = (Vec::new(), Some(String::new()));
         while let Some(cursor) = next {
-            let request = self.request(Method::GET, "/topics")?.query(&[("limit", "1000"), ("cursor", &cursor)]);
-            let page: TopicPage = answer(request).await?;
-            all.extend(page.topics.into_iter().map(|topic| (topic.name, topic.spec)));
+            let request = self.request(Method::GET, path)?.query(&[("limit", "1000"), ("cursor", &cursor)]);
+            let page: Page<T> = answer(request).await?;
+            all.extend(page.items);
             next = page.next_cursor;
         }
         Ok(all)
+    }
+
+    /// Every topic that the portal knows of.
+    pub async fn topics(&self) -> anyhow::Result<BTreeMap<String, TopicSpec>> {
+        Ok(self.list::<Topic>("/topics").await?.into_iter().map(|topic| (topic.name, topic.spec)).collect())
+    }
+
+    /// Declares the principals that grants name and no team has yet, so that the files' team claims them.
+    pub async fn declare_strangers(&self, declaration: &mut Declaration) -> anyhow::Result<()> {
+        if declaration.grants.is_empty() {
+            return Ok(());
+        }
+        let known: BTreeSet<String> = self.list::<User>("/users").await?.into_iter().map(|user| user.name).collect();
+        for declared in declaration.grants.iter().filter(|declared| declared.grant.role().is_some()) {
+            if !known.contains(&declared.user) {
+                let stranger = DeclaredUser { managed_elsewhere: true, ..DeclaredUser::default() };
+                declaration.users.entry(declared.user.clone()).or_insert(stranger);
+            }
+        }
+        Ok(())
     }
 
     async fn submit(&self, path: &str, run: &Run, fingerprint: Option<&str>) -> anyhow::Result<Report> {

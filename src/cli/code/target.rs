@@ -9,11 +9,12 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
+use super::input::Files;
 use super::portal::Portal;
 use super::{render, terminal};
 use crate::direct::{Direct, Plan, Run};
 use crate::formats::java::Properties;
-use crate::formats::native::{self, Selection};
+use crate::formats::native::{self, Reading, Selection};
 use crate::plan::report::{ItemStatus, Report};
 
 #[derive(Args)]
@@ -48,7 +49,7 @@ pub struct Applying {
 
 pub enum Target {
     Portal(Portal),
-    Direct { direct: Box<Direct>, selection: Selection },
+    Direct { direct: Box<Direct>, selection: Selection, properties: Option<PathBuf> },
 }
 
 /// Tells one cluster from every other.
@@ -85,9 +86,11 @@ impl TargetArgs {
         let bootstrap = self.bootstrap_server.as_deref().or(properties.get("bootstrap.servers"));
         let bootstrap =
             bootstrap.context("the properties have no bootstrap.servers. Add it, or give --bootstrap-server.")?;
-        let direct = Direct::new(bootstrap, properties.connection().context("can't use the client properties")?).into();
+        let direct =
+            properties.kafka(bootstrap).and_then(|kafka| Ok(Direct { kafka, registry: properties.registry()? }));
+        let direct = direct.context("can't use the client properties")?.into();
         let selection = if self.environment.is_empty() { Selection::All } else { Selection::Named(self.environment) };
-        Ok(Target::Direct { direct, selection })
+        Ok(Target::Direct { direct, selection, properties: self.command_config })
     }
 }
 
@@ -107,14 +110,19 @@ impl Applying {
 }
 
 impl Target {
-    pub async fn context(&self) -> anyhow::Result<native::Context> {
+    pub async fn read(&self, files: &Files) -> anyhow::Result<Reading> {
         match self {
-            Self::Portal(portal) => portal.context().await,
-            Self::Direct { selection, .. } => Ok(native::Context {
-                selection: selection.clone(),
-                presets: Some(BTreeMap::new()),
-                ..Default::default()
-            }),
+            Self::Portal(portal) => {
+                let mut reading = files.read(portal.context().await?, None)?;
+                if reading.is_foreign {
+                    portal.declare_strangers(&mut reading.declaration).await?;
+                }
+                Ok(reading)
+            }
+            Self::Direct { selection, properties, .. } => {
+                let (selection, presets) = (selection.clone(), Some(BTreeMap::new()));
+                files.read(native::Context { selection, presets, ..Default::default() }, properties.as_ref())
+            }
         }
     }
 

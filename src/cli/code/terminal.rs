@@ -23,6 +23,12 @@ pub fn print(text: &str) -> io::Result<()> {
     }
 }
 
+/// One line. Names come from files and brokers, so no control character gets through.
+pub fn say(line: impl AsRef<str>) {
+    // A closed pipe must not cut an apply short.
+    let _ = print(&format!("{}\n", clean(line.as_ref())));
+}
+
 pub fn takes_colour(stream: &impl IsTerminal) -> bool {
     let variable = |name| std::env::var_os(name).unwrap_or_default();
     stream.is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb"

@@ -65,9 +65,10 @@ impl Topics {
             return Ok(ExitCode::SUCCESS);
         }
         let target = target.connect().await?;
-        let mut declaration = files.read(target.context().await?)?.declaration;
+        let mut declaration = target.read(&files).await?.declaration;
         let all = declaration.clone();
         declaration.topics.retain(|name, _| !all.leaves_alone(name));
+        declaration.topics.values_mut().for_each(|topic| topic.schemas.clear());
         if matches!(verb, Verb::Delete | Verb::Reset) {
             let Target::Direct { direct, .. } = &target else {
                 bail!("through the portal, take a topic out of the files and run `topicdesk apply --prune`");

@@ -1,5 +1,6 @@
 //! `topicdesk gitops`: the command line of kafka-gitops, over the one planner and executor.
 
+mod cloud;
 mod print;
 
 use std::ffi::OsString;
@@ -9,15 +10,16 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::print::say;
-use crate::formats::gitops::plan_file::{Action, PlanFile};
+use self::cloud::{missing_accounts, open_accounts, use_known_names};
+use super::code::say;
+use crate::formats::gitops::plan_file::{AclPlan, Action, PlanFile};
 use crate::formats::gitops::{self, StateFile};
 use crate::formats::java::Properties;
 use crate::formats::{files, problems::Problems};
-use crate::kafka::{Kafka, until_visible};
+use crate::kafka::Kafka;
 use crate::model::count;
 use crate::model::names::user_name;
-use crate::plan::{Line, State, Step};
+use crate::plan::{State, Step};
 
 const PLAN_LIMIT: usize = 64 << 20;
 
@@ -66,7 +68,7 @@ enum Command {
         #[arg(short, long, value_name = "FILE")]
         plan: Option<PathBuf>,
     },
-    /// Not supported: it made Confluent Cloud service accounts
+    /// Make the Confluent Cloud service accounts that are missing
     Account,
 }
 
@@ -130,9 +132,13 @@ impl Gitops {
                     apply(&target.kafka, &plan).await?;
                 }
             }
-            Command::Account => bail!(
-                "Confluent Cloud accounts are not supported. Create them in Confluent Cloud, and give each service its principal."
-            ),
+            Command::Account => {
+                let accounts = self.read()?.accounts.context("Service accounts need settings.ccloud.enabled: true.")?;
+                let kafka = self.connect().await?.kafka;
+                let missing = missing_accounts(&kafka, accounts).await?;
+                open_accounts(&kafka, &missing).await?;
+                say(format!("[SUCCESS] Made {}.", count(missing.len(), "service account")));
+            }
         }
         Ok(())
     }
@@ -156,13 +162,12 @@ impl Gitops {
             (None, None) => {}
             _ => bail!("Set both KAFKA_SASL_JAAS_USERNAME and KAFKA_SASL_JAAS_PASSWORD, or neither."),
         }
-        let (bootstrap, connection) =
-            (properties.get("bootstrap.servers").unwrap_or("localhost:9092"), properties.connection()?);
-        let caller = crate::direct::caller::names(&connection).await?;
+        let bootstrap = properties.get("bootstrap.servers").unwrap_or("localhost:9092");
+        let kafka = properties.kafka(bootstrap)?;
         if self.verbose {
-            say(format!("Connecting to {bootstrap} by {}.", connection.protocol));
+            say(format!("Connecting to {bootstrap} by {}.", kafka.connection().protocol));
         }
-        Ok(Target { kafka: Kafka::new(bootstrap, connection), caller })
+        Ok(Target { caller: crate::direct::caller::names(&kafka).await?, kafka })
     }
 
     async fn plan(&self) -> anyhow::Result<(Target, PlanFile)> {
@@ -171,6 +176,11 @@ impl Gitops {
             return Err(state.blockers.into());
         }
         let (target, mut actual) = (self.connect().await?, State::default());
+        let accounts = match state.accounts.take().filter(|_| !self.skip_acls) {
+            Some(accounts) => missing_accounts(&target.kafka, accounts).await?,
+            None => Vec::new(),
+        };
+        use_known_names(&target.kafka, state.acls.iter_mut().map(|(_, acl)| &mut acl.principal).collect()).await?;
         if self.skip_topics {
             state.topics.clear();
         } else {
@@ -191,14 +201,15 @@ impl Gitops {
             actual.acls = target.kafka.acls(None).await?;
         }
         let plan = self.narrow(PlanFile::new(&state, &actual).map_err(anyhow::Error::msg)?, &target);
-        Ok((target, plan))
+        Ok((target, PlanFile { accounts, ..plan }))
     }
 
     async fn replay(&self, path: &Path) -> anyhow::Result<(Target, PlanFile)> {
         let bytes = files::bytes(path, PLAN_LIMIT)?;
-        let plan = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+        let mut plan: PlanFile = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
             .map_err(|why| anyhow!("{} is not a plan: {why}", path.display()))?;
         let target = self.connect().await?;
+        use_known_names(&target.kafka, plan.acl_plans.iter_mut().map(AclPlan::principal_mut).collect()).await?;
         let plan = self.narrow(plan, &target);
         Ok((target, plan))
     }
@@ -210,6 +221,7 @@ impl Gitops {
         }
         plan.topic_plans.retain(|_| !self.skip_topics);
         plan.acl_plans.retain(|_| !self.skip_acls);
+        plan.accounts.retain(|_| !self.skip_acls);
         let all = plan.acl_plans.len();
         let is_own = |principal: &str| target.caller.contains(&user_name(principal).to_lowercase());
         plan.acl_plans.retain(|entry| entry.action != Action::Remove || !is_own(&entry.acl().principal));
@@ -226,7 +238,7 @@ impl Gitops {
 /// Prints the changes. False if there are none.
 fn show(plan: &mut PlanFile) -> bool {
     plan.drop_unchanged();
-    let changes = !plan.topic_plans.is_empty() || !plan.acl_plans.is_empty();
+    let changes = !plan.topic_plans.is_empty() || !plan.acl_plans.is_empty() || !plan.accounts.is_empty();
     if changes {
         print::plan(plan)
     } else {
@@ -244,6 +256,7 @@ async fn apply(kafka: &Kafka, plan: &PlanFile) -> anyhow::Result<()> {
         .collect();
     let existing = kafka.topics(&updated).await?.live.into_iter().map(|(name, live)| (name, live.spec())).collect();
     let steps = plan.steps(&existing).map_err(anyhow::Error::msg)?;
+    open_accounts(kafka, &plan.accounts).await?;
     // kafka-gitops stops at its first error, so a mistyped topic never costs the one that it replaces.
     let removals = steps.partition_point(|step| !matches!(step, Step::RemoveAcl { .. } | Step::DeleteTopic { .. }));
     let mut done = 0;
@@ -252,33 +265,15 @@ async fn apply(kafka: &Kafka, plan: &PlanFile) -> anyhow::Result<()> {
         for (step, error) in
             stage.iter().zip(kafka.execute(stage).await).filter_map(|(step, result)| Some((step, result.err()?)))
         {
-            let subject =
-                step.topic().map_or_else(|| Line::all(std::slice::from_ref(step)).remove(0).text, String::from);
-            say(format!("[ERROR] {subject}: {error}"));
+            say(format!("[ERROR] Kafka refused {}: {error}", step.subject()));
             failed += 1;
         }
         done += stage.len() - failed;
         ensure!(failed == 0, "{done} of {} were made. Plan again to see what is left.", count(steps.len(), "change"));
     }
     // So that a plan straight afterwards doesn't read an older state.
-    let names: Vec<String> = plan.topic_plans.iter().map(|topic| topic.name.clone()).collect();
-    let shown = |seen: &crate::kafka::Topics| {
-        plan.topic_plans.iter().all(|topic| match seen.live.get(&topic.name).map(|live| live.spec()) {
-            Some(spec) => {
-                topic.action != Action::Remove && crate::plan::plan_edit(&topic.name, &spec, &topic.delta()).is_empty()
-            }
-            None => topic.action == Action::Remove,
-        })
-    };
-    let _ = until_visible(|| kafka.topics(&names), shown).await;
-    if !plan.acl_plans.is_empty() {
-        let _ = until_visible(
-            || kafka.acls(None),
-            |seen| plan.acl_plans.iter().all(|entry| seen.contains(&entry.acl()) == (entry.action == Action::Add)),
-        )
-        .await;
-    }
+    kafka.await_steps(&steps.iter().collect::<Vec<_>>()).await;
     say("");
-    say(format!("[SUCCESS] Applied {}.", count(steps.len(), "change")));
+    say(format!("[SUCCESS] Applied {}.", count(steps.len() + plan.accounts.len(), "change")));
     Ok(())
 }

@@ -1,13 +1,7 @@
 //! Prints a kafka-gitops plan, with the marks and count lines that scripts look for.
 
-use crate::cli::code;
+use crate::cli::code::say;
 use crate::formats::gitops::plan_file::{Action, PlanFile, TopicPlan};
-
-/// One line. Names come from files and brokers, so no control character gets through.
-pub fn say(line: impl AsRef<str>) {
-    // A closed pipe must not cut an apply short.
-    let _ = code::print(&format!("{}\n", code::clean(line.as_ref())));
-}
 
 fn mark(action: Action) -> char {
     match action {
@@ -46,6 +40,9 @@ fn settings(topic: &TopicPlan) {
 pub fn plan(plan: &PlanFile) {
     let topics: Vec<Action> = plan.topic_plans.iter().map(|topic| topic.action).collect();
     let acls: Vec<Action> = plan.acl_plans.iter().map(|acl| acl.action).collect();
+    for (name, _) in &plan.accounts {
+        [&format!("+ [ACCOUNT] {name}"), ""].into_iter().for_each(say);
+    }
     for line in ["The plan, in which + creates, ~ updates and - deletes:", "", &counts("Topics", &topics), ""] {
         say(line);
     }

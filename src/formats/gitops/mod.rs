@@ -6,10 +6,12 @@ mod syntax;
 
 use std::path::Path;
 
+use super::any::Foreign;
 use super::files;
-use super::problems::{Position, Problems, Severity, quoted};
-use super::yaml::{self, Entry, Node, Value};
+use super::problems::{Problems, Severity, quoted};
+use super::yaml::{self, Entry, Node};
 use crate::model::acl::{Acl, Rule};
+use crate::model::declaration::{DeclaredTopic, DeclaredUser};
 use crate::model::names;
 use crate::model::topic::TopicSpec;
 
@@ -21,6 +23,10 @@ pub struct StateFile {
     pub acls: Vec<(String, Acl)>,
     /// Undeclared topics that start with one of these are kept.
     spared: Vec<String>,
+    /// So are those that start with the name or the id of a Streams application.
+    streams: Vec<String>,
+    /// With `settings.ccloud`, the name and the description of each service account.
+    pub accounts: Option<Vec<(String, String)>>,
     /// When there are any, only topics that start with one of these may be deleted.
     included: Vec<String>,
     pub warnings: Problems,
@@ -32,8 +38,34 @@ impl StateFile {
     /// Whether a topic that the file doesn't declare is to be deleted.
     pub fn sweeps(&self, topic: &str) -> bool {
         let matches = |prefixes: &[String]| prefixes.iter().any(|prefix| topic.starts_with(prefix));
-        !names::is_internal(topic) && !matches(&self.spared) && (self.included.is_empty() || matches(&self.included))
+        let is_spared = names::is_internal(topic) || matches(&self.spared) || matches(&self.streams);
+        !is_spared && (self.included.is_empty() || matches(&self.included))
     }
+
+    pub fn into_foreign(self) -> Foreign {
+        let declared = |(name, TopicSpec { partitions, replication_factor, configs })| {
+            let (partitions, replication_factor) = (Some(partitions), Some(replication_factor));
+            (name, DeclaredTopic { partitions, replication_factor, configs, ..DeclaredTopic::default() })
+        };
+        Foreign {
+            topics: self.topics.into_iter().map(declared).collect(),
+            acls: self.acls.into_iter().map(|(_, acl)| acl).collect(),
+            users: self.accounts.into_iter().flatten().map(|(name, _)| (name, DeclaredUser::default())).collect(),
+            deletable: self.included,
+            spared: self.spared,
+            warnings: self.warnings,
+            blockers: self.blockers,
+        }
+    }
+}
+
+/// Whether a document has a key that only a state file has.
+pub fn recognises(document: &Node) -> bool {
+    let any_has = |section, key| document.entries_of(section).iter().any(|entry| entry.node.get(key).is_some());
+    ["settings", "services", "customServiceAcls", "customUserAcls"].iter().any(|key| document.get(key).is_some())
+        || any_has("topics", "replication")
+        || any_has("users", "principal")
+        || any_has("users", "roles")
 }
 
 fn at<'a>(node: &'a Node, path: &[&str]) -> Option<&'a Node> {
@@ -41,18 +73,7 @@ fn at<'a>(node: &'a Node, path: &[&str]) -> Option<&'a Node> {
 }
 
 fn document(path: &Path, problems: &mut Problems) -> anyhow::Result<Node> {
-    let file = files::text(path)?;
-    let start = Position { file: file.name.as_str().into(), line: 1, column: 1 };
-    let mut documents = yaml::parse(&[file], problems).into_iter().filter(|node| node.value != Value::Null);
-    let first = documents.next().unwrap_or_else(|| {
-        if problems.errors() == 0 {
-            problems.error(&start, "The file is empty, and an empty file never means “delete everything”.");
-        }
-        Node { at: start, value: Value::Null }
-    });
-    if let Some(second) = documents.next() {
-        problems.error(&second.at, "A state file is one YAML document, and this starts a second.");
-    }
+    let first = yaml::single(&files::text(path)?, problems);
     syntax::FILE.check(&first, &first.at.file, &first.at, problems);
     Ok(first)
 }
@@ -118,16 +139,9 @@ pub fn read(path: &Path) -> anyhow::Result<StateFile> {
     };
     state.included = prefixes("include").collect();
     let streams = services.iter().filter_map(|service| Some([&*service.key, rules::application_id(service)?]));
-    state.spared =
-        prefixes("blacklist").chain(prefixes("exclude")).chain(streams.flatten().map(String::from)).collect();
-
-    let cloud = setting(&["ccloud", "enabled"]).filter(|enabled| enabled.flag() == Some(true));
-    if let Some(enabled) = cloud {
-        state.blockers.error(
-            &enabled.at,
-            "Confluent Cloud accounts are not supported. Turn this off, and give each service and user its principal.",
-        );
-    }
+    state.streams = streams.flatten().map(String::from).collect();
+    state.spared = prefixes("blacklist").chain(prefixes("exclude")).collect();
+    state.accounts = setting(&["ccloud", "enabled"]).and_then(Node::flag).filter(|on| *on).map(|_| Vec::new());
     let describe = setting(&["services", "acls", "describeTopicEnabled"]).and_then(Node::flag).unwrap_or(false);
     for (owners, customs, is_user) in [(&services, "customServiceAcls", false), (&users, "customUserAcls", true)] {
         for orphan in
@@ -152,14 +166,23 @@ pub fn read(path: &Path) -> anyhow::Result<StateFile> {
             } else {
                 rules::of_service(owner, describe, &mut problems)
             };
+            let account = state.accounts.as_mut().map(|accounts| {
+                let (name, noun) = if is_user {
+                    (format!("user-{}", owner.key), "User")
+                } else {
+                    (owner.key.to_string(), "Service account")
+                };
+                accounts.push((name.clone(), format!("{noun}: {}", owner.key)));
+                format!("User:{name}")
+            });
             let principal = owner.node.get("principal");
-            if principal.is_none() && cloud.is_none() && (is_user || !given.is_empty()) {
+            if principal.is_none() && account.is_none() && (is_user || !given.is_empty()) {
                 state.blockers.error(&owner.at, format!("{} needs a “principal”.", quoted(&owner.key)));
             }
             let mut all: Vec<(Option<&Node>, Rule)> = given.into_iter().map(|rule| (principal, rule)).collect();
             for custom in main.get(customs).map_or(&[][..], |section| section.entries_of(&owner.key)) {
                 let principal = custom.node.get("principal").or(principal.filter(|_| is_user));
-                if principal.is_none() && cloud.is_none() {
+                if principal.is_none() && account.is_none() {
                     state.blockers.error(&custom.at, "This ACL needs a “principal”.");
                 }
                 all.extend(
@@ -167,7 +190,10 @@ pub fn read(path: &Path) -> anyhow::Result<StateFile> {
                 );
             }
             for (n, (principal, rule)) in all.into_iter().enumerate() {
-                let Some((at, text)) = principal.and_then(|node| Some((&node.at, node.text()?))) else { continue };
+                let named = principal.and_then(|node| Some((&node.at, node.text()?)));
+                let Some((at, text)) = account.as_deref().map(|account| (&owner.at, account)).or(named) else {
+                    continue;
+                };
                 if !text.contains(':') {
                     state
                         .blockers

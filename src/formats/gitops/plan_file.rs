@@ -11,7 +11,7 @@ use crate::model::topic::{Delta, TopicSpec};
 use crate::plan::{Reach, Scope, State, Step, plan};
 
 /// The upper-case spelling of an ACL's words.
-pub(super) mod word {
+pub(in crate::formats) mod word {
     use serde::{Deserialize, Deserializer, Serializer};
 
     pub trait Word: std::fmt::Display + std::str::FromStr + strum::VariantNames {}
@@ -47,6 +47,9 @@ pub enum Action {
 pub struct PlanFile {
     pub topic_plans: Vec<TopicPlan>,
     pub acl_plans: Vec<AclPlan>,
+    /// The Confluent Cloud service accounts to make first, each with its description. kafka-gitops has no such field.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accounts: Vec<(String, String)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -120,6 +123,10 @@ impl AclPlan {
         let acl_details =
             AclDetails { name, resource, pattern, principal: acl.principal.clone(), host, operation, permission };
         Self { name: label.into(), acl_details, action }
+    }
+
+    pub fn principal_mut(&mut self) -> &mut String {
+        &mut self.acl_details.principal
     }
 
     pub fn acl(&self) -> Acl {

@@ -2,6 +2,7 @@
 
 mod jaas;
 mod jks;
+mod services;
 mod stores;
 
 use std::collections::BTreeMap;

@@ -3,6 +3,7 @@
 mod grants;
 mod outline;
 mod reader;
+mod schemas;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -19,7 +20,7 @@ use self::outline::Outline;
 use self::reader::Reader;
 use super::files::File;
 use super::problems::{Position, Problems};
-use super::yaml;
+use super::yaml::{self, Node};
 use crate::model::declaration::{Declaration, DeclaredTopic};
 use crate::model::names::SuffixPattern;
 
@@ -54,16 +55,34 @@ pub struct Reading {
     /// What each environment that was not selected declares.
     pub others: Vec<Declaration>,
     pub warnings: Problems,
+    /// The files are those of another tool, which names principals without declaring them.
+    pub is_foreign: bool,
 }
 
 /// Reads files as one declaration. Every environment is checked, selected or not.
 pub fn read(files: &[File], context: &Context) -> Result<Reading, Problems> {
     let mut problems = Problems::default();
-    let documents = yaml::parse(files, &mut problems);
-    for document in &documents {
+    read_documents(&yaml::parse(files, &mut problems), problems, context)
+}
+
+/// Whether a document has a key at the top that only this format has.
+pub(super) fn recognises(document: &Node) -> bool {
+    // In a descriptor, any key at the top is allowed.
+    let is_own = |key: &&str| {
+        document.get(key).is_some() && document.get("context").is_none() && document.get("projects").is_none()
+    };
+    ["grants", "source", "team", "environments", "suffix", "defaults", "presets", "ignore", "scope"].iter().any(is_own)
+}
+
+pub(super) fn read_documents(
+    documents: &[Node],
+    mut problems: Problems,
+    context: &Context,
+) -> Result<Reading, Problems> {
+    for document in documents {
         syntax::FILE.check(document, &document.at.file, &document.at, &mut problems);
     }
-    let outline = Outline::of(&documents, context, &mut problems);
+    let outline = Outline::of(documents, context, &mut problems);
     let selected = outline.select(&context.selection, &mut problems);
 
     let (mut declaration, mut others) = (outline.header(), Vec::new());
@@ -80,7 +99,11 @@ pub fn read(files: &[File], context: &Context) -> Result<Reading, Problems> {
         }
     }
     tidy(&mut declaration);
-    if problems.errors() > 0 { Err(problems) } else { Ok(Reading { declaration, others, warnings: problems }) }
+    if problems.errors() > 0 {
+        Err(problems)
+    } else {
+        Ok(Reading { declaration, others, warnings: problems, is_foreign: false })
+    }
 }
 
 /// Where each topic and user is declared, by its final name.

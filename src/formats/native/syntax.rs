@@ -56,7 +56,16 @@ const ACCESS: &[Field] = &[
     optional("consumers", List(&Short(&Record("consumer", &[USER, CONSUMING]))), "Users that may read it."),
     optional("deny", NAMES, "Users that may neither read nor write it, whatever else allows them."),
 ];
+const SUBJECT: &[Field] = &[
+    optional("file", Text, "The schema's file, relative to this one."),
+    optional("text", Text, "The schema itself, in place of a file."),
+    optional("format", Text, "avro, protobuf or json. The default goes by the file's ending, and is otherwise avro."),
+    optional("compatibility", Text, "Such as backward, full_transitive or none. Left out, it is left alone."),
+    optional("subject", Text, "The whole subject, where it doesn't start with the topic's name."),
+    optional("delete", Flag, "true has --prune delete the subject."),
+];
 const TOPIC: &[Field] = &[
+    optional("schemas", Named(&Short(&Record("schema", &[SUBJECT]))), "By “key”, “value” or a record's full name."),
     optional("description", Remark, "What the topic holds."),
     optional("exact", Flag, "true takes the name as it is, with no environment's suffix."),
     optional("dead_letter", Text, "A topic to which each consumer may write what it can't process."),

@@ -51,7 +51,8 @@ impl Reader<'_> {
         }
         for (key, name) in self.topic_names.clone() {
             let node = &self.outline.topics[key].node;
-            let (topic, layers) = (self.read_topic(node), self.layers(node));
+            let topic = DeclaredTopic { schemas: self.read_schemas(&name, node), ..self.read_topic(node) };
+            let layers = self.layers(node);
             for layer in &layers {
                 self.read_clients(&name, layer, node.get("dead_letter"));
             }

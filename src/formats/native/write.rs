@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::syntax::FRIENDLY;
 use crate::model::acl::{Pattern, Resource, Rule};
-use crate::model::configs;
 use crate::model::declaration::{Declaration, DeclaredGrant, DeclaredTopic, DeclaredUser};
 use crate::model::grant::{Connector, GrantSpec, Role};
 use crate::model::quota::Quota;
+use crate::model::{configs, schema};
 
 /// YAML that reads back as the same declaration, apart from the order of its lists.
 pub fn write(declaration: &Declaration) -> String {
@@ -24,7 +24,10 @@ pub fn write(declaration: &Declaration) -> String {
             None => loose.push(grant_block(Block::default().text("user", Some(&grant.user)), &grant.grant)),
         }
     }
-    let mut topic_blocks: BTreeMap<_, _> = topics.iter().map(|(name, topic)| (name, topic_block(topic))).collect();
+    let mut topic_blocks: BTreeMap<_, _> = topics
+        .iter()
+        .map(|(name, topic)| (name, topic_block(topic).nest("schemas", schemas_block(name, topic))))
+        .collect();
     topic_blocks.extend(inactive.iter().map(|name| (name, Block::default().raw("active", Some("false")))));
     let topics = topic_blocks.into_iter().fold(Block::default(), |all, (name, block)| {
         all.always(name, with_clients(block, &by_topic.remove(name.as_str()).unwrap_or_default()))
@@ -63,6 +66,19 @@ fn topic_block(topic: &DeclaredTopic) -> Block {
         "configs",
         rest.iter().fold(Block::default(), |all, (key, value)| all.raw(key, Some(setting(key, value)))),
     )
+}
+
+fn schemas_block(name: &str, topic: &DeclaredTopic) -> Block {
+    topic.schemas.iter().fold(Block::default(), |all, (subject, wanted)| {
+        let part = subject.strip_prefix(&format!("{name}-")).filter(|part| schema::check_part(part).is_ok());
+        let block = Block::default()
+            .text("subject", Some(subject).filter(|_| part.is_none()))
+            .raw("format", wanted.version.as_ref().map(|version| version.format))
+            .raw("compatibility", wanted.compatibility)
+            .raw("delete", wanted.delete.then_some(true));
+        let block = wanted.version.iter().fold(block, |block, version| block.lines("text", &version.text));
+        all.always(part.unwrap_or(subject), block)
+    })
 }
 
 fn setting(key: &str, value: &str) -> String {
@@ -171,6 +187,19 @@ impl Block {
 
     fn text(self, key: &str, value: Option<impl AsRef<str>>) -> Self {
         self.raw(key, value.map(|text| scalar(text.as_ref())))
+    }
+
+    /// Text of several lines, as it is wherever YAML can hold it so.
+    fn lines(mut self, key: &str, text: &str) -> Self {
+        let is_odd =
+            |c: char| (c.is_control() && !"\n\t".contains(c)) || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c);
+        let body = text.strip_suffix('\n').unwrap_or(text);
+        if text.contains(is_odd) || body.trim() != body {
+            return self.text(key, Some(text));
+        }
+        self.0.push(format!("{key}: |{}", if body == text { "-" } else { "" }));
+        self.0.extend(body.split('\n').map(|line| format!("  {line}")));
+        self
     }
 
     fn list(self, key: &str, texts: &[String]) -> Self {

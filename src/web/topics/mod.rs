@@ -12,7 +12,9 @@ use askama::Template;
 use axum::extract::Path;
 
 use super::catalog::cluster_in;
+use super::schemas::subject_path;
 use super::{Page, Reader, Result, Routes, Visitor, render, ui};
+use crate::app::schemas::Subject;
 use crate::app::topics::TopicView;
 use crate::app::{Cluster, Standing};
 use crate::model::configs::{self, CLEANUP, MIN_ISR, RETENTION, SIZE_LIMIT, THROTTLES};
@@ -62,6 +64,8 @@ struct Show<'a> {
     grants: Vec<Grant>,
     drift: Vec<DriftRow>,
     history: Vec<AuditRow>,
+    /// `None` where the cluster has no registry.
+    subjects: Option<crate::app::Result<Vec<Subject>>>,
     can_promote: bool,
     /// What the paths of the topic's actions start with.
     base: String,
@@ -121,6 +125,7 @@ async fn show(visitor: Reader, Path((group, cluster, name)): Path<(String, Strin
         state: app.cluster_state(actor, &cluster.name).await?,
         history: app.topic_history(actor, &topic).await?,
         page: visitor.page(&name).await?.on(cluster),
+        subjects: if cluster.registry.is_some() { Some(app.subjects(actor, &cluster.name, &name).await) } else { None },
         can_promote: !app.stages_after(cluster, &name).is_empty(),
         base: format!("/topics/{}/{name}", cluster.name),
         cluster,

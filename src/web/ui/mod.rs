@@ -1,5 +1,6 @@
 //! The small parts that pages are made of. Each escapes the text that it is given.
 
+mod diff;
 mod field;
 pub mod flow_map;
 mod history;
@@ -14,6 +15,7 @@ use std::fmt::Display;
 
 use askama::Template;
 use askama::filters::HtmlSafe;
+pub use diff::{Diff, diff, laid_out};
 pub use history::history;
 pub use icon::icon;
 pub use impact::{groups, impact, preview};

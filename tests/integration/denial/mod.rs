@@ -120,6 +120,8 @@ impl Scene {
             ("team", "payments".into()),
             ("role", "consumer".into()),
             ("topic", topic),
+            ("subject", portal.name("t-dev-value")),
+            ("version", "1".into()),
             ("credential", user.clone()),
             ("user", user),
             ("stray", stray),

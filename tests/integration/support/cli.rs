@@ -43,6 +43,11 @@ impl Cli {
         Self { target: vec![format!("--cluster={cluster}")], env, ..Self::offline() }
     }
 
+    pub fn env(mut self, name: &'static str, value: &str) -> Self {
+        self.env.push((name, value.into()));
+        self
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.dir.path().join(name)
     }

@@ -60,3 +60,18 @@ pub async fn create_database(name: &str) {
 pub async fn drop_database(name: &str) -> sqlx::Result<()> {
     execute(format!("DROP DATABASE IF EXISTS {name} WITH (FORCE)")).await
 }
+
+/// The schema registry, which all tests share.
+pub fn registry() -> String {
+    std::fs::read_to_string(file("registry.url")).unwrap().trim().into()
+}
+
+/// One tool's fixtures. Where they are absent a test says that it skips, and in CI it fails.
+pub fn fixtures(tool: &str) -> Option<PathBuf> {
+    let folder = root().join("../shared/fixtures").join(tool);
+    if !folder.exists() {
+        assert!(std::env::var_os("CI").is_none(), "CI needs {}", folder.display());
+        eprintln!("skipped: {} is absent", folder.display());
+    }
+    folder.canonicalize().ok()
+}

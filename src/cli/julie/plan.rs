@@ -1,0 +1,213 @@
+//! Compares a topology with the live cluster. It deletes only what JulieOps would have been allowed to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, ensure};
+
+use super::actions::{self, ACCOUNT_MARK, Action};
+use super::services::Services;
+use super::{may_delete, warn};
+use crate::direct::caller;
+use crate::formats::julie::state::{FILE, Saved};
+use crate::formats::julie::{Settings, Topology};
+use crate::kafka::Access;
+use crate::model::configs::same_override;
+use crate::model::declaration::Declaration;
+use crate::model::names::user_name;
+use crate::model::quota::Quota;
+use crate::model::topic::TopicSpec;
+use crate::plan::{Reach, Scope, State, Step, plan};
+use crate::vendors::hosted::cloud;
+
+/// Kafka reads this as "the broker's default".
+const UNSTATED: i32 = -1;
+
+pub struct Planner<'a> {
+    pub settings: &'a Settings,
+    pub services: &'a Services,
+    /// It gains what is declared and already there.
+    pub saved: &'a mut Saved,
+    /// What is on the cluster may be deleted, whether or not the saved state has it.
+    pub from_cluster: bool,
+    /// Something in the saved state that the cluster lacks is an error.
+    pub verifies: bool,
+    /// The caller's names and the internal principal, in lower case and without `User:`.
+    untouchable: BTreeSet<String>,
+    pub actions: Vec<Action>,
+}
+
+impl<'a> Planner<'a> {
+    pub async fn new(settings: &'a Settings, services: &'a Services, saved: &'a mut Saved) -> anyhow::Result<Self> {
+        let mut untouchable = caller::names(&services.kafka).await?;
+        let internal = ["julie.internal.principal", "topology.builder.internal.principal"];
+        let internal: BTreeSet<&str> = internal.iter().filter_map(|key| settings.properties.get(key)).collect();
+        let aliases = services.kafka.aliases(internal.clone()).await?;
+        untouchable.extend(
+            internal.into_iter().chain(aliases.values().map(String::as_str)).map(|p| user_name(p).to_lowercase()),
+        );
+        let from_cluster = settings.flag("topology.state.cluster.enabled", false)?;
+        let verifies = settings.flag("julie.verify.remote.state", false)? && may_delete(settings, "topics")?;
+        Ok(Self { settings, services, saved, from_cluster, verifies, untouchable, actions: Vec::new() })
+    }
+
+    pub fn is_untouchable(&self, principal: &str) -> bool {
+        self.untouchable.contains(&user_name(principal).to_lowercase())
+    }
+
+    /// Everything that adds comes before anything that deletes.
+    pub async fn plan(mut self, topology: &Topology) -> anyhow::Result<Vec<Action>> {
+        self.accounts(topology).await?;
+        self.topics(topology).await.context("can't read the cluster's topics")?;
+        self.schemas(topology).await?;
+        self.rights(topology).await?;
+        self.connectors(topology).await?;
+        self.quotas(topology).await.context("can't read the cluster's quotas")?;
+        self.actions.sort_by_key(Action::deletes);
+        self.actions.retain(|action| !action.is_empty());
+        Ok(self.actions)
+    }
+
+    async fn topics(&mut self, topology: &Topology) -> anyhow::Result<()> {
+        let (kafka, settings) = (&self.services.kafka, self.settings);
+        let names: BTreeSet<String> = kafka.topic_names().await?.into_iter().collect();
+        let lost = self.saved.topics.iter().find(|name| settings.manages_topic(name) && !names.contains(*name));
+        if let Some(name) = lost.filter(|_| self.verifies) {
+            anyhow::bail!("julie.verify.remote.state: {FILE} has the topic {name}, and the cluster doesn't");
+        }
+        let found = kafka
+            .topics(&topology.topics.keys().filter(|name| names.contains(*name)).cloned().collect::<Vec<_>>())
+            .await?;
+        let (mut desired, mut actual, mut scope) = (State::default(), State::default(), Scope::default());
+        for (name, declared) in &topology.topics {
+            let (partitions, replicas) =
+                (declared.partitions.unwrap_or(UNSTATED), declared.replication_factor.unwrap_or(UNSTATED));
+            let mut wanted = TopicSpec { partitions, replication_factor: replicas, configs: declared.configs.clone() };
+            if let Some(now) = found.live.get(name).map(|live| live.spec()) {
+                if (1..now.partitions).contains(&partitions) {
+                    warn(format!("{name} keeps its {} partitions: they can't shrink to {partitions}.", now.partitions));
+                }
+                if ![UNSTATED, now.replication_factor].contains(&replicas) {
+                    warn(format!(
+                        "{name} keeps its replication factor of {}. `topicdesk apply` changes it.",
+                        now.replication_factor
+                    ));
+                }
+                (wanted.partitions, wanted.replication_factor) =
+                    (partitions.max(now.partitions), now.replication_factor);
+                // Declaring the value that a topic has by default is no change.
+                wanted.configs.retain(|key, value| {
+                    now.configs.contains_key(key) || !same_override(key, Some(value), found.defaults.get(key))
+                });
+                actual.topics.insert(name.clone(), now);
+                self.saved.topics.insert(name.clone());
+            }
+            desired.topics.insert(name.clone(), wanted);
+            scope.topics.insert(name.clone(), Reach::Whole);
+        }
+        if may_delete(settings, "topics")? {
+            let any = self.from_cluster || settings.flag("topology.state.topics.cluster.enabled", true)?;
+            let spared = settings.internal_prefixes.iter().chain(&topology.streams_prefixes);
+            let is_spared =
+                |name: &str| !settings.manages_topic(name) || spared.clone().any(|prefix| name.starts_with(prefix));
+            self.saved.topics.retain(|name| names.contains(name) || is_spared(name));
+            let undeclared = names.iter().filter(|name| !topology.topics.contains_key(*name) && !is_spared(name));
+            for name in undeclared.filter(|name| any || self.saved.topics.contains(*name)) {
+                actual.topics.insert(name.clone(), TopicSpec::default());
+                scope.topics.insert(name.clone(), Reach::Removal);
+            }
+        }
+        self.push_steps(plan(&desired, &actual, &scope));
+        Ok(())
+    }
+
+    pub fn push_steps(&mut self, steps: Vec<Step>) {
+        let (removing, others) =
+            steps.into_iter().partition(|step| matches!(step, Step::DeleteTopic { .. } | Step::RemoveAcl { .. }));
+        self.actions.extend([Action::Steps(others), Action::Steps(removing)]);
+    }
+
+    async fn schemas(&mut self, topology: &Topology) -> anyhow::Result<()> {
+        let Some(registry) = &self.services.registry else { return Ok(()) };
+        let declaration = Declaration { topics: topology.topics.clone(), ..Declaration::default() };
+        let mut by_topic: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+        for (topic, subject, wanted) in declaration.subjects() {
+            by_topic.entry(topic).or_default().extend(registry.plan(subject, wanted, false).await?);
+        }
+        self.actions.extend(by_topic.into_iter().map(|(topic, changes)| Action::Subjects(topic.into(), changes)));
+        Ok(())
+    }
+
+    async fn connectors(&mut self, topology: &Topology) -> anyhow::Result<()> {
+        let mut declared = BTreeSet::new();
+        for connector in &topology.connectors {
+            let key = (connector.server.clone(), connector.name.clone());
+            ensure!(declared.insert(key.clone()), "{}: this connector is declared twice", connector.at);
+            let now = self.services.connect[&connector.server].config(&connector.name).await?;
+            if now.as_ref() == Some(&connector.config) {
+                self.saved.connectors.insert(key, actions::connector_entry(connector));
+            } else {
+                let (entry, config) = (actions::connector_entry(connector), connector.config.clone());
+                self.actions.push(Action::PutConnector { key, entry, config, is_new: now.is_none() });
+            }
+        }
+        if may_delete(self.settings, "artefacts.connect")? {
+            for (label, server) in &self.services.connect {
+                let all = server.names().await?.into_iter().map(|name| (label.clone(), name));
+                let ours = all.filter(|key| self.from_cluster || self.saved.connectors.contains_key(key));
+                self.actions.extend(ours.filter(|key| !declared.contains(key)).map(Action::DeleteConnector));
+            }
+        }
+        Ok(())
+    }
+
+    async fn quotas(&mut self, topology: &Topology) -> anyhow::Result<()> {
+        let deletes = may_delete(self.settings, "quotas")?;
+        if topology.quotas.is_empty() && !deletes {
+            return Ok(());
+        }
+        let live = self.services.kafka.quotas().await?;
+        let changed =
+            topology.quotas.iter().filter(|(user, quota)| live.get(*user).copied().unwrap_or_default() != **quota);
+        self.actions.push(Action::SetQuotas(changed.map(|(user, quota)| (user.clone(), *quota)).collect()));
+        let undeclared = live
+            .into_iter()
+            .filter(|(user, quota)| deletes && *quota != Quota::default() && !topology.quotas.contains_key(user));
+        self.actions.push(Action::DeleteQuotas(undeclared.map(|(user, _)| user).collect()));
+        Ok(())
+    }
+
+    async fn accounts(&mut self, topology: &Topology) -> anyhow::Result<()> {
+        let Access::Cloud(cloud) = self.services.kafka.provider() else { return Ok(()) };
+        if !self.settings.flag("julie.enable.principal.management", false)? {
+            return Ok(());
+        }
+        let accounts = cloud.accounts_for(&topology.principals.iter().map(String::as_str).collect()).await?;
+        let declared: BTreeSet<String> =
+            topology.principals.iter().map(|principal| accounts.by_id(principal)).collect();
+        let mut missing = Vec::new();
+        for principal in declared.iter().filter(|principal| principal.starts_with("User:")) {
+            match (accounts.by_name.get(user_name(principal)), user_name(principal)) {
+                (Some(account), _) if account.description.as_deref() == Some(ACCOUNT_MARK) => {
+                    self.saved.accounts.entry(principal.clone()).or_insert(actions::account_entry(principal));
+                }
+                (None, name) if name != "*" && !cloud::is_id(name) => missing.push(principal.clone()),
+                _ => {}
+            }
+        }
+        self.actions.push(Action::CreateAccounts(missing));
+        if may_delete(self.settings, "principals")? {
+            let mut all: Vec<_> =
+                accounts.by_name.into_iter().map(|(name, account)| (format!("User:{name}"), account)).collect();
+            all.retain(|(principal, account)| {
+                let is_ours = self.from_cluster || self.saved.accounts.contains_key(principal);
+                let is_free = !declared.contains(principal) && !self.is_untouchable(principal);
+                is_ours
+                    && is_free
+                    && self.settings.manages_principal(principal)
+                    && account.description.as_deref() == Some(ACCOUNT_MARK)
+            });
+            self.actions.push(Action::DeleteAccounts(all));
+        }
+        Ok(())
+    }
+}

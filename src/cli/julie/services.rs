@@ -1,0 +1,50 @@
+//! The servers that JulieOps' properties name.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, anyhow, ensure};
+
+use crate::formats::julie::{Settings, Topology};
+use crate::formats::problems::quoted;
+use crate::kafka::Kafka;
+use crate::vendors::connect::Connect;
+use crate::vendors::registry::Registry;
+use crate::vendors::rest::{Login, Rest};
+
+const SERVERS: &str = "platform.servers.connect";
+
+pub struct Services {
+    pub kafka: Kafka,
+    pub registry: Option<Registry>,
+    /// By label.
+    pub connect: BTreeMap<String, Connect>,
+}
+
+impl Services {
+    pub fn new(settings: &Settings, connect: BTreeMap<String, Connect>) -> anyhow::Result<Self> {
+        let properties = &settings.properties;
+        let bootstrap =
+            properties.get("bootstrap.servers").context("give --brokers, or the property bootstrap.servers")?;
+        Ok(Self { kafka: properties.kafka(bootstrap)?, registry: properties.registry()?, connect })
+    }
+}
+
+/// Fails if a connector names a server that there is not.
+pub fn connect_servers(settings: &Settings, topology: &Topology) -> anyhow::Result<BTreeMap<String, Connect>> {
+    let (logins, mut servers) = (settings.list("platform.servers.basic.auth"), BTreeMap::new());
+    for server in settings.list(SERVERS) {
+        let (label, url) = server.split_once(':').with_context(|| format!("{SERVERS} holds LABEL:URL"))?;
+        let own = logins.iter().find_map(|login| login.strip_prefix(label)?.strip_prefix('@')?.split_once(':'));
+        let login = own.map_or(Login::None, |(user, password)| Login::Basic(user.into(), password.into()));
+        let url = url.trim().parse().with_context(|| format!("{SERVERS}: the URL of {label}"))?;
+        let api = Rest::new("Kafka Connect", url, login, settings.properties.authorities()?);
+        let mut api = api.map_err(|why| anyhow!("{SERVERS} holds LABEL:URL, and {why}"))?;
+        api.retries = settings.properties.retries()?.unwrap_or(api.retries);
+        servers.insert(label.trim().to_string(), Connect(api));
+    }
+    for connector in &topology.connectors {
+        let (at, label) = (&connector.at, quoted(&connector.server));
+        ensure!(servers.contains_key(&connector.server), "{at}: {SERVERS} has no server {label}");
+    }
+    Ok(servers)
+}

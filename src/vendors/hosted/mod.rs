@@ -1,0 +1,5 @@
+//! The services that keep a cluster's users or rights in place of its brokers.
+
+pub mod aiven;
+pub mod cloud;
+pub mod mds;
