@@ -16,7 +16,8 @@ portal_config() {
 write_configs() {
     portal_config topicdesk | replace_file "$STATE/topicdesk.toml"
     # A cluster's connection ends with its password.
-    portal_config topicdesk_demo | sed "/^password = /r $ROOT/dev/demo-rules.toml" | replace_file "$STATE/demo.toml"
+    portal_config topicdesk_demo | sed -e "/^password = /r $ROOT/dev/demo-rules.toml" \
+        -e "/^scan_interval = /a schema_registry.url = \"$REGISTRY_URL\"" | replace_file "$STATE/demo.toml"
 
     echo "$REGISTRY_URL" | replace_file "$STATE/registry.url"
 
