@@ -4,6 +4,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.LinkedHashSet;
 import java.util.List;
 
 final class Bench {
@@ -75,12 +76,15 @@ final class Bench {
                 new Job("scaling", "scale-file", scaling::fileSize));
     }
 
+    /** In the order in which they were named. */
     private static List<Job> chosen(List<Job> jobs, List<String> words) {
+        var chosen = new LinkedHashSet<Job>();
         for (String word : words) {
-            Host.require(jobs.stream().anyMatch(job -> word.equals(job.group) || word.equals(job.name)),
-                    word + " is no job or option. See scripts/bench --help");
+            List<Job> named = jobs.stream().filter(job -> word.equals(job.group) || word.equals(job.name)).toList();
+            Host.require(!named.isEmpty(), word + " is no job or option. See scripts/bench --help");
+            chosen.addAll(named);
         }
-        return jobs.stream().filter(job -> words.isEmpty() || words.contains(job.group) || words.contains(job.name)).toList();
+        return words.isEmpty() ? jobs : List.copyOf(chosen);
     }
 
     private static boolean measure(Options options, List<Job> jobs) throws Exception {
@@ -109,7 +113,8 @@ final class Bench {
             work.run();
             return true;
         } catch (Exception failure) {
-            Host.say("Failed at " + what + ": " + (failure instanceof IllegalStateException ? failure.getMessage() : failure));
+            Object why = failure instanceof IllegalStateException ? failure.getMessage() : failure;
+            Host.say("Failed at " + what + ": " + why);
             return false;
         }
     }
@@ -148,7 +153,8 @@ final class Bench {
     /** Held until the process ends. The lock's file also marks the folder as the benchmark's to empty. */
     private static void lockState() throws Exception {
         Path file = Host.file("bench.lock");
-        Host.require(Files.exists(file) || Host.list(Host.STATE).isEmpty(), Host.STATE + " holds other files. Name an empty folder");
+        Host.require(Files.exists(file) || Host.list(Host.STATE).isEmpty(),
+                Host.STATE + " holds other files. Name an empty folder");
         lock = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
         Host.require(lock.tryLock() != null, "another scripts/bench is using " + Host.STATE);
     }

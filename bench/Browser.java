@@ -74,7 +74,8 @@ final class Browser implements Closeable {
                 WITH person AS (
                     INSERT INTO people (id, issuer, subject, name, groups)
                     VALUES (gen_random_uuid(), '%s', '%s', 'bench-%<s', '{"listed": ["%s"]}') RETURNING id)
-                INSERT INTO sessions (id_hash, person_id, csrf, id_token) SELECT sha256('%s'), id, 'none', 'none' FROM person
+                INSERT INTO sessions (id_hash, person_id, csrf, id_token)
+                SELECT sha256('%s'), id, 'none', 'none' FROM person
                 """.formatted(portal.issuer(), who, group, secret));
         return "topicdesk_session=" + secret;
     }

@@ -41,7 +41,8 @@ record CliJobs(Options options, Programs programs, Portals portals) {
             var contest = new Contest();
             var baseline = contest.add(programs.baseline("plan", cluster, topics, 1), Programs.BASELINE_UNCHANGED);
             var direct = contest.add(programs.direct("plan", cluster, file), Programs.UNCHANGED);
-            var gitops = contest.add(programs.gitops("plan", cluster, Inputs.gitopsFile(topics)), Programs.GITOPS_UNCHANGED);
+            Command gitopsPlan = programs.gitops("plan", cluster, Inputs.gitopsFile(topics));
+            var gitops = contest.add(gitopsPlan, Programs.GITOPS_UNCHANGED);
             var through = contest.add(programs.through("plan", portal.settled(), file), Programs.UNCHANGED);
             contest.run(options.runs());
             String job = "No-change plan of %,d".formatted(topics);
@@ -54,8 +55,8 @@ record CliJobs(Options options, Programs programs, Portals portals) {
         }
     }
 
-    private static void compare(
-            String job, Contest.Entry baseline, Contest.Entry direct, Contest.Entry gitops, Contest.Entry through, double limit) {
+    private static void compare(String job, Contest.Entry baseline, Contest.Entry direct, Contest.Entry gitops,
+            Contest.Entry through, double limit) {
         Report.ratio(job + ", native", direct.seconds, "baseline", baseline.seconds, limit);
         Report.ratio(job + ", kafka-gitops", gitops.seconds, "baseline", baseline.seconds, limit);
         Report.ratio(job + ", through the portal", through.seconds, "direct", direct.seconds, 2);

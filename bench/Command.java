@@ -22,7 +22,8 @@ record Command(List<String> words, Map<String, String> variables) {
 
     record Result(double seconds, double megabytes, String output) {
         Result expect(String text) {
-            Host.require(output.contains(text), "expected \"" + text + "\", but the output ends with:\n" + tail(output));
+            Host.require(output.contains(text),
+                    "expected \"" + text + "\", but the output ends with:\n" + tail(output));
             return this;
         }
     }

@@ -40,7 +40,8 @@ record Daemon(String name) {
         try {
             String[] saved = Files.readString(Host.STATE.resolve("run/" + name)).split(" ", 2);
             long pid = Long.parseLong(saved[0]);
-            return saved[1].equals(identity(pid)) && !stat(pid)[0].equals("Z") ? ProcessHandle.of(pid) : Optional.empty();
+            boolean isOurs = saved[1].equals(identity(pid)) && !stat(pid)[0].equals("Z");
+            return isOurs ? ProcessHandle.of(pid) : Optional.empty();
         } catch (IOException gone) {
             return Optional.empty();
         }

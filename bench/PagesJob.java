@@ -21,15 +21,16 @@ record PagesJob(Options options, Portals portals) {
                 Portal large = portals.estate(topics);
                 var atSmall = new Browser(small.settled(), Clusters.SMALL_ESTATE);
                 var atLarge = new Browser(large.settled(), topics)) {
-            Host.await("the portal to find its second cluster frozen", 60, 200,
-                    () -> large.database.count("clusters WHERE error IS NOT NULL AND name = '" + Portal.BYSTANDER + "'") == 1);
+            String down = "clusters WHERE error IS NOT NULL AND name = '" + Portal.BYSTANDER + "'";
+            Host.await("the portal to find its second cluster frozen", 60, 200, () -> large.database.count(down) == 1);
             compare(atLarge, atLarge.pages, atSmall, atSmall.pages);
             compare(atLarge, atLarge.variants, atSmall, atSmall.variants);
             duringScans(large, atLarge);
         }
     }
 
-    private void compare(Browser atLarge, List<Browser.Page> large, Browser atSmall, List<Browser.Page> small) throws Exception {
+    private void compare(Browser atLarge, List<Browser.Page> large, Browser atSmall, List<Browser.Page> small)
+            throws Exception {
         for (int page = 0; page < large.size(); page++) {
             var largeSeconds = new Samples();
             var smallSeconds = new Samples();
@@ -45,8 +46,8 @@ record PagesJob(Options options, Portals portals) {
             }
             double ratio = largeSeconds.median() / smallSeconds.median();
             Report.row("Page: " + large.get(page).name(), Report.spread(largeSeconds),
-                    "100 topics: " + Report.duration(smallSeconds.median()), "%.2f".formatted(ratio), "≤ 5 ms, and ≤ 2",
-                    Report.verdict(largeSeconds.median() <= 0.005 && ratio <= 2));
+                    "100 topics: " + Report.duration(smallSeconds.median()), "%.2f".formatted(ratio),
+                    "≤ 5 ms, and ≤ 2", Report.verdict(largeSeconds.median() <= 0.005 && ratio <= 2));
         }
     }
 
@@ -75,8 +76,8 @@ record PagesJob(Options options, Portals portals) {
         for (int page = 0; page < seconds.size(); page++) {
             Samples taken = seconds.get(page);
             Report.row("Page during scans, p99: " + browser.pages.get(page).name(),
-                    "%s (n=%d, slowest %s)".formatted(
-                            Report.duration(taken.percentile(99)), taken.count(), Report.duration(taken.percentile(100))),
+                    "%s (n=%d, slowest %s)".formatted(Report.duration(taken.percentile(99)), taken.count(),
+                            Report.duration(taken.percentile(100))),
                     "", "", "< 50 ms", Report.verdict(taken.percentile(99) < 0.05));
         }
     }

@@ -89,7 +89,8 @@ final class Portal implements Closeable {
 
     /** A gauge of the cluster under test. */
     double metric(String name) throws IOException {
-        var line = Pattern.compile(name + "\\{cluster=\"" + CLUSTER + "\"} (\\S+)").matcher(call("GET", "/metrics", "").body());
+        var line = Pattern.compile(name + "\\{cluster=\"" + CLUSTER + "\"} (\\S+)")
+                .matcher(call("GET", "/metrics", "").body());
         Host.require(line.find(), "/metrics has no " + name);
         return Double.parseDouble(line.group(1));
     }

@@ -47,7 +47,8 @@ record PortalJobs(Options options, Programs programs, Portals portals) {
         var seconds = new Samples();
         for (int run = 0; run < Math.min(options.runs(), 3); run++) {
             try (Portal portal = portals.estate(topics)) {
-                portal.database.sql("SET client_min_messages = warning", "TRUNCATE topics, kafka_users, managed_acls CASCADE");
+                portal.database.sql("SET client_min_messages = warning",
+                        "TRUNCATE topics, kafka_users, managed_acls CASCADE");
                 seconds.add(portal.settled().adopt(Clusters.topics(topics)));
                 Host.require(portal.database.count("grant_rules") == 2L * topics, "not every ACL became a grant");
             }
@@ -90,14 +91,16 @@ record PortalJobs(Options options, Programs programs, Portals portals) {
         Database database = portal.database;
         Host.require(database.count("observed_topics" + here) == topics(), "the scan missed topics");
         Host.require(database.count("observed_acls" + here) >= 2L * topics(), "the scan missed ACLs");
-        Host.require(database.count("observed_names" + here + " AND kind = 'group'") == topics(), "the scan missed groups");
+        Host.require(database.count("observed_names" + here + " AND kind = 'group'") == topics(),
+                "the scan missed groups");
         Host.require(database.count("drift") == 0, "the scan found drift");
     }
 
     /** As "3 in topics, 1 in grants". A row's xmin is the transaction that last wrote it. */
     private static String rowsWrittenSince(Database database, String transaction) throws Exception {
         String query = database
-                .sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename NOT IN (" + BOOKKEEPING + ")")
+                .sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+                        + " AND tablename NOT IN (" + BOOKKEEPING + ")")
                 .lines()
                 .map(table -> "SELECT count(*) || ' in %s' FROM %<s WHERE xmin::text::bigint > %s HAVING count(*) > 0"
                         .formatted(table, transaction))

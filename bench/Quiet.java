@@ -6,8 +6,8 @@ import java.util.List;
 
 final class Quiet {
     private static final int WINDOW_MILLIS = 200;
-    /** Of 10 ms each, so 15% of one core. */
-    private static final int IDLE_TICKS = 3;
+    /** Of 10 ms each, so a quarter of a core. Eight idle brokers take about half of that. */
+    private static final int IDLE_TICKS = 5;
     private static final int PATIENCE_SECONDS = 90;
 
     private Quiet() {}

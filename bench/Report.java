@@ -23,7 +23,8 @@ final class Report {
     }
 
     static void memory(String job, double megabytes, String comparison, double limit) {
-        row(job, "%.0f MB".formatted(megabytes), comparison, "", "≤ " + plain(limit) + " MB", verdict(megabytes <= limit));
+        row(job, "%.0f MB".formatted(megabytes), comparison, "", "≤ " + plain(limit) + " MB",
+                verdict(megabytes <= limit));
     }
 
     static void failed(String job) {
@@ -39,7 +40,10 @@ final class Report {
     }
 
     static String duration(double seconds) {
-        return seconds >= 1 ? "%.2f s".formatted(seconds) : (seconds < 0.1 ? "%.1f ms" : "%.0f ms").formatted(seconds * 1000);
+        if (seconds >= 1) {
+            return "%.2f s".formatted(seconds);
+        }
+        return (seconds < 0.1 ? "%.1f ms" : "%.0f ms").formatted(seconds * 1000);
     }
 
     /** The median, then how many runs it is of, and their range where they are few. */
