@@ -79,5 +79,6 @@ pub fn router() -> Router<App> {
     router
         .route("/api/v1/openapi.json", get(|| async { Json(document) }))
         .route("/api/{*rest}", any(unknown))
+        .layer(middleware::from_fn(crate::server::rate_limit::refuse))
         .layer(middleware::from_fn(problem::render))
 }

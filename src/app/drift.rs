@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use time::OffsetDateTime;
-
 use super::desk::Desk;
 use super::{Actor, App, Cluster, Error, Outcome, Result, Standing};
-use crate::kafka::error::TOPIC_EXISTS;
+use crate::kafka::error::{TOPIC_DENIED, TOPIC_EXISTS};
 use crate::model::acl::{self, Acl, Resource};
 use crate::model::adoption::into_grants;
 use crate::model::grant::GrantSpec;
@@ -40,6 +38,18 @@ fn part(finding: &Drift, spec: &TopicSpec) -> Delta {
 
 fn settled() -> Error {
     Error::not_found("This difference is gone or has changed. Look at the list again.")
+}
+
+impl Cluster {
+    /// Asks the controller whether a topic is gone. A broker's read can't prove that, since it lags.
+    pub async fn confirms_absence(&self, topic: &str) -> crate::kafka::Result<bool> {
+        let spec = TopicSpec { partitions: 1, replication_factor: 1, ..TopicSpec::default() };
+        match self.kafka.rehearse(&[Step::CreateTopic { topic: topic.into(), spec }]).await.remove(0) {
+            Err(why) if why.code == TOPIC_EXISTS => Ok(false),
+            Err(why) if why.is_transient() || why.code == TOPIC_DENIED => Err(why),
+            _ => Ok(true),
+        }
+    }
 }
 
 impl App {
@@ -91,16 +101,11 @@ impl App {
         self.attempt(actor, Entry::new("drift.accept", id.to_string()).on(cluster), async {
             let cluster = self.cluster(cluster)?;
             let (row, topic, _) = Desk::open(self, actor, cluster).await?.finding(id).await?;
-            if let (Drift::MissingTopic, Some(topic)) = (&row.finding, topic) {
-                // This takes the topic's grants away, so the controller must confirm that it is gone.
-                let spec = TopicSpec { partitions: 1, replication_factor: 1, ..TopicSpec::default() };
-                match cluster.kafka.rehearse(&[Step::CreateTopic { topic: topic.name, spec }]).await.remove(0) {
-                    Err(error) if error.code == TOPIC_EXISTS => return Err(settled()),
-                    Err(error) if error.is_transient() || error.code == crate::kafka::error::TOPIC_DENIED => {
-                        return Err(error.into());
-                    }
-                    _ => {}
-                }
+            // This takes the topic's grants away, so the controller must confirm that it is gone.
+            if let (Drift::MissingTopic, Some(topic)) = (&row.finding, topic)
+                && !cluster.confirms_absence(&topic.name).await?
+            {
+                return Err(settled());
             }
             let mut desk = Desk::open(self, actor, cluster).await?;
             desk.accept_drift(id).await?;
@@ -155,11 +160,7 @@ impl Desk<'_> {
                 if let Some(topic) = topic.filter(|topic| {
                     topic.status == Status::Quarantined && acls.iter().any(|a| acl::quarantine(&topic.name).contains(a))
                 }) {
-                    topics::save(
-                        &mut self.tx,
-                        &TopicRecord { purge_at: Some(OffsetDateTime::now_utc() + self.cluster.quarantine), ..topic },
-                    )
-                    .await?;
+                    topics::restart_quarantine(&mut self.tx, topic.id, self.cluster.quarantine).await?;
                 }
                 Work::RepairAcls { acls: acls.clone() }
             }

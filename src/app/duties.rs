@@ -6,9 +6,9 @@ use crate::model::configs::{self, Configs};
 use crate::plan::drift::Drift;
 use crate::store::audit::Author;
 use crate::store::changes::Work;
-use crate::store::drift::DriftRow;
-use crate::store::grants;
+use crate::store::drift::{self, DriftRow};
 use crate::store::topics::{self, Status};
+use crate::store::{clusters, grants, recovery};
 
 fn portal() -> Actor {
     Actor { author: Author::portal(), admin: true, ..Actor::default() }
@@ -56,8 +56,21 @@ impl App {
         desk.commit().await.map(drop)
     }
 
+    /// After a restore from a backup the broker is the newer side, so repair waits until people have settled what differs.
+    async fn may_repair(&self, cluster: &Cluster, defaults: &Configs) -> Result<bool> {
+        let db = &mut *self.db().await?;
+        let paused = clusters::state(db, &cluster.name).await?.repair_paused;
+        if paused && !drift::all(db, &cluster.name).await?.iter().any(|row| is_harmless(&row.finding, defaults)) {
+            recovery::resume_repair(db, &cluster.name).await?;
+        }
+        Ok(!paused)
+    }
+
     /// Restores drift that has lasted two scans.
     pub async fn repair(&self, cluster: &Cluster, lasting: &[DriftRow], defaults: &Configs) {
+        if !self.may_repair(cluster, defaults).await.unwrap_or(false) {
+            return;
+        }
         for row in lasting.iter().filter(|row| is_harmless(&row.finding, defaults)) {
             if let Err(error) = self.queue_restore(&portal(), cluster, row.id).await {
                 tracing::debug!(cluster = cluster.name, %error, "not repaired in this scan");

@@ -95,7 +95,7 @@ impl From<sqlx::Error> for Error {
         match (&error, code.as_str()) {
             (_, "23505") => Self::conflict("That exists already."),
             (_, "22021" | "22P05") => Self::new(Kind::Invalid, "Text can't contain a NUL character."),
-            (sqlx::Error::PoolTimedOut | sqlx::Error::Io(_), _) => {
+            (sqlx::Error::PoolTimedOut | sqlx::Error::Io(_), _) | (_, "57P01" | "57P02" | "57P03") => {
                 tracing::error!(%error, "Postgres is unavailable");
                 Self::new(Kind::Unavailable, "The portal's database doesn't answer. Try again in a moment.")
             }

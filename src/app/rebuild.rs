@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use time::OffsetDateTime;
 use utoipa::ToSchema;
 
 use super::desk::Desk;
@@ -16,7 +15,7 @@ use crate::plan::{Line, Sign, Step, plan_acls};
 use crate::store::acls;
 use crate::store::audit::Entry;
 use crate::store::changes::{self, Work};
-use crate::store::topics::{self, Status, TopicRecord};
+use crate::store::topics::{self, Status};
 use crate::store::users::{self, Password};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -68,12 +67,10 @@ impl App {
                 .await?;
             }
             // As with drift, a quarantine that had a gap starts over.
-            if acl::quarantine(&topic.name).iter().any(|acl| missing.contains(acl)) {
-                topics::save(
-                    &mut desk.tx,
-                    &TopicRecord { purge_at: Some(OffsetDateTime::now_utc() + cluster.quarantine), ..topic },
-                )
-                .await?;
+            if topic.status == Status::Quarantined
+                && acl::quarantine(&topic.name).iter().any(|acl| missing.contains(acl))
+            {
+                topics::restart_quarantine(&mut desk.tx, topic.id, cluster.quarantine).await?;
             }
         }
         desk.show(&plan_acls(missing.clone(), []));

@@ -50,6 +50,19 @@ pub struct ServerConfig {
     pub wait: Duration,
     /// When set, `/metrics` wants it as a bearer token.
     pub metrics_token: Option<SecretString>,
+    pub rate_limit: Option<RateLimit>,
+}
+
+/// How many requests each caller may make to one replica.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RateLimit {
+    #[serde(deserialize_with = "scalar::lenient")]
+    pub requests: std::num::NonZeroU32,
+    #[serde(default = "seconds::<60>", deserialize_with = "scalar::duration")]
+    pub per: Duration,
+    /// The header in which a proxy gives the client's address, for callers who have not signed in.
+    pub address_header: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -134,6 +147,10 @@ impl Config {
             "server.public_url: give a scheme and a host with no path, such as https://kafka.example.com"
         );
         ensure!(self.server.wait <= Duration::from_secs(30), "server.wait: at most 30 seconds");
+        if let Some(name) = self.server.rate_limit.as_ref().and_then(|limit| limit.address_header.as_ref()) {
+            let valid = reqwest::header::HeaderName::try_from(name).is_ok();
+            ensure!(valid, "server.rate_limit.address_header: give a header's name, such as X-Forwarded-For");
+        }
         ensure!(self.database.max_connections >= 2, "database.max_connections: at least 2");
         self.oidc.check().context("oidc")?;
         check_names("teams", self.teams.iter().map(|team| &team.name))?;
@@ -199,6 +216,7 @@ bootstrap_servers = "kafka:9092"
         );
         assert!(error("[\"dev\"]", "[\"dev\", \"dev\"]").contains("dev appears twice"));
         assert!(error("tier", "scan_interval = 30\ntier").contains("scan_interval: write a time with its unit"));
+        assert!(error("[database]", "rate_limit.requests = 0\n[database]").starts_with("server.rate_limit.requests"));
         let syntax = error("\"hunter2\"", "\"hunter2");
         assert!(syntax.starts_with("line 10:") && !syntax.contains("hunter2"), "{syntax}");
         assert!(!error("\"hunter2\"", "8675309").contains("8675309"));

@@ -57,6 +57,8 @@ impl KafkaError {
             ..-1 => true,
             // Leaders, coordinators and controllers that are moving, and the mutation quota.
             5..=9 | 13..=16 | 41 | 60 | 89 => true,
+            // After a stall, the controller has no broker to place a partition on until one reports back.
+            INVALID_REPLICATION => self.message.contains("currently fenced"),
             _ => false,
         }
     }

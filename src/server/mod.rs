@@ -4,7 +4,10 @@ mod download;
 mod headers;
 mod observe;
 mod probes;
+pub mod rate_limit;
 
+use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -25,6 +28,11 @@ const BODY_STALL: Duration = Duration::from_secs(30);
 /// Below Kubernetes' default grace period. Whatever is cut off is finished by the next worker.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 
+/// Probes and static files, which are neither logged nor counted against a rate limit.
+fn is_routine(path: &str) -> bool {
+    ["/healthz", "/readyz", "/metrics"].contains(&path) || path.starts_with("/static/")
+}
+
 pub fn router(app: App) -> Router {
     Router::new()
         .merge(probes::router())
@@ -32,6 +40,7 @@ pub fn router(app: App) -> Router {
         .merge(crate::web::router(app.clone()))
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
         .layer(RequestBodyTimeoutLayer::new(BODY_STALL))
+        .layer(middleware::from_fn_with_state((app.clone(), Arc::default()), rate_limit::count_request))
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(app.clone(), headers::secure))
         .layer(middleware::from_fn(observe::request))
@@ -51,7 +60,8 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
 
     tracing::info!(address = %listener.local_addr()?, url = %app.config.server.public_url, "listening");
     let drain = CancellationToken::new();
-    let server = axum::serve(listener, router(app)).with_graceful_shutdown(drain.clone().cancelled_owned());
+    let server = axum::serve(listener, router(app).into_make_service_with_connect_info::<SocketAddr>())
+        .with_graceful_shutdown(drain.clone().cancelled_owned());
     let server = tokio::spawn(server.into_future());
     tokio::select! {
         _ = terminate.recv() => {}

@@ -27,8 +27,7 @@ pub async fn request(mut request: Request, next: Next) -> Response {
     let mut response = next.run(request).instrument(span.clone()).await;
 
     let (status, elapsed) = (response.status(), started.elapsed());
-    let routine = ["/healthz", "/readyz", "/metrics", "/static/"].iter().any(|start| route.starts_with(start));
-    if !(routine && status.is_success()) {
+    if !(super::is_routine(&route) && status.is_success()) {
         let ms = elapsed.as_millis() as u64;
         span.in_scope(|| tracing::info!(method, path, status = status.as_u16(), ms, "answered"));
     }

@@ -89,10 +89,18 @@ pub async fn queue(db: &mut Db, cluster: &str, topic: Option<Uuid>, work: &Work)
     sqlx::query_scalar(sql).bind(cluster).bind(topic).bind(Json(work)).bind(WORK_CHANNEL).fetch_one(db).await
 }
 
-/// Oldest first.
+async fn oldest(db: &mut Db, cluster: &str, limit: Option<i64>) -> Result<Vec<Change>> {
+    let sql = "SELECT *, not_before <= now() AS due FROM changes WHERE cluster = $1 AND state = 'pending' ORDER BY id LIMIT $2";
+    sqlx::query_as(sql).bind(cluster).bind(limit).fetch_all(db).await
+}
+
+/// Oldest first, and as many as a worker has use for.
 pub async fn pending(db: &mut Db, cluster: &str) -> Result<Vec<Change>> {
-    let sql = "SELECT *, not_before <= now() AS due FROM changes WHERE cluster = $1 AND state = 'pending' ORDER BY id LIMIT 20000";
-    sqlx::query_as(sql).bind(cluster).fetch_all(db).await
+    oldest(db, cluster, Some(20_000)).await
+}
+
+pub async fn all_pending(db: &mut Db, cluster: &str) -> Result<Vec<Change>> {
+    oldest(db, cluster, None).await
 }
 
 pub async fn is_creating(db: &mut Db, topic: Uuid) -> Result<bool> {

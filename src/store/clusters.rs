@@ -18,14 +18,14 @@ pub struct ClusterState {
     pub error: Option<String>,
     pub scanned_at: Option<OffsetDateTime>,
     pub activity_at: Option<OffsetDateTime>,
+    /// Since a restore, the records may be older than the broker.
+    pub repair_paused: bool,
 }
 
 pub async fn ensure(db: &mut Db, names: &[&str]) -> Result<()> {
-    sqlx::query("INSERT INTO clusters (name) SELECT unnest($1::text[]) ON CONFLICT DO NOTHING")
-        .bind(names)
-        .execute(db)
-        .await
-        .map(drop)
+    let sql = "WITH known AS (INSERT INTO clusters (name) SELECT unnest($1::text[]) ON CONFLICT DO NOTHING)
+        INSERT INTO heartbeats (cluster) SELECT unnest($1::text[]) ON CONFLICT DO NOTHING";
+    sqlx::query(sql).bind(names).execute(db).await.map(drop)
 }
 
 pub async fn state(db: &mut Db, cluster: &str) -> Result<ClusterState> {
@@ -69,4 +69,15 @@ pub async fn try_lead(db: &mut Db, cluster: &str) -> Result<bool> {
         .bind(cluster)
         .fetch_one(db)
         .await
+}
+
+/// Records for how long a write may still leave for Kafka, or that none may.
+pub async fn set_writing(db: &mut Db, cluster: &str, limit: Option<std::time::Duration>) -> Result<()> {
+    let sql = "UPDATE clusters SET writing_until = now() + make_interval(secs => $2) WHERE name = $1";
+    sqlx::query(sql).bind(cluster).bind(limit.map(|limit| limit.as_secs_f64())).execute(db).await.map(drop)
+}
+
+pub async fn is_being_written(db: &mut Db, cluster: &str) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT FROM clusters WHERE name = $1 AND writing_until > now())";
+    sqlx::query_scalar(sql).bind(cluster).fetch_one(db).await
 }

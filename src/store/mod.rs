@@ -14,6 +14,7 @@ pub mod meters;
 pub mod observed;
 pub mod outbox;
 pub mod people;
+pub mod recovery;
 pub mod requests;
 pub mod reservations;
 pub mod sessions;

@@ -5,8 +5,10 @@ use sqlx::types::Json;
 use time::OffsetDateTime;
 use uuid::Uuid;
 
+use super::audit::{self, Author, Entry};
+use super::changes::{self, Work};
 use super::sources::{ManagedBy, source_sql};
-use super::{Db, Result};
+use super::{Db, Result, acls, grants};
 use crate::model::configs::Configs;
 use crate::model::topic::{Delta, TopicSpec};
 
@@ -170,6 +172,12 @@ pub async fn save(db: &mut Db, topic: &TopicRecord) -> Result<()> {
         .map(drop)
 }
 
+/// Quarantines a topic for a whole period from now, whatever part of one it has served.
+pub async fn restart_quarantine(db: &mut Db, id: Uuid, period: std::time::Duration) -> Result<()> {
+    let sql = "UPDATE topics SET status = 'quarantined', purge_at = now() + make_interval(secs => $2), version = version + 1 WHERE id = $1";
+    sqlx::query(sql).bind(id).bind(period.as_secs_f64()).execute(db).await.map(drop)
+}
+
 /// Records settings that the broker has.
 pub async fn merge(db: &mut Db, id: Uuid, delta: &Delta) -> Result<()> {
     let sql = "UPDATE topics SET partitions = coalesce($2, partitions), replication_factor = coalesce($3, replication_factor),
@@ -200,4 +208,22 @@ pub async fn remove(db: &mut Db, id: Uuid) -> Result<()> {
         DELETE FROM reservations r USING gone
         WHERE gone.status <> 'pending' AND (r.cluster, r.resource, r.pattern, r.name) = (gone.cluster, 'topic', 'literal', gone.name)";
     sqlx::query(sql).bind(id).execute(db).await.map(drop)
+}
+
+/// [`remove`], for a topic that was never created. Its grants may by now be all that keeps an ACL on
+/// the broker, such as one on a group that they shared with a revoked grant, so those are queued to go.
+pub async fn abandon(db: &mut Db, cluster: &str, topic: &TopicRecord) -> Result<()> {
+    let mut held = std::collections::BTreeSet::new();
+    for grant in grants::touching(db, cluster, std::slice::from_ref(&topic.name)).await? {
+        held.extend(acls::derived(db, acls::Source::Grant(grant.id)).await?);
+    }
+    remove(db, topic.id).await?;
+    let unneeded = &held - &acls::desired_among(db, cluster, &held).await?;
+    let left = Vec::from_iter(acls::managed_among(db, cluster, &unneeded).await?);
+    if left.is_empty() {
+        return Ok(());
+    }
+    let entry = Entry::new("grant.clear", &topic.name).on(cluster).team(topic.team.as_str()).before(&left);
+    let change = changes::queue(db, cluster, None, &Work::RepairAcls { acls: left }).await?;
+    audit::record_intent(db, &Author::portal(), &entry.detail("The topic was never created."), change).await
 }

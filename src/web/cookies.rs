@@ -11,6 +11,10 @@ pub const SESSION: Name = Name("topicdesk_session");
 /// Ties a sign-in to the browser that began it.
 pub const BROWSER: Name = Name("topicdesk_browser");
 
+pub fn session_secret(app: &App, headers: &axum::http::HeaderMap) -> Option<String> {
+    SESSION.read(app, &CookieJar::from_headers(headers))
+}
+
 impl Name {
     /// With the prefix, no neighbouring host can plant the cookie. Browsers allow it on HTTPS only.
     fn full(self, app: &App) -> String {

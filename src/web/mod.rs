@@ -32,6 +32,7 @@ mod users;
 mod visitor;
 
 use axum::{Router, http::Method, middleware};
+pub use cookies::session_secret;
 use error::{Result, render};
 use form::Form;
 use page::Page;
@@ -73,6 +74,7 @@ pub fn route_list() -> Vec<(Method, &'static str)> {
 }
 
 pub fn router(app: App) -> Router<App> {
-    let pages = routes().router.fallback(error::not_found);
+    let pages =
+        routes().router.fallback(error::not_found).layer(middleware::from_fn(crate::server::rate_limit::refuse));
     pages.layer(middleware::from_fn_with_state(app, visitor::identify)).merge(assets::router())
 }

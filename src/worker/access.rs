@@ -170,8 +170,7 @@ impl Leader {
             _ => (None, None),
         };
         let Some(user) = user else { return Ok(Ok(())) };
-        let kafka = &self.cluster.kafka;
-        let write = async {
+        let write = |kafka: Kafka| async move {
             for credential in
                 user.credentials.iter().filter(|credential| only.is_none_or(|only| *only == credential.principal))
             {
@@ -196,7 +195,7 @@ impl Leader {
             }
             Ok(())
         };
-        Ok(write.await)
+        self.write(write).await
     }
 
     /// Takes back a change that Kafka refused. One that adds first removes what it did add.
@@ -219,8 +218,7 @@ impl Leader {
             }
             (Work::Release, Some(topic)) if topic.status == Status::Active => {
                 // Someone wanted it back, so it must not be purged while they find out what is wrong.
-                let purge_at = Some(time::OffsetDateTime::now_utc() + self.cluster.quarantine);
-                topics::save(&mut tx, &TopicRecord { status: Status::Quarantined, purge_at, ..topic }).await?;
+                topics::restart_quarantine(&mut tx, topic.id, self.cluster.quarantine).await?;
             }
             (Work::Revoke { grant }, _) => {
                 grants::move_status(&mut tx, *grant, GrantStatus::Revoking, GrantStatus::Active).await?

@@ -10,10 +10,9 @@ use tokio::time::{Instant, sleep, timeout};
 use super::RETRY;
 use crate::app::{App, Cluster};
 use crate::kafka::{self, KafkaError};
-use crate::plan::Step;
 use crate::store::changes::{self, Change, Work};
 use crate::store::observed::{self, NameKind};
-use crate::store::{self, Db, clusters};
+use crate::store::{Db, clusters};
 
 /// How long a cluster may stay silent before it counts as down.
 const SILENCE: Duration = Duration::from_secs(10);
@@ -21,13 +20,37 @@ const SILENCE: Duration = Duration::from_secs(10);
 const ROUND: usize = 2000;
 
 /// It writes only through the connection that holds the lock, so a replica that has lost the lock
-/// can record nothing more, and it checks that connection before each write to Kafka.
+/// can record nothing more, and each write to Kafka is announced on that connection first.
 pub struct Leader {
     pub app: App,
     pub cluster: Cluster,
     pub db: Db,
     /// A call went unanswered, so the cluster may be down.
     suspect: bool,
+    /// The last write went unanswered, so the next one is given longer.
+    pub slow: bool,
+}
+
+/// Says in the metrics that this replica leads a cluster, until it is dropped.
+struct Leading([(&'static str, String); 1]);
+
+impl Leading {
+    fn begin(cluster: &str) -> Self {
+        tracing::info!(cluster, "leading");
+        let label = [("cluster", cluster.to_string())];
+        metrics::gauge!("topicdesk_leader", &label).set(1);
+        Self(label)
+    }
+}
+
+impl Drop for Leading {
+    fn drop(&mut self) {
+        metrics::gauge!("topicdesk_leader", &self.0).set(0);
+        // A gauge can't be removed, and its last value would keep an alert firing.
+        for name in ["topicdesk_cluster_up", "topicdesk_pending_changes", "topicdesk_drift", "topicdesk_scan_seconds"] {
+            metrics::gauge!(name, &self.0).set(f64::NAN);
+        }
+    }
 }
 
 /// How a change went on Kafka.
@@ -55,9 +78,11 @@ pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Resul
     while !clusters::try_lead(&mut db, &cluster.name).await? {
         sleep(RETRY).await;
     }
-    tracing::info!(cluster = cluster.name, "leading");
+    let _leading = Leading::begin(&cluster.name);
     let scanned = Notify::new();
-    let mut leader = Leader { app: app.clone(), cluster: cluster.clone(), db, suspect: true };
+    let mut leader = Leader { app: app.clone(), cluster: cluster.clone(), db, suspect: true, slow: false };
+    leader.notice_restore().await?;
+    leader.await_earlier_writes().await?;
     tokio::select! {
         ended = leader.work(&wake, &scanned) => ended,
         ended = watch_activity(&app, &cluster, &scanned) => ended,
@@ -73,6 +98,10 @@ impl Leader {
                 next_duties = Instant::now() + RETRY;
             }
             let pending = changes::pending(&mut self.db, &self.cluster.name).await?;
+            // After the read, so that nothing from a backup restored under a running portal is acted on.
+            if self.notice_restore().await? {
+                continue;
+            }
             metrics::gauge!("topicdesk_pending_changes", "cluster" => self.cluster.name.clone())
                 .set(pending.len() as f64);
             let (scans, pending): (Vec<Change>, Vec<Change>) =
@@ -144,12 +173,6 @@ impl Leader {
             }
         }
         Ok(scanned.is_ok())
-    }
-
-    /// Runs steps, unless this replica has lost the lock.
-    pub async fn execute(&mut self, steps: &[Step]) -> anyhow::Result<Vec<kafka::Result<()>>> {
-        store::ping(&mut self.db).await?;
-        Ok(self.cluster.kafka.execute(steps).await)
     }
 
     /// Puts a change off, because Kafka didn't answer.

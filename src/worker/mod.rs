@@ -1,9 +1,11 @@
 //! The background work of a running portal.
 
 mod access;
+mod fence;
 mod leader;
 mod moves;
 pub mod outbox;
+mod restore;
 mod scan;
 mod topics;
 pub mod usage;

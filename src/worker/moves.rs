@@ -7,7 +7,7 @@ use crate::model::topic::Delta;
 use crate::plan::drift::Drift;
 use crate::store::changes::{self, Change, Work};
 use crate::store::topics::{self, TopicRecord};
-use crate::store::{self, drift, observed};
+use crate::store::{drift, observed};
 
 fn has_factor(seen: &Topics, topic: &str, factor: i32) -> bool {
     seen.live.get(topic).is_some_and(|live| live.partitions.iter().all(|p| p.replicas.len() == factor as usize))
@@ -35,7 +35,7 @@ impl Leader {
     }
 
     async fn abandon(&mut self, change: &Change, planned: &Move, why: &KafkaError) -> anyhow::Result<()> {
-        self.cluster.kafka.remove_throttle(planned).await?;
+        self.write(|kafka| async move { kafka.remove_throttle(planned).await }).await??;
         Ok(changes::refuse(&mut self.db, change.id, why).await?)
     }
 
@@ -65,17 +65,16 @@ impl Leader {
         factor: i32,
         planned: &Move,
     ) -> anyhow::Result<()> {
-        let kafka = &self.cluster.kafka;
-        store::ping(&mut self.db).await?;
+        let kafka = &self.cluster.kafka.clone();
         if !change.sent {
-            kafka.start_move(planned).await?;
+            self.write(|kafka| async move { kafka.start_move(planned).await }).await??;
             changes::mark_sent(&mut self.db, &[change.id]).await?;
         }
         let progress = kafka.move_progress(planned).await?;
         if progress.partitions_done < progress.partitions {
             return Ok(changes::postpone(&mut self.db, change.id, 0.5, Some(progress)).await?);
         }
-        kafka.remove_throttle(planned).await?;
+        self.write(|kafka| async move { kafka.remove_throttle(planned).await }).await??;
         let names = [topic.name.clone()];
         let settled = |seen: &Topics| {
             has_factor(seen, &topic.name, factor)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use time::{Duration, OffsetDateTime};
 
 use super::leader::{Answer, Leader, locked};
-use crate::kafka::error::{TOPIC_DENIED, TOPIC_EXISTS};
+use crate::kafka::error::TOPIC_EXISTS;
 use crate::kafka::{self, KafkaError, Topics, until_visible};
 use crate::model::names::EVERYONE;
 use crate::model::topic::{Delta, LiveTopic, TopicSpec};
@@ -99,7 +99,7 @@ impl Leader {
     async fn roll_back(&mut self, change: &Change, topic: &TopicRecord, why: &KafkaError) -> anyhow::Result<()> {
         let mut tx = locked(&mut self.db, &self.cluster).await?;
         match (&change.work, topics::by_id(&mut tx, topic.id).await?) {
-            (Work::CreateTopic { again: false, .. }, _) => topics::remove(&mut tx, topic.id).await?,
+            (Work::CreateTopic { again: false, .. }, _) => topics::abandon(&mut tx, &self.cluster.name, topic).await?,
             (Work::DeleteTopic { .. }, Some(mut topic)) => {
                 topic.status = if topic.purge_at.is_some() { Status::Quarantined } else { Status::Active };
                 topic.purge_at = topic.purge_at.map(|at| at.max(OffsetDateTime::now_utc() + Duration::HOUR));
@@ -246,12 +246,8 @@ impl Leader {
     async fn may_delete(&self, (change, topic): &Job<'_>, live: Option<&LiveTopic>) -> kafka::Result<bool> {
         let kafka = &self.cluster.kafka;
         let Some(live) = live else {
-            let spec = TopicSpec { partitions: 1, replication_factor: 1, ..TopicSpec::default() };
-            return match kafka.rehearse(&[Step::CreateTopic { topic: topic.name.clone(), spec }]).await.remove(0) {
-                Err(why) if why.code == TOPIC_EXISTS => Err(KafkaError::unanswered("The topic is not visible yet.")),
-                Err(why) if why.is_transient() || why.code == TOPIC_DENIED => Err(why),
-                _ => Ok(false),
-            };
+            let gone = self.cluster.confirms_absence(&topic.name).await?;
+            return if gone { Ok(false) } else { Err(KafkaError::unanswered("The topic is not visible yet.")) };
         };
         if !live.is(topic.kafka_id.as_ref()) {
             return if change.sent { Ok(false) } else { Err(replaced()) };

@@ -1,5 +1,6 @@
-//! A cluster that is down, and a portal that is killed.
+//! A cluster or an identity provider that is down, and a portal that is killed.
 
+use crate::support::provider::Provider;
 use crate::support::{Cluster, Portal, ScratchBroker, json};
 
 #[tokio::test]
@@ -106,4 +107,81 @@ async fn one_topic_that_is_closed_to_the_portal_stops_nothing_else() {
     assert_eq!(api.get("/topics/closed-dev").await.expect(200)["drift"], serde_json::json!([]));
     api.delete("/topics/closed-dev").await.expect_problem(422, "lacks a right");
     api.delete("/topics/closed-staging").await.expect(204);
+}
+
+#[tokio::test]
+async fn a_frozen_broker_and_a_wrong_password_hold_up_no_page_and_no_other_cluster() {
+    let mut broker = ScratchBroker::start().await;
+    let builder = Portal::builder().clusters(&["test-int"]).scratch("frozen", &broker).scratch("shut", &broker);
+    // So few connections that one held while waiting for Kafka would stop everything.
+    let builder = builder.cluster_toml("shut", "connection.password = 'wrong'").toml("database.max_connections = 2");
+    let portal = builder.start().await;
+    let (frozen, shut) = (portal.team("payments", "frozen"), portal.team("payments", "shut"));
+    let (healthy, alice) = (portal.team("payments", "test-int"), portal.sign_in("alice").await);
+    let topic = frozen.topic("orders").await;
+    shut.get_until("", |cluster| cluster["error"].as_str().is_some_and(|why| why.contains("uthentication"))).await;
+
+    broker.freeze();
+    let names: Vec<String> = (0..20).map(|n| format!("stuck-{n}")).collect();
+    let stuck = names.iter().flat_map(|name| [&frozen, &shut].map(|team| team.ask_for_topic(name, json!({}))));
+    let everything_else = async {
+        for path in ["/", "/teams", "/audit", "/clusters/main/shut", &format!("/clusters/main/frozen/{topic}")] {
+            assert_eq!(alice.get(path).await.status, 200, "{path}");
+        }
+        let fine = healthy.topic("fine").await;
+        healthy.user_of(&fine, "app").await;
+        healthy.scan().await;
+    };
+    let (stuck, ()) = tokio::join!(futures_util::future::join_all(stuck), everything_else);
+    assert!(stuck.iter().all(|reply| reply.status == 202), "{stuck:?}");
+    frozen.get_until("", |cluster| cluster["up"] == false).await;
+    alice.get("/clusters/main/frozen").await.expect(200, &topic);
+    alice.get("/readyz").await.expect(200, "ready");
+
+    broker.thaw();
+    for name in &names {
+        frozen.get_until(&format!("/topics/{}-dev", portal.name(name)), |topic| topic["status"] == "active").await;
+    }
+}
+
+#[tokio::test]
+async fn nobody_is_signed_out_while_the_identity_provider_is_down() {
+    // On a runtime of its own, whose end closes the provider's port and every connection to it.
+    let host = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let provider = host.spawn(Provider::start()).await.unwrap();
+    provider.script().claims = json!({"groups": ["/teams/payments"]});
+    let issuer = format!("oidc.issuer = {:?}", provider.script().issuer);
+    let mut portal = Portal::builder().clusters(&["test-int"]).toml(&issuer).start().await;
+    let alice = portal.visitor();
+    alice.get("/account").await.expect(200, "Owner of payments");
+
+    tokio::task::spawn_blocking(move || drop(host)).await.unwrap();
+    alice.get("/account").await.expect(200, "Owner of payments");
+    portal.restart().await;
+    assert_eq!(portal.visitor().get("/account").await.status, 503);
+    let tokens = alice.get("/tokens").await;
+    alice.submit(&tokens, "Make the token", &[("name", "during-the-outage")]).await.expect(200, "during-the-outage");
+    portal.team("payments", "test-int").topic("orders").await;
+}
+
+#[tokio::test]
+async fn a_topic_that_is_never_created_leaves_no_acl_that_only_its_grant_kept() {
+    let portal = Portal::builder().clusters(&["test-int"]).start().await;
+    let (payments, broker) = (portal.team("payments", "test-int"), Cluster::named("test-int"));
+    let (old, new, user) = (payments.topic("old").await, portal.name("new-dev"), payments.user("app").await);
+    let grant = payments.grant(&old, &user, "consumer").await;
+
+    let lead = portal.usurp("test-int").await;
+    payments.ask_for_topic("new", json!({})).await.expect(202);
+    let consumer = json!({"principal": user.principal, "role": "consumer"});
+    payments.post(&format!("/topics/{new}/grants"), consumer).await.expect(202);
+    payments.delete(&grant).await.expect(202);
+    portal
+        .sql("UPDATE changes SET not_before = now() + interval '1 hour' WHERE work ->> 'kind' = 'create_topic'")
+        .await;
+    drop(lead);
+    broker.await_acls(&portal.id, &[format!("{}: allow Read on group {}", user.principal, user.name)]).await;
+
+    payments.delete(&format!("/topics/{new}")).await.expect(204);
+    broker.await_acls(&portal.id, &[]).await;
 }

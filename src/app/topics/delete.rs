@@ -71,7 +71,7 @@ impl Desk<'_> {
         }
         if topic.status == Status::Pending && changes::cancel_unsent_create(&mut self.tx, topic.id).await? {
             self.effects.plan.push(Line::new(Sign::Remove, format!("topic {name}, which is not on the broker yet")));
-            topics::remove(&mut self.tx, topic.id).await?;
+            topics::abandon(&mut self.tx, &cluster.name, &topic).await?;
             return self.record(topic.entry("topic.delete").detail("Cancelled before it was created.")).await;
         }
         if cluster.is_production() && !self.actor.admin {

@@ -55,3 +55,8 @@ pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
 pub fn unique_id() -> String {
     format!("t{:09x}", rand::random::<u64>() >> 28)
 }
+
+/// A number that the environment may change, for a longer run than CI's.
+pub fn setting(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}

@@ -18,7 +18,8 @@ pub struct Portal {
     /// `http://127.0.0.1:PORT`.
     pub origin: String,
     process: Option<Process>,
-    replicas: Vec<Process>,
+    /// By origin.
+    replicas: BTreeMap<String, Process>,
     config: toml::Table,
     env: Vec<(String, String)>,
     shared_clusters: Vec<String>,
@@ -128,7 +129,7 @@ impl Portal {
             id: unique_id(),
             origin: format!("http://{address}"),
             process: None,
-            replicas: Vec::new(),
+            replicas: BTreeMap::new(),
             config: stack::config(),
             env: Vec::new(),
             shared_clusters: Vec::new(),
@@ -165,7 +166,8 @@ impl Portal {
 
     /// The binary, in the folder of this portal's `topicdesk.toml`.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_topicdesk"));
+        let other_build = std::env::var_os("TOPICDESK_TEST_BINARY");
+        let mut command = Command::new(other_build.unwrap_or(env!("CARGO_BIN_EXE_topicdesk").into()));
         command.current_dir(self.dir.path()).envs(self.env.iter().cloned());
         command
     }
@@ -230,9 +232,24 @@ impl Portal {
         let mut config = self.config.clone();
         config["server"]["listen"] = format!("127.0.0.1:{port}").into();
         std::fs::write(self.dir.path().join(format!("{name}.toml")), config.to_string()).unwrap();
-        let replica = self.serve(&name, &origin).await;
-        self.replicas.push(replica);
+        self.restart_replica(&origin).await;
         origin
+    }
+
+    /// As [`Self::kill`], for the first process or any replica.
+    pub fn kill_replica(&mut self, origin: &str) {
+        if origin == self.origin { self.kill() } else { drop(self.replicas.remove(origin)) }
+    }
+
+    /// As [`Self::restart`], for the first process or any replica.
+    pub async fn restart_replica(&mut self, origin: &str) {
+        if origin == self.origin {
+            return self.restart().await;
+        }
+        self.kill_replica(origin);
+        let port = origin.rsplit(':').next().unwrap();
+        let replica = self.serve(&format!("replica-{port}"), origin).await;
+        self.replicas.insert(origin.into(), replica);
     }
 
     async fn serve(&self, name: &str, origin: &str) -> Process {
@@ -262,6 +279,37 @@ impl Portal {
 
     pub async fn database(&self) -> PgConnection {
         PgConnection::connect(&self.database_url()).await.unwrap()
+    }
+
+    /// Runs SQL on the portal's database.
+    pub async fn sql(&self, statements: &str) {
+        sqlx::raw_sql(sqlx::AssertSqlSafe(statements.to_string())).execute(&mut self.database().await).await.unwrap();
+    }
+
+    /// Takes a cluster's lead as another replica would, and does no work until the connection is dropped.
+    /// Meanwhile the cluster counts as down, so that changes are answered as pending at once.
+    pub async fn usurp(&self, cluster: &str) -> PgConnection {
+        let evict = "SELECT pg_terminate_backend(pid, 5000) FROM pg_locks JOIN pg_database d ON d.oid = database
+            WHERE datname = current_database() AND locktype = 'advisory' AND (classid, objid) = (2, hashtext($1)::oid)";
+        let mut db = self.database().await;
+        eventually("the lock is taken", async || {
+            sqlx::query(evict).bind(cluster).execute(&mut db).await.unwrap();
+            topicdesk::store::clusters::try_lead(&mut db, cluster).await.unwrap()
+        })
+        .await;
+        topicdesk::store::clusters::mark_down(&mut db, cluster, "It has no leader.").await.unwrap();
+        db
+    }
+
+    /// Waits until the workers have nothing left to do.
+    pub async fn settle(&self) {
+        let sql = "SELECT work::text FROM changes WHERE state = 'pending' ORDER BY id LIMIT 5";
+        let mut db = self.database().await;
+        super::eventually_ok("no change is pending", async || {
+            let pending: Vec<String> = sqlx::query_scalar(sql).fetch_all(&mut db).await.unwrap();
+            if pending.is_empty() { Ok(()) } else { Err(pending) }
+        })
+        .await;
     }
 }
 

@@ -52,11 +52,16 @@ impl Process {
         .await;
     }
 
+    /// Sends a signal, such as `STOP`.
+    pub fn signal(&mut self, name: &str) {
+        self.assert_running();
+        let sent = Command::new("sh").args(["-c", &format!("kill -{name} {}", self.child.id())]).status().unwrap();
+        assert!(sent.success());
+    }
+
     /// Sends SIGTERM and waits for the end.
     pub async fn terminate(mut self) -> ExitStatus {
-        self.assert_running();
-        let sent = Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status().unwrap();
-        assert!(sent.success());
+        self.signal("TERM");
         eventually_ok("the process ends", async || self.child.try_wait().unwrap().ok_or("running")).await
     }
 }

@@ -111,8 +111,9 @@ impl ScratchBroker {
     }
 
     /// Starts one more broker in this one's cluster. It runs until the result is dropped.
-    pub async fn add_broker(&self, id: i32) -> (Process, TempDir) {
-        let (dir, address) = (TempDir::new().unwrap(), format!("CLIENT://127.0.0.1:{}", free_port()));
+    pub async fn add_broker(&self, id: i32) -> Self {
+        let (dir, bootstrap) = (TempDir::new().unwrap(), format!("127.0.0.1:{}", free_port()));
+        let address = format!("CLIENT://{bootstrap}");
         let shared = std::fs::read_to_string(self.dir.path().join("server.properties")).unwrap();
         let own = format!(
             "node.id={id}\nprocess.roles=broker\nlisteners={address}\nadvertised.listeners={address}\nlog.dirs=data\n"
@@ -125,11 +126,10 @@ impl ScratchBroker {
             format!("version=1\nnode.id={id}\ncluster.id={CLUSTER_ID}\n"),
         )
         .unwrap();
-        let mut command = java::command("kafka.Kafka", &self.classpath);
-        let mut process =
-            Process::spawn(command.current_dir(dir.path()).arg("server.properties"), &dir.path().join("broker.log"));
-        process.wait_for_line("Kafka Server started").await;
-        (process, dir)
+        let mut broker =
+            Self { bootstrap, process: None, classpath: self.classpath.clone(), java_options: Vec::new(), dir };
+        broker.resume().await;
+        broker
     }
 
     pub fn cluster(&self) -> Cluster {
@@ -160,6 +160,20 @@ impl ScratchBroker {
 
     pub async fn stop(&mut self) {
         self.process.take().expect("the broker runs").terminate().await;
+    }
+
+    /// Ends the broker with SIGKILL.
+    pub fn kill(&mut self) {
+        self.process = None;
+    }
+
+    /// Leaves the broker's connections open, and has it answer none until [`Self::thaw`].
+    pub fn freeze(&mut self) {
+        self.process.as_mut().expect("the broker runs").signal("STOP");
+    }
+
+    pub fn thaw(&mut self) {
+        self.process.as_mut().expect("the broker runs").signal("CONT");
     }
 
     /// Starts the broker on the ports and data that it had.

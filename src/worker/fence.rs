@@ -1,0 +1,60 @@
+//! Keeps two leaders' writes to Kafka apart.
+//!
+//! Kafka can't tell an old leader from a new one, and a write can wait in the client for a broker
+//! to come back. Arriving after the next leader's writes, it would undo them: bring back a revoked
+//! ACL, or delete a topic made anew. So a leader records how long its write may take, and the next
+//! one waits that long.
+
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+
+use super::leader::Leader;
+use crate::kafka::{self, Kafka};
+use crate::plan::Step;
+use crate::store::clusters;
+
+/// The time limit of a small write to a cluster that has been answering. It keeps a takeover short.
+const BRIEF: Duration = Duration::from_secs(4);
+const PATIENT: Duration = Duration::from_secs(15);
+const FEW_STEPS: usize = 50;
+const RENEWAL: Duration = Duration::from_secs(1);
+
+impl Leader {
+    pub async fn await_earlier_writes(&mut self) -> anyhow::Result<()> {
+        while clusters::is_being_written(&mut self.db, &self.cluster.name).await? {
+            sleep(Duration::from_millis(250)).await;
+        }
+        Ok(())
+    }
+
+    /// Runs steps, unless this replica has lost the lock.
+    pub async fn execute(&mut self, steps: &[Step]) -> anyhow::Result<Vec<kafka::Result<()>>> {
+        if steps.is_empty() {
+            return Ok(Vec::new());
+        }
+        let limit = if self.slow || steps.len() > FEW_STEPS { PATIENT } else { BRIEF };
+        let kafka = self.cluster.kafka.within(limit);
+        let results = self.fenced(limit, kafka.execute(steps)).await?;
+        self.slow = results.iter().any(|result| result.as_ref().is_err_and(kafka::KafkaError::is_transient));
+        Ok(results)
+    }
+
+    /// Any other write to Kafka. The outer error is the database's.
+    pub async fn write<F: Future>(&mut self, write: impl FnOnce(Kafka) -> F) -> anyhow::Result<F::Output> {
+        let write = write(self.cluster.kafka.within(PATIENT));
+        self.fenced(PATIENT, write).await
+    }
+
+    /// `limit` is that of each call in `write`, which gets no further once the lock is lost.
+    async fn fenced<T>(&mut self, limit: Duration, write: impl Future<Output = T>) -> anyhow::Result<T> {
+        let mut write = Box::pin(write);
+        loop {
+            clusters::set_writing(&mut self.db, &self.cluster.name, Some(limit + 2 * RENEWAL)).await?;
+            if let Ok(answer) = timeout(RENEWAL, &mut write).await {
+                clusters::set_writing(&mut self.db, &self.cluster.name, None).await?;
+                return Ok(answer);
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! After a restore from a backup, takes back all that the backup had yet to do. The broker has moved on since.
+
+use std::time::Duration;
+
+use super::leader::{Leader, locked};
+use crate::kafka::KafkaError;
+use crate::model::count;
+use crate::store::audit::{self, Author, Entry};
+use crate::store::changes::{self, Change, Work};
+use crate::store::outbox::{self, Event};
+use crate::store::topics::{self, Status, TopicRecord};
+use crate::store::{Db, grants, recovery, users};
+
+/// Time to look at a grant that has expired in the backup, and may have been given anew since.
+const EXPIRY_GRACE: Duration = Duration::from_secs(86_400);
+
+/// Puts the records back as they were before a change. It asks nothing of Kafka.
+async fn withdraw(db: &mut Db, cluster: &str, change: &Change) -> sqlx::Result<()> {
+    let why = KafkaError::invalid(
+        "Topicdesk's database was restored from a backup, in which this change was still on its way. It was withdrawn: ask again if it is still wanted.",
+    );
+    // With a refusal, the change was already undoing something that never took effect.
+    let undoing = change.refusal.is_some();
+    match (&change.work, topics::by_id(db, change.topic_id.unwrap_or_default()).await?) {
+        (Work::CreateTopic { again: false, .. }, Some(topic)) => topics::remove(db, topic.id).await?,
+        (Work::DeleteTopic { .. } | Work::ClearTopic, Some(topic)) => {
+            let status = if topic.purge_at.is_some() { Status::Quarantined } else { Status::Active };
+            topics::save(db, &TopicRecord { status, ..topic }).await?;
+        }
+        (Work::Quarantine, Some(topic)) => {
+            topics::save(db, &TopicRecord { status: Status::Active, purge_at: None, ..topic }).await?;
+        }
+        // Its throttle may be on the brokers, and the next step removes that.
+        (Work::Replicate { planned: Some(_), .. }, _) => {
+            return changes::advance(db, change.id, &change.work, Some(&why)).await;
+        }
+        (Work::Grant { grant }, _) => grants::remove(db, *grant).await?,
+        (Work::Revoke { grant }, _) if undoing => grants::remove(db, *grant).await?,
+        (Work::RetireCredential { principal }, _) if !undoing => {
+            users::set_retiring(db, cluster, principal, false).await?;
+        }
+        (Work::AddCredential { principal } | Work::RetireCredential { principal }, _) => {
+            users::remove_credential(db, cluster, principal).await?;
+        }
+        (Work::DeleteUser { user }, _) => users::set_deleting(db, *user, false).await?,
+        _ => {}
+    }
+    changes::refuse(db, change.id, &why).await
+}
+
+impl Leader {
+    /// True if the database was restored, in which case what was read from it before no longer holds.
+    pub async fn notice_restore(&mut self) -> anyhow::Result<bool> {
+        if !recovery::is_restored(&mut self.db, &self.cluster.name).await? {
+            return Ok(false);
+        }
+        let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
+        let mut pending = changes::all_pending(&mut tx, cluster).await?;
+        pending.retain(|change| change.work != Work::Scan);
+        for change in pending.iter().rev() {
+            withdraw(&mut tx, cluster, change).await?;
+        }
+        recovery::keep_grants(&mut tx, cluster).await?;
+        let expired = recovery::defer_expiries(&mut tx, cluster, EXPIRY_GRACE).await?;
+        let mut quarantined = topics::all(&mut tx, cluster, None).await?;
+        quarantined.retain(|topic| topic.status == Status::Quarantined);
+        for topic in &quarantined {
+            topics::restart_quarantine(&mut tx, topic.id, self.cluster.quarantine).await?;
+        }
+        recovery::acknowledge(&mut tx, cluster).await?;
+
+        let text = format!(
+            "The database was restored from a backup, or was off for a long time. Withdrew {}, restarted {} and gave {} one more day.",
+            count(pending.len(), "pending change"),
+            count(quarantined.len(), "quarantine"),
+            count(expired, "expired grant"),
+        );
+        tracing::warn!(cluster, "{text}");
+        if !pending.is_empty() || !quarantined.is_empty() || expired > 0 {
+            let entry = Entry::new("cluster.recover", cluster).on(cluster).detail(&text);
+            audit::record(&mut tx, &Author::portal(), &entry).await?;
+            let (cluster, path) = (cluster.clone(), format!("/audit?cluster={cluster}"));
+            let event = Event { kind: "cluster.recovered", cluster, teams: Vec::new(), for_admins: true, text, path };
+            outbox::notify(&mut tx, &event).await?;
+        }
+        tx.commit().await?;
+        Ok(true)
+    }
+}
