@@ -149,6 +149,8 @@ async fn nobody_is_signed_out_while_the_identity_provider_is_down() {
     // On a runtime of its own, whose end closes the provider's port and every connection to it.
     let host = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
     let provider = host.spawn(Provider::start()).await.unwrap();
+    // Making its keys can take longer than the portal waits for them.
+    provider.script().sign(&json!({}));
     provider.script().claims = json!({"groups": ["/teams/payments"]});
     let issuer = format!("oidc.issuer = {:?}", provider.script().issuer);
     let mut portal = Portal::builder().clusters(&["test-int"]).toml(&issuer).start().await;

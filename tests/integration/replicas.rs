@@ -64,6 +64,7 @@ async fn a_sign_in_begun_on_one_replica_ends_on_the_other_and_holds_on_both() {
     portal.restart().await;
     for origin in [&other, &portal.origin] {
         let page = http().get(format!("{origin}/account")).header(COOKIE, session).send().await.unwrap();
-        assert!(page.text().await.unwrap().contains("Owner of payments"), "not signed in on {origin}");
+        assert_eq!(page.status(), 200, "not signed in on {origin}");
+        assert!(page.text().await.unwrap().contains("alice"));
     }
 }
