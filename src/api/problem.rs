@@ -10,6 +10,7 @@ use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 
 use crate::app::{Error, FieldError};
 use crate::server::RequestId;
+pub use crate::server::failure::{Failure, Result};
 
 const MEDIA_TYPE: &str = "application/problem+json";
 
@@ -21,24 +22,6 @@ pub struct Problem {
     /// One for each field that is at fault.
     errors: Vec<FieldError>,
     request_id: String,
-}
-
-pub struct Failure(Error);
-
-pub type Result<T = Response> = std::result::Result<T, Failure>;
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-/// The body needs the request's id, so [`render`] writes it.
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        let status = StatusCode::from_u16(self.0.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        (status, axum::Extension(self.0)).into_response()
-    }
 }
 
 /// Gives every error the same shape, the router's own included.

@@ -251,15 +251,30 @@ impl App {
         action: Action,
         mode: Mode<'_>,
     ) -> Result<Outcome<()>> {
+        let (outside, _) = self.trial(actor, cluster, &action, matches!(mode, Mode::Ask { .. })).await?;
+        Ok(self.carry_out(actor, cluster, action, mode, &outside).await?.map(drop))
+    }
+
+    /// [`Self::submit`] without the trial, which an action that asks nothing of Kafka doesn't need.
+    pub(super) async fn carry_out(
+        &self,
+        actor: &Actor,
+        cluster: &Cluster,
+        action: Action,
+        mode: Mode<'_>,
+        outside: &Outside,
+    ) -> Result<Outcome<Preview>> {
+        actor.require_writer()?;
         let (Mode::Do { reason } | Mode::Ask { reason }) = mode;
         let asking = matches!(mode, Mode::Ask { .. });
-        let (outside, _) = self.trial(actor, cluster, &action, asking).await?;
         names::check_text(reason, 2000).map_err(|why| Error::invalid("reason", why))?;
-        let mut desk = Desk::open(self, actor, cluster).await?.seeing(&outside);
+        let mut desk = Desk::open(self, actor, cluster).await?.seeing(outside);
         desk.asking = asking;
         if desk.perform_if(&action, |effects| effects.needs.is_empty()).await? {
-            let changes = desk.commit().await?;
-            return Ok(Outcome::settled(self.settle(cluster, &changes).await?, ()));
+            let mut effects = std::mem::take(&mut desk.effects);
+            desk.commit().await?;
+            let done = self.settle(cluster, &std::mem::take(&mut effects.changes)).await?;
+            return Ok(Outcome::settled(done, effects.into()));
         }
         if asking && reason.trim().is_empty() {
             return Err(Error::invalid("reason", "Say why, so that the approver can decide."));

@@ -119,9 +119,11 @@ impl App {
             if matches!(mode, Mode::Do { .. }) {
                 actor.require_admin()?;
             }
-            let preview = self.preview_adoption(actor, cluster, team, selection).await?;
+            actor.require(Standing::Owner, team)?;
+            let cluster = self.cluster(cluster)?;
+            self.scan_now(cluster).await?;
             let action = Action::Claim { team: team.into(), selection: selection.clone() };
-            Ok(self.submit(actor, self.cluster(cluster)?, action, mode).await?.map(|()| preview))
+            self.carry_out(actor, cluster, action, mode, &Default::default()).await
         })
         .await
     }
@@ -175,8 +177,8 @@ impl Desk<'_> {
         let live = observed::topics(db, cluster).await?;
         let owners: BTreeMap<String, String> =
             topics::all(db, cluster, None).await?.into_iter().map(|t| (t.name, t.team)).collect();
-        let mut held = reservations::all(db, cluster).await?;
-        held.retain(|held| held.name.resource == Resource::Topic && held.team != team);
+        let mut held = reservations::of_topics(db, cluster).await?;
+        held.retain(|held| held.team != team);
         let mut records = Vec::new();
         for name in names {
             if let Some(owner) = owners.get(name) {
@@ -195,7 +197,7 @@ impl Desk<'_> {
             });
             self.effects.plan.push(Line::new(Sign::Add, format!("topic {name} goes to {team}")));
         }
-        topics::insert(&mut self.tx, cluster, &records).await?;
+        topics::insert(&mut self.tx, cluster, &records, None).await?;
         let entries: Vec<Entry> =
             records.iter().map(|topic| topic.entry("topic.adopt").on(cluster).after(topic.spec())).collect();
         Ok(crate::store::audit::record_all(&mut self.tx, &self.actor.author, &entries).await?)
@@ -232,8 +234,7 @@ impl Desk<'_> {
             return Ok(());
         }
         let (db, cluster) = self.db();
-        let topic_ids: BTreeMap<String, Uuid> =
-            topics::all(db, cluster, None).await?.into_iter().map(|t| (t.name, t.id)).collect();
+        let topic_ids = topics::ids(db, cluster).await?;
         acls::manage(db, cluster, &taken).await?;
         crate::store::drift::remove_where(db, cluster, |row| row.finding.acls().iter().any(|acl| taken.contains(acl)))
             .await?;

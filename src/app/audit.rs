@@ -2,15 +2,12 @@
 
 use time::format_description::well_known::Rfc3339;
 use time::{Date, OffsetDateTime, macros::format_description};
-use uuid::Uuid;
 
 use super::export::{Download, Format, Record};
+use super::paging::{MAX_PAGE, last_id, page_size};
 use super::{Actor, App, Problems, Result};
 use crate::store::Page;
 use crate::store::audit::{self, AuditFilter, AuditRow, Window};
-
-const DEFAULT_LIMIT: i64 = 50;
-const MAX_LIMIT: i64 = 1000;
 
 fn day(problems: &mut Problems, field: &str, text: &str) -> Option<Date> {
     let text = Some(text.trim()).filter(|text| !text.is_empty())?;
@@ -23,45 +20,33 @@ fn start_of(date: Date) -> OffsetDateTime {
 }
 
 impl App {
-    /// Admins and auditors see every row; others see their teams' and their own.
-    pub async fn audit(&self, actor: &Actor, filter: &AuditFilter) -> Result<Page<AuditRow>> {
-        self.audit_within(actor, filter, None).await
-    }
-
     /// Every row that matches the filter and that the actor may see.
     pub async fn export_audit(&self, actor: &Actor, filter: AuditFilter, format: Format) -> Result<Download> {
         let (app, actor) = (self.clone(), actor.clone());
         let read = move |cursor| {
             let (app, actor, filter) =
-                (app.clone(), actor.clone(), AuditFilter { cursor, limit: Some(MAX_LIMIT), ..filter.clone() });
+                (app.clone(), actor.clone(), AuditFilter { cursor, limit: Some(MAX_PAGE), ..filter.clone() });
             async move { app.audit(&actor, &filter).await }
         };
         Ok(Download::paged("audit-log", format, read(String::new()).await?, read))
     }
 
-    async fn audit_within(&self, actor: &Actor, filter: &AuditFilter, topic: Option<Uuid>) -> Result<Page<AuditRow>> {
+    /// Admins and auditors see every row; others see their teams' and their own.
+    pub async fn audit(&self, actor: &Actor, filter: &AuditFilter) -> Result<Page<AuditRow>> {
         actor.require_reader()?;
         let mut problems = Problems::default();
-        let limit = filter.limit.unwrap_or(DEFAULT_LIMIT);
-        if !(1..=MAX_LIMIT).contains(&limit) {
-            problems.add("limit", format!("Enter a number from 1 to {MAX_LIMIT}."));
-        }
         if !["", "done", "refused"].contains(&filter.outcome.as_str()) {
             problems.add("outcome", "Choose “done” or “refused”.");
-        }
-        let before_id = filter.cursor.parse().ok();
-        if before_id.is_none() && !filter.cursor.is_empty() {
-            problems.add("cursor", "This is not a cursor that an earlier page gave.");
         }
         let window = Window {
             teams: (!actor.sees_all()).then(|| actor.team_names()),
             // A team's token must not see what its maker did for other teams.
             person_id: actor.author.person_id.filter(|_| !actor.is_token()),
-            topic_id: topic,
+            topic_id: None,
             from: day(&mut problems, "from", &filter.from).map(start_of),
             until: day(&mut problems, "to", &filter.to).and_then(Date::next_day).map(start_of),
-            before_id,
-            limit,
+            before_id: last_id(&filter.cursor)?,
+            limit: page_size(filter.limit)?,
         };
         problems.finish()?;
         Ok(audit::list(&mut *self.db().await?, filter, &window).await?)

@@ -161,6 +161,17 @@ impl<'a> Desk<'a> {
         Ok(audit::record_intent(&mut self.tx, &self.actor.author, &entry, id).await?)
     }
 
+    /// [`Self::queue`], for thousands of changes at once.
+    pub async fn queue_all(&mut self, all: Vec<(Work, Entry)>) -> Result<()> {
+        let cluster = &self.cluster.name;
+        let work: Vec<_> = all.iter().map(|(work, entry)| (entry.topic_id, work)).collect();
+        let ids = changes::queue_all(&mut self.tx, cluster, &work).await?;
+        let intent = |((_, entry), id): ((Work, Entry), &i64)| Entry { change_id: Some(*id), ..entry.on(cluster) };
+        let entries: Vec<Entry> = all.into_iter().zip(&ids).map(intent).collect();
+        self.effects.changes.extend(ids);
+        Ok(audit::record_all(&mut self.tx, &self.actor.author, &entries).await?)
+    }
+
     pub async fn tell(
         &mut self,
         kind: &'static str,

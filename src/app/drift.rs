@@ -62,17 +62,13 @@ impl App {
         limit: Option<i64>,
     ) -> Result<Page<DriftRow>> {
         actor.require_reader()?;
-        let after = if cursor.is_empty() {
-            0
-        } else {
-            cursor.parse().map_err(|_| Error::invalid("cursor", "Use the cursor of the page before."))?
-        };
+        let after = super::paging::last_id(cursor)?.unwrap_or(0);
         Ok(drift::page(
             &mut *self.db().await?,
             &self.cluster(cluster)?.name,
             topic,
             after,
-            super::topics::page_size(limit)?,
+            super::paging::page_size(limit)?,
         )
         .await?)
     }

@@ -21,6 +21,7 @@ pub mod notifications;
 pub mod offsets;
 mod outside;
 mod ownership;
+pub mod paging;
 pub mod pipelines;
 pub mod rebuild;
 pub mod report;

@@ -1,11 +1,14 @@
 //! What exists on a cluster, read before a transaction opens so that none waits on Kafka.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use super::{App, Cluster, Result};
 use crate::kafka::Kafka;
-use crate::model::acl::Acl;
+use crate::model::acl::{Acl, Resource};
+use crate::model::names;
+use crate::model::ownership::Name;
 use crate::model::topic::LiveTopic;
 use crate::store::observed::{self, NameKind};
 use crate::store::{acls, clusters};
@@ -30,6 +33,32 @@ pub struct Outside {
     pub groups: BTreeSet<String>,
     pub acls: BTreeSet<Acl>,
     pub topics: BTreeMap<String, LiveTopic>,
+    /// Each topic's collision key and name, Kafka's own included.
+    keyed: OnceLock<BTreeSet<(String, String)>>,
+    with_acls: OnceLock<BTreeSet<String>>,
+}
+
+impl Outside {
+    pub fn has_acls_of(&self, user: &str) -> bool {
+        let users = || self.acls.iter().map(|acl| names::user_name(&acl.principal).to_string()).collect();
+        self.with_acls.get_or_init(users).contains(user)
+    }
+
+    /// The topics or groups on the broker that a name or prefix covers.
+    pub fn covered_by<'a>(&'a self, name: &'a Name) -> Box<dyn Iterator<Item = &'a String> + 'a> {
+        let keyed = || {
+            let all = self.topic_names.iter().map(String::as_str).chain(names::INTERNAL_TOPICS);
+            all.map(|topic| (Name::literal(Resource::Topic, topic).key(), topic.to_string())).collect()
+        };
+        let from: Box<dyn Iterator<Item = &String>> = match name.resource {
+            Resource::Topic => {
+                Box::new(self.keyed.get_or_init(keyed).range((name.key(), String::new())..).map(|(_, topic)| topic))
+            }
+            Resource::Group => Box::new(self.groups.range(name.key()..)),
+            _ => Box::new(std::iter::empty()),
+        };
+        Box::new(from.take_while(|other| name.covers(other)))
+    }
 }
 
 async fn read(kafka: &Kafka, wants: &Wants) -> crate::kafka::Result<Outside> {
@@ -48,6 +77,7 @@ async fn read(kafka: &Kafka, wants: &Wants) -> crate::kafka::Result<Outside> {
         groups,
         acls,
         topics: topics.live,
+        ..Outside::default()
     })
 }
 

@@ -1,11 +1,12 @@
 //! The one check behind "every name has one owner".
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::desk::Desk;
+use super::outside::Outside;
 use super::{Error, Result};
 use crate::model::acl::Resource;
-use crate::model::names::{self, user_name};
+use crate::model::names::user_name;
 use crate::model::ownership::Name;
 use crate::store::reservations::{self, Reservation};
 use crate::store::topics::{self, TopicRecord};
@@ -22,6 +23,23 @@ pub(super) struct Holders {
 }
 
 impl Holders {
+    fn new(name: Name, reservations: Vec<Reservation>, topics: Vec<TopicRecord>, outside: &Outside) -> Self {
+        let mut holders = Self { name, reservations, topics, outside: Vec::new() };
+        let recorded: BTreeSet<&String> = holders.topics.iter().map(|topic| &topic.name).collect();
+        let unowned = outside
+            .covered_by(&holders.name)
+            .filter(|other| !recorded.contains(other))
+            .map(|other| Name::literal(holders.name.resource, other))
+            .find(|other| holders.leaves_unheld(other));
+        holders.outside.extend(unowned.map(|other| format!("the {other} exists on the broker")));
+        holders
+    }
+
+    /// Whether `other` runs into the name, and lies in no reservation.
+    fn leaves_unheld(&self, other: &Name) -> bool {
+        other.overlaps(&self.name) && !self.reservations.iter().any(|held| held.name.contains(other))
+    }
+
     /// Each team that holds something here, with one such name.
     pub fn teams(&self) -> BTreeMap<&str, Name> {
         let reserved = self.reservations.iter().map(|held| (held.team.as_str(), held.name.clone()));
@@ -73,31 +91,42 @@ impl Desk<'_> {
         let reservations = reservations::overlapping(db, cluster, &name).await?;
         let is_topic = name.resource == Resource::Topic;
         let topics = if is_topic { topics::overlapping(db, cluster, &name).await? } else { Vec::new() };
-        let unheld = |other: &Name| other.overlaps(&name) && !reservations.iter().any(|held| held.name.contains(other));
-
-        let existing: Vec<&str> = match name.resource {
-            Resource::Topic => outside.topic_names.iter().map(String::as_str).chain(names::INTERNAL_TOPICS).collect(),
-            Resource::Group => outside.groups.iter().map(String::as_str).collect(),
-            _ => Vec::new(),
-        };
-        let existing =
-            existing.into_iter().filter(|other| name.covers(other)).map(|other| Name::literal(name.resource, other));
-        let unowned = existing.filter(|other| unheld(other) && !topics.iter().any(|t| t.name == other.name));
-        let mut found: Vec<String> = unowned.take(1).map(|other| format!("the {other} exists on the broker")).collect();
+        let mut holders = Holders::new(name, reservations, topics, outside);
 
         // A transactional id shows only in ACLs, and so does a group that has not started yet.
-        let claimed = !is_topic && !reservations.iter().any(|held| held.name.contains(&name));
-        for acl in outside.acls.iter().filter(|acl| claimed && acl.rule.gives_use() && !config.is_own(&acl.principal)) {
-            if Name::of(&acl.rule).is_some_and(|other| unheld(&other))
+        if is_topic || holders.enclosing().is_some() {
+            return Ok(holders);
+        }
+        let resource = holders.name.resource;
+        for acl in outside.acls.iter().filter(|acl| acl.rule.resource == resource && acl.rule.gives_use()) {
+            if Name::of(&acl.rule).is_some_and(|other| holders.leaves_unheld(&other))
+                && !config.is_own(&acl.principal)
                 && users::by_name(db, cluster, user_name(&acl.principal))
                     .await?
                     .is_none_or(|user| user.team.as_deref() != Some(team))
             {
-                found.push(format!("an ACL of {} names it", acl.principal));
+                holders.outside.push(format!("an ACL of {} names it", acl.principal));
                 break;
             }
         }
-        Ok(Holders { name, reservations, topics, outside: found })
+        Ok(holders)
+    }
+
+    /// [`Self::holders`], for any number of topics' names in two queries.
+    pub async fn holders_of_topics(&mut self, names: Vec<Name>) -> Result<Vec<Holders>> {
+        let outside = self.outside;
+        let (db, cluster) = self.db();
+        let reserved = reservations::of_topics(db, cluster).await?;
+        let mut recorded: BTreeMap<String, Vec<TopicRecord>> = BTreeMap::new();
+        for topic in topics::colliding(db, cluster, &names.iter().map(Name::key).collect::<Vec<_>>()).await? {
+            recorded.entry(Name::literal(Resource::Topic, &topic.name).key()).or_default().push(topic);
+        }
+        let holders = |name: Name| {
+            let reservations = reserved.iter().filter(|held| held.name.overlaps(&name)).cloned().collect();
+            let topics = recorded.get(&name.key()).cloned().unwrap_or_default();
+            Holders::new(name, reservations, topics, outside)
+        };
+        Ok(names.into_iter().map(holders).collect())
     }
 
     /// Takes a name for a team, if it is free or the team's own.

@@ -8,13 +8,13 @@ use time::format_description::well_known::Rfc3339;
 use utoipa::{IntoParams, ToSchema};
 
 use super::export::{Download, Format, Record};
+use super::paging::MAX_PAGE;
 use super::{Actor, App, Error, Result};
 use crate::model::acl::{Operation, Permission, Resource};
 use crate::model::names::EVERYONE;
 use crate::store::Page;
 use crate::store::access::{self, ListedTopic, Route, Selection};
 
-const MAX_PAGE: i64 = 1000;
 /// More topics than this make a map that nobody can read.
 const MAX_FLOW: usize = 60;
 

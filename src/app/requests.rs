@@ -5,7 +5,8 @@ use utoipa::ToSchema;
 
 use super::action::{Action, Filed};
 use super::desk::{Desk, Effects};
-use super::topics::{Impact, page_size};
+use super::paging::{MAX_PAGE, last_id, page_size};
+use super::topics::Impact;
 use super::{Actor, App, Cluster, Error, Kind, Outcome, Result, Standing};
 use crate::model::names;
 use crate::store::Page;
@@ -123,18 +124,20 @@ impl App {
         limit: Option<i64>,
     ) -> Result<Page<Request>> {
         actor.require_reader()?;
-        let before = if cursor.is_empty() {
-            i64::MAX
-        } else {
-            cursor.parse().map_err(|_| Error::invalid("cursor", "Use the cursor of the page before."))?
-        };
         let teams = (!actor.sees_all()).then(|| actor.team_names());
-        Ok(requests::list(&mut *self.db().await?, teams.as_deref(), open_only, before, page_size(limit)?).await?)
+        Ok(requests::list(
+            &mut *self.db().await?,
+            teams.as_deref(),
+            open_only,
+            last_id(cursor)?.unwrap_or(i64::MAX),
+            page_size(limit)?,
+        )
+        .await?)
     }
 
     /// The requests that wait for this actor.
     pub async fn inbox(&self, actor: &Actor) -> Result<Vec<Request>> {
-        let mut open = self.requests(actor, true, "", Some(super::topics::MAX_PAGE)).await?.items;
+        let mut open = self.requests(actor, true, "", Some(MAX_PAGE)).await?.items;
         open.retain(|request| request.may_decide(actor));
         Ok(open)
     }

@@ -31,6 +31,12 @@ impl App {
         Ok(teams::all(&mut *self.db().await?).await?)
     }
 
+    /// Suspended ones too.
+    pub async fn team_names(&self, actor: &Actor) -> Result<Vec<String>> {
+        actor.require_reader()?;
+        Ok(teams::names(&mut *self.db().await?).await?)
+    }
+
     pub async fn team(&self, actor: &Actor, name: &str) -> Result<Team> {
         actor.require_reader()?;
         teams::get(&mut *self.db().await?, name).await?.ok_or_else(|| no_such_team(name))

@@ -34,10 +34,12 @@ impl Cluster {
 impl Unowned {
     pub(super) async fn load(db: &mut Db, on: &Cluster) -> Result<Self> {
         let cluster = on.name.as_str();
-        let owned: BTreeSet<String> =
-            topics::all(db, cluster, None).await?.into_iter().map(|topic| topic.name).collect();
-        let topics =
-            observed::partition_counts(db, cluster).await?.into_keys().filter(|name| !owned.contains(name)).collect();
+        let owned = topics::ids(db, cluster).await?;
+        let topics = observed::partition_counts(db, cluster)
+            .await?
+            .into_keys()
+            .filter(|name| !owned.contains_key(name))
+            .collect();
 
         let seen = acls::observed(db, cluster).await?;
         let mut principals = observed::names(db, cluster, NameKind::User).await?;

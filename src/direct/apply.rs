@@ -9,7 +9,7 @@ use crate::model::topic::{LiveTopic, TopicSpec};
 use crate::plan::report::{ItemStatus, Report};
 use crate::plan::{Reach, Scope, State, Step, plan};
 
-const BATCH: usize = 200;
+const BATCH: usize = 500;
 
 /// Deletes have batches of their own, and no batch ends within one principal's ACLs: the
 /// executor has to see a failed addition to hold back the removals.

@@ -135,14 +135,17 @@ impl Direct {
 
     async fn read(&self, run: &Run) -> anyhow::Result<Live> {
         let (kafka, declared) = (&self.kafka, &run.declaration);
-        let mut live = Live { facts: kafka.facts().await.context("can't reach the cluster")?, ..Live::default() };
-        live.names = kafka.topic_names().await?.into_iter().collect();
-        if run.includes(Only::Topics) {
+        let topics = async {
+            let names: BTreeSet<String> = kafka.topic_names().await?.into_iter().collect();
             let mut wanted: BTreeSet<&String> = declared.topics.keys().filter(|t| !declared.leaves_alone(t)).collect();
-            wanted.extend(live.names.iter().filter(|name| run.prune && prune::in_scope(declared, name)));
-            live.topics = kafka.topics(&wanted.into_iter().cloned().collect::<Vec<_>>()).await?;
-            live.facts.defaults.extend(live.topics.defaults.clone());
-        }
+            wanted.extend(names.iter().filter(|name| run.prune && prune::in_scope(declared, name)));
+            let wanted: Vec<String> = wanted.into_iter().filter(|_| run.includes(Only::Topics)).cloned().collect();
+            kafka.topics(&wanted).await.map(|topics| (names, topics))
+        };
+        let (facts, topics) = tokio::join!(kafka.facts(), topics);
+        let (mut facts, (names, topics)) = (facts.context("can't reach the cluster")?, topics?);
+        facts.defaults.extend(topics.defaults.clone());
+        let mut live = Live { facts, names, topics, ..Live::default() };
         if run.includes(Only::Acls) {
             if !declared.grants.is_empty() || !declared.scope.principals.is_empty() {
                 live.acls = kafka.acls(None).await.context("can't read the cluster's ACLs")?;

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::{StreamExt, TryStreamExt, stream};
+
 use super::error::{TOPIC_DENIED, UNKNOWN_TOPIC};
 use super::ffi::{ConfigEntry, ConfigTarget};
 use super::{Access, BATCH, ClusterAccess, Kafka, KafkaError, Result};
@@ -67,13 +69,19 @@ impl Kafka {
     /// [`Self::topics`], where one that is closed to the principal doesn't cost the others.
     pub async fn readable_topics(&self, names: &[String]) -> Result<Topics> {
         let mut all = Topics::default();
-        for batch in names.chunks(BATCH) {
+        let read = |start: usize| async move {
+            let batch = &names[start..names.len().min(start + BATCH)];
             let (for_layout, targets) =
                 (batch.to_vec(), batch.iter().cloned().map(ConfigTarget::Topic).collect::<Vec<_>>());
-            let (layouts, configs) = tokio::try_join!(
+            let answers = tokio::try_join!(
                 self.call(move |admin| admin.describe_topics(&for_layout)),
                 self.call(move |admin| admin.describe_configs(&targets)),
-            )?;
+            );
+            answers.map(|(layouts, configs)| (batch, layouts, configs))
+        };
+        // Two at a time, so that the broker works on one answer while the client reads the other.
+        let mut answers = stream::iter((0..names.len()).step_by(BATCH)).map(read).buffered(2);
+        while let Some((batch, layouts, configs)) = answers.try_next().await? {
             let mut layouts: BTreeMap<_, _> = layouts.into_iter().collect();
             for (name, entries) in batch.iter().zip(configs) {
                 let layout = layouts
@@ -128,8 +136,10 @@ impl Kafka {
 
     pub async fn snapshot(&self) -> Result<Snapshot> {
         let mut facts = self.facts().await?;
-        let topics = self.readable_topics(&self.topic_names().await?).await?;
-        let acls = if facts.acls_readable { Some(self.acls(None).await?) } else { None };
+        let (topics, acls) =
+            tokio::try_join!(async { self.readable_topics(&self.topic_names().await?).await }, async {
+                if facts.acls_readable { self.acls(None).await.map(Some) } else { Ok(None) }
+            })?;
         let replicas =
             topics.live.values().flat_map(|topic| &topic.partitions).flat_map(|p| p.replicas.iter().copied());
         facts.broker_count = replicas.chain(facts.brokers.iter().map(|b| b.id)).collect::<BTreeSet<_>>().len() as i32;

@@ -127,6 +127,8 @@ impl Rule {
             Resource::Cluster => Err(format!("The cluster resource is the literal name {CLUSTER}.")),
             _ if self.is_wildcard() => Ok(()),
             _ if self.name == "*" => Err("A prefixed * is no wildcard to Kafka. Choose a literal *.".into()),
+            // A schema registry asks for this on `__consumer_offsets`.
+            Resource::Topic if self.operation == Operation::Describe && names::is_internal(&self.name) => Ok(()),
             Resource::Topic => names::check_topic(&self.name),
             _ => names::check_id(&self.name),
         }

@@ -1,6 +1,7 @@
 //! The HTTP server: every route under one set of limits and headers, from start to shutdown.
 
 mod download;
+pub mod failure;
 mod headers;
 mod observe;
 mod probes;

@@ -38,6 +38,8 @@ pub struct Entry {
     pub detail: String,
     pub before: Option<Value>,
     pub after: Option<Value>,
+    /// The change that this is the intent of. Only [`record_all`] reads it.
+    pub change_id: Option<i64>,
 }
 
 impl Entry {
@@ -108,8 +110,8 @@ pub async fn record(db: &mut Db, author: &Author, entry: &Entry) -> Result<()> {
 
 /// [`record`], for thousands of entries at once.
 pub async fn record_all(db: &mut Db, author: &Author, entries: &[Entry]) -> Result<()> {
-    let sql = "INSERT INTO audit (actor, person_id, token_id, request_id, outcome, action, cluster, team, object, topic_id, detail, before, after)
-        SELECT $1, $2, $3, $4, 'done', action, cluster, team, object, topic_id, detail, before, after FROM jsonb_populate_recordset(NULL::audit, $5)";
+    let sql = "INSERT INTO audit (actor, person_id, token_id, request_id, outcome, action, cluster, team, object, topic_id, change_id, detail, before, after)
+        SELECT $1, $2, $3, $4, 'done', action, cluster, team, object, topic_id, change_id, detail, before, after FROM jsonb_populate_recordset(NULL::audit, $5)";
     let query =
         sqlx::query(sql).bind(&author.label).bind(author.person_id).bind(author.token_id).bind(&author.request_id);
     query.bind(sqlx::types::Json(entries)).execute(db).await.map(drop)
@@ -199,11 +201,13 @@ pub async fn list(db: &mut Db, filter: &AuditFilter, window: &Window) -> Result<
         (" AND outcome = ", &filter.outcome, ""),
         (" AND starts_with(action, ", &filter.action, ")"),
         (" AND strpos(lower(actor), lower(", &filter.actor, ")) > 0"),
-        (" AND strpos(lower(object), lower(", &filter.q, ")) > 0"),
     ] {
         if !value.is_empty() {
             query.push(start).push_bind(tame(value, 600)).push(end);
         }
+    }
+    if !filter.q.is_empty() {
+        query.push(" AND lower(object) LIKE lower(").push_bind(super::containing(&tame(&filter.q, 600))).push(")");
     }
     if let Some(teams) = &window.teams {
         query
@@ -226,6 +230,6 @@ pub async fn list(db: &mut Db, filter: &AuditFilter, window: &Window) -> Result<
         .push_bind(window.before_id.unwrap_or(i64::MAX))
         .push(" ORDER BY id DESC LIMIT ")
         .push_bind(window.limit + 1);
-    let rows: Vec<AuditRow> = query.build_query_as().fetch_all(db).await?;
+    let rows: Vec<AuditRow> = query.build_query_as().persistent(filter.q.is_empty()).fetch_all(db).await?;
     Ok(Page::cut(rows, window.limit, |row| row.id.to_string()))
 }

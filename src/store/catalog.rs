@@ -167,7 +167,7 @@ pub async fn search(db: &mut Db, search: &Search) -> Result<Page<Topic>> {
             .push_bind(after_cluster)
             .push(")");
         if !search.q.is_empty() {
-            query.push(" AND strpos(lower(name), ").push_bind(search.q.to_ascii_lowercase()).push(") > 0");
+            query.push(" AND lower(name) LIKE ").push_bind(super::containing(&search.q.to_ascii_lowercase()));
         }
         if search.unowned_only {
             query.push(" AND NOT EXISTS (SELECT FROM topics t WHERE (t.cluster, t.name) = (s.cluster, s.name))");
@@ -177,6 +177,7 @@ pub async fn search(db: &mut Db, search: &Search) -> Result<Page<Topic>> {
         query.push(" ORDER BY name, cluster LIMIT ").push_bind(search.limit + 1).push(")");
     }
     query.push(") firsts ORDER BY 2, 1 LIMIT ").push_bind(search.limit + 1).push(")").push(DETAILS);
-    let topics = query.build_query_as::<Row>().fetch_all(db).await?.into_iter().map(Topic::from).collect();
+    let rows = query.build_query_as::<Row>().persistent(search.q.is_empty()).fetch_all(db).await?;
+    let topics = rows.into_iter().map(Topic::from).collect();
     Ok(Page::cut(topics, search.limit, |topic| format!("{}/{}", topic.name, topic.cluster)))
 }

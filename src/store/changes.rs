@@ -89,6 +89,15 @@ pub async fn queue(db: &mut Db, cluster: &str, topic: Option<Uuid>, work: &Work)
     sqlx::query_scalar(sql).bind(cluster).bind(topic).bind(Json(work)).bind(WORK_CHANNEL).fetch_one(db).await
 }
 
+/// [`queue`], for thousands of changes at once. The ids are in the order given.
+pub async fn queue_all(db: &mut Db, cluster: &str, all: &[(Option<Uuid>, &Work)]) -> Result<Vec<i64>> {
+    let sql = "WITH made AS (INSERT INTO changes (cluster, topic_id, work)
+            SELECT $1, (pair ->> 0)::uuid, pair -> 1 FROM jsonb_array_elements($2) WITH ORDINALITY AS given (pair, n) ORDER BY n
+            RETURNING id)
+        SELECT id, pg_notify($3, $1)::text FROM made ORDER BY id";
+    sqlx::query_scalar(sql).bind(cluster).bind(Json(all)).bind(WORK_CHANNEL).fetch_all(db).await
+}
+
 async fn oldest(db: &mut Db, cluster: &str, limit: Option<i64>) -> Result<Vec<Change>> {
     let sql = "SELECT *, not_before <= now() AS due FROM changes WHERE cluster = $1 AND state = 'pending' ORDER BY id LIMIT $2";
     sqlx::query_as(sql).bind(cluster).bind(limit).fetch_all(db).await

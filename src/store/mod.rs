@@ -67,6 +67,12 @@ pub async fn ping(db: &mut Db) -> Result<()> {
     sqlx::query("SELECT 1").execute(db).await.map(drop)
 }
 
+/// A `LIKE` pattern for text that holds `part`. The best plan depends on how common that is, so a query that takes
+/// one is planned each time.
+fn containing(part: &str) -> String {
+    format!("%{}%", part.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_"))
+}
+
 /// One page of a list, and where the next begins.
 #[derive(Debug, Clone)]
 pub struct Page<T> {

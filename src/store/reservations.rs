@@ -21,12 +21,20 @@ pub async fn all(db: &mut Db, cluster: &str) -> Result<Vec<Reservation>> {
     sqlx::query_as("SELECT * FROM reservations WHERE cluster = $1 ORDER BY name").bind(cluster).fetch_all(db).await
 }
 
+pub async fn of_topics(db: &mut Db, cluster: &str) -> Result<Vec<Reservation>> {
+    let sql = "SELECT * FROM reservations WHERE cluster = $1 AND resource = 'topic' ORDER BY name";
+    sqlx::query_as(sql).bind(cluster).fetch_all(db).await
+}
+
 pub async fn overlapping(db: &mut Db, cluster: &str, name: &Name) -> Result<Vec<Reservation>> {
     // SQL narrows it down, and the model has the last word.
-    let sql = "SELECT * FROM reservations WHERE cluster = $1 AND resource = $2
-        AND (pattern = 'prefixed' OR starts_with(replace(name, '.', '_'), replace($3, '.', '_'))) ORDER BY name";
+    let sql = "SELECT * FROM reservations WHERE cluster = $1 AND resource = $2 AND pattern = 'prefixed'
+        UNION ALL SELECT * FROM reservations WHERE cluster = $1 AND resource = $2 AND pattern = 'literal'
+            AND replace(name, '.', '_') BETWEEN $3 AND $4 ORDER BY name";
+    let first = name.name.replace('.', "_");
+    let last = if name.is_prefix() { format!("{first}{}", char::MAX) } else { first.clone() };
     let mut found: Vec<Reservation> =
-        sqlx::query_as(sql).bind(cluster).bind(name.resource).bind(&name.name).fetch_all(db).await?;
+        sqlx::query_as(sql).bind(cluster).bind(name.resource).bind(first).bind(last).fetch_all(db).await?;
     found.retain(|held| held.name.overlaps(name));
     Ok(found)
 }

@@ -82,10 +82,14 @@ pub async fn create(db: &mut Db, session: &SessionRow, max: Duration) -> Result<
         .map(drop)
 }
 
-/// Finds a session that is within both limits, and restarts its idle time.
+/// Finds a session that is within both limits, and restarts its idle time once a hundredth of that is used.
+/// So most pages write nothing.
 pub async fn touch(db: &mut Db, id: &[u8], idle: Duration, max: Duration) -> Result<Option<SessionRow>> {
-    let sql = "UPDATE sessions SET seen_at = now() WHERE id_hash = $1
-        AND seen_at > now() - make_interval(secs => $2) AND created_at > now() - make_interval(secs => $3) RETURNING *";
+    let sql = "WITH live AS (SELECT * FROM sessions WHERE id_hash = $1
+            AND seen_at > now() - make_interval(secs => $2) AND created_at > now() - make_interval(secs => $3)),
+        touched AS (UPDATE sessions SET seen_at = now()
+            WHERE id_hash = (SELECT id_hash FROM live) AND seen_at < now() - make_interval(secs => $2 / 100))
+        SELECT * FROM live";
     sqlx::query_as(sql).bind(id).bind(idle.as_secs_f64()).bind(max.as_secs_f64()).fetch_optional(db).await
 }
 

@@ -41,6 +41,10 @@ pub async fn admitted(db: &mut Db) -> Result<Vec<String>> {
     sqlx::query_scalar("SELECT name FROM teams WHERE admitted ORDER BY name").fetch_all(db).await
 }
 
+pub async fn names(db: &mut Db) -> Result<Vec<String>> {
+    sqlx::query_scalar("SELECT name FROM teams ORDER BY name").fetch_all(db).await
+}
+
 async fn select(db: &mut Db, name: Option<&str>) -> Result<Vec<Team>> {
     let sql = "SELECT name, admitted, in_config,
             (SELECT count(*) FROM topics WHERE team = t.name) AS topics,

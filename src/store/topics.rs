@@ -103,11 +103,11 @@ impl TopicRecord {
     }
 }
 
-pub async fn insert(db: &mut Db, cluster: &str, topics: &[TopicRecord]) -> Result<()> {
-    let sql = "INSERT INTO topics (id, cluster, name, team, status, description, organisation, partitions, replication_factor, configs, kafka_id, by_application)
-        SELECT id, $1, name, team, status, description, organisation, partitions, replication_factor, configs, kafka_id, by_application
+pub async fn insert(db: &mut Db, cluster: &str, topics: &[TopicRecord], source: Option<Uuid>) -> Result<()> {
+    let sql = "INSERT INTO topics (id, cluster, name, team, status, description, organisation, partitions, replication_factor, configs, kafka_id, by_application, source_id)
+        SELECT id, $1, name, team, status, description, organisation, partitions, replication_factor, configs, kafka_id, by_application, $3
         FROM jsonb_populate_recordset(NULL::topics, $2)";
-    sqlx::query(sql).bind(cluster).bind(Json(topics)).execute(&mut *db).await?;
+    sqlx::query(sql).bind(cluster).bind(Json(topics)).bind(source).execute(&mut *db).await?;
     // Adopted ACLs can name a topic before it has a record.
     let link = "UPDATE grants g SET topic_id = t.id FROM topics t JOIN grant_rules r ON r.name = t.name
         WHERE t.id = ANY($2) AND g.id = r.grant_id AND g.cluster = $1 AND g.topic_id IS NULL AND g.spec ->> 'topic' = t.name";
@@ -131,6 +131,21 @@ pub async fn all(db: &mut Db, cluster: &str, team: Option<&str>) -> Result<Vec<T
     sqlx::query_as(select!("WHERE cluster = $1 AND ($2::text IS NULL OR team = $2) ORDER BY name"))
         .bind(cluster)
         .bind(team)
+        .fetch_all(db)
+        .await
+}
+
+/// The id of each of a cluster's topics, by its name.
+pub async fn ids(db: &mut Db, cluster: &str) -> Result<std::collections::BTreeMap<String, Uuid>> {
+    let sql = "SELECT name, id FROM topics WHERE cluster = $1";
+    Ok(sqlx::query_as::<_, (String, Uuid)>(sql).bind(cluster).fetch_all(db).await?.into_iter().collect())
+}
+
+/// The topics whose names have any of these collision keys.
+pub async fn colliding(db: &mut Db, cluster: &str, keys: &[String]) -> Result<Vec<TopicRecord>> {
+    sqlx::query_as(select!("WHERE cluster = $1 AND collision_key = ANY($2) ORDER BY name"))
+        .bind(cluster)
+        .bind(keys)
         .fetch_all(db)
         .await
 }

@@ -42,8 +42,7 @@ async fn list(visitor: Reader) -> Result {
         Ok(found) => (query, found.items, found.next_cursor),
         Err(error) => (query.refused(error)?, Vec::new(), None),
     };
-    let teams =
-        app.teams(actor).await?.into_iter().map(|team| team.name).filter(|team| actor.sees_team(team)).collect();
+    let teams = app.team_names(actor).await?.into_iter().filter(|team| actor.sees_team(team)).collect();
     let clusters = app.clusters.iter().map(|cluster| cluster.name.as_str()).collect();
     form.render(&Audit { page: visitor.page("Audit log").await?, form: &form, clusters, teams, rows, next })
 }

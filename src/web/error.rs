@@ -6,29 +6,7 @@ use axum::response::{Html, IntoResponse, Response};
 
 use super::Page;
 use crate::app::{Error, Kind};
-
-pub struct Failure(Error);
-
-pub type Result<T = Response> = std::result::Result<T, Failure>;
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-/// The page needs the visitor, so the middleware that knows them draws it.
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        let mut response = status_of(&self.0).into_response();
-        response.extensions_mut().insert(self.0);
-        response
-    }
-}
-
-pub fn status_of(error: &Error) -> StatusCode {
-    StatusCode::from_u16(error.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
-}
+pub use crate::server::failure::{Failure, Result, status_of};
 
 pub fn render(template: &impl Template) -> Result {
     Ok(Html(template.render().map_err(Error::internal)?).into_response())

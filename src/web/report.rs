@@ -33,7 +33,7 @@ struct Report<'a> {
 async fn report(visitor: Reader, Query(filter): Query<ReportFilter>) -> Result {
     let (app, actor) = (&visitor.app, &visitor.actor);
     let found = app.access_report(actor, &filter).await?;
-    let teams = app.teams(actor).await?.into_iter().map(|team| team.name).collect();
+    let teams = app.team_names(actor).await?;
     let page = visitor.page("Access report").await?;
     render(&Report { page, app, form: visitor.query(), teams, rows: found.items, next: found.next_cursor })
 }

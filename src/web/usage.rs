@@ -40,7 +40,7 @@ struct Overview<'a> {
 }
 
 async fn visible_teams(Visitor { app, actor, .. }: &Visitor) -> Result<Vec<String>> {
-    Ok(app.teams(actor).await?.into_iter().map(|team| team.name).filter(|team| actor.sees_team(team)).collect())
+    Ok(app.team_names(actor).await?.into_iter().filter(|team| actor.sees_team(team)).collect())
 }
 
 async fn usage(visitor: Reader) -> Result {

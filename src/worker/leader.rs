@@ -161,6 +161,7 @@ impl Leader {
             Ok(_) => self.scan().await?,
             Err(error) => Err(error),
         };
+        super::memory::release();
         let label = [("cluster", self.cluster.name.clone())];
         metrics::gauge!("topicdesk_cluster_up", &label).set(u8::from(scanned.is_ok()));
         match &scanned {
@@ -203,6 +204,7 @@ async fn watch_activity(app: &App, cluster: &Cluster, scanned: &Notify) -> anyho
         if let Err(error) = read.await {
             tracing::warn!(cluster = cluster.name, error = format!("{error:#}"), "can't read topics' activity");
         }
+        super::memory::release();
     }
 }
 

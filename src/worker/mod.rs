@@ -3,6 +3,7 @@
 mod access;
 mod fence;
 mod leader;
+mod memory;
 mod moves;
 pub mod outbox;
 mod restore;

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::leader::{Leader, locked};
 use crate::app::Cluster;
 use crate::kafka::{self, Snapshot};
-use crate::model::acl::{Acl, Resource};
+use crate::model::acl::Acl;
 use crate::plan::drift::{self as diff, Drift};
 use crate::store::audit::{self, Author};
 use crate::store::drift::{self, DriftRow};
@@ -93,8 +93,10 @@ async fn follow_applications(
     snapshot: &Snapshot,
     findings: &Findings,
 ) -> sqlx::Result<BTreeSet<Uuid>> {
-    let mut held = reservations::all(db, cluster).await?;
-    held.retain(|held| held.name.resource == Resource::Topic);
+    let held = reservations::of_topics(db, cluster).await?;
+    if held.is_empty() && findings.is_empty() {
+        return Ok(BTreeSet::new());
+    }
     let records = topics::all(db, cluster, None).await?;
     let recorded: BTreeSet<&str> = records.iter().map(|topic| topic.name.as_str()).collect();
     let record = |name: &str, team: &str| {
@@ -116,7 +118,7 @@ async fn follow_applications(
             topic.entry("topic.adopt").on(cluster).detail("Made under a name that the team holds.").after(topic.spec())
         })
         .collect();
-    topics::insert(db, cluster, &made).await?;
+    topics::insert(db, cluster, &made, None).await?;
 
     let differing: BTreeSet<Uuid> =
         findings.keys().filter(|(_, finding)| finding.acls().is_empty()).filter_map(|(id, _)| *id).collect();

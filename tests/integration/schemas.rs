@@ -34,6 +34,7 @@ async fn owners_manage_subjects_under_the_topics_own_rules() {
     payments.post(&at("value/versions-preview"), avro(&[ID, NEEDED])).await.expect_problem(409, "not compatible");
     payments.post(&at("value/versions"), avro(&[ID, NEEDED])).await.expect_problem(409, "total");
     payments.put(&at("value/compatibility"), json!({"compatibility": "none"})).await.expect(200);
+    payments.put(&at("value/compatibility"), json!({"compatibility": "forward"})).await.expect(200);
     assert_eq!(payments.post(&at("value/versions"), avro(&[ID, NEEDED])).await.expect(201)["versions"], json!([1, 2]));
     let protobuf = json!({"format": "protobuf", "schema": "syntax = \"proto3\";\nmessage Key { string id = 1; }"});
     payments.post(&at("key/versions"), protobuf).await.expect(201);

@@ -5,16 +5,18 @@ use std::collections::BTreeSet;
 use uuid::Uuid;
 
 use super::Walk;
+use super::settled::Records;
 use crate::app::action::Action;
 use crate::app::adoption::Selection;
+use crate::app::desk::Effects;
 use crate::app::grants::NewGrant;
-use crate::app::topics::{NewTopic, TopicEdit};
-use crate::app::{Error, Problems, Result, Standing};
+use crate::app::topics::{NewTopic, TopicEdit, TopicOrder};
+use crate::app::{Error, Kind, Problems, Result, Standing};
 use crate::model::acl::Acl;
 use crate::model::declaration::{DeclaredGrant, DeclaredTopic, DeclaredUser, Only};
 use crate::model::names;
 use crate::model::scalar::Scalar;
-use crate::plan::report::ItemStatus;
+use crate::plan::report::{Item, ItemStatus};
 use crate::plan::{Line, Sign, Step, plan_acls};
 use crate::store::audit::Entry;
 use crate::store::changes::{self, Work};
@@ -23,30 +25,80 @@ use crate::store::sources::{self, ManagedBy};
 use crate::store::topics::{self, Status, TopicRecord};
 use crate::store::{acls, users};
 
+/// How many new topics are tried as one change.
+const TOGETHER: usize = 500;
+
 impl Walk<'_> {
-    pub(super) async fn declared(&mut self) -> Result<()> {
-        let (run, declared) = (self.run, &self.run.declaration);
-        let topics =
-            declared.topics.iter().filter(|(name, _)| run.includes(Only::Topics) && !declared.leaves_alone(name));
-        for (name, topic) in topics {
-            self.begin().await?;
-            let (db, cluster) = self.desk.db();
-            let record =
-                if names::check_topic(name).is_ok() { topics::by_name(db, cluster, name).await? } else { None };
-            let sign = if record.is_some() { Sign::Change } else { Sign::Add };
-            let outcome = Box::pin(self.topic(name, topic, record)).await;
-            let defaults = &self.desk.state.facts.defaults;
-            let discards = self.desk.effects.steps.iter().any(|step| step.discards_data(defaults));
-            if let Some(status) = self.end(format!("topic {name}"), sign, outcome).await? {
-                self.awaited
-                    .extend((status == ItemStatus::Requested && sign == Sign::Add).then(|| format!("topic {name}")));
-                self.touches(name, discards);
+    /// Creates many topics in a few queries. If any of them needs a word of its own, it does nothing and says so.
+    async fn create_together(&mut self, topics: &[(&String, &DeclaredTopic)]) -> Result<bool> {
+        let (Some((_, first)), true) = (topics.first(), topics.len() > 1) else { return Ok(false) };
+        let orders = topics.iter().map(|(name, topic)| self.order(name, topic)).collect::<Result<Vec<_>>>();
+        let (Ok(team), Ok(orders)) = (self.owner(first.team.as_ref()), orders) else { return Ok(false) };
+        self.desk.effects = Default::default();
+        let is_plain = |effects: &Effects| {
+            effects.needs.is_empty() && effects.exceptions.is_empty() && effects.steps.len() == topics.len()
+        };
+        match self.desk.perform_if(&Action::CreateTopics { team, topics: orders }, is_plain).await {
+            Ok(true) => {}
+            Err(error) if error.kind == Kind::Internal => return Err(error),
+            _ => return Ok(false),
+        }
+        let Effects { steps, changes, .. } = std::mem::take(&mut self.desk.effects);
+        for (((name, _), step), change) in topics.iter().zip(steps).zip(changes) {
+            let item = Item::new(format!("topic {name}"), Sign::Add, ItemStatus::Done);
+            let item = Item { lines: Line::all(std::slice::from_ref(&step)), changes: vec![change], ..item };
+            self.sign(&item, &[], true);
+            self.report.items.push(item);
+            self.steps.push(step);
+            self.touches(name, false);
+        }
+        Ok(true)
+    }
+
+    async fn declared_topics(&mut self, records: &Records) -> Result<()> {
+        let declared = &self.run.declaration;
+        let is_settled =
+            |name: &String, topic| records.topics.get(name).is_some_and(|r| self.topic_is_settled(r, topic));
+        let topics: Vec<_> = declared
+            .topics
+            .iter()
+            .filter(|(name, topic)| !declared.leaves_alone(name) && !is_settled(name, topic))
+            .collect();
+        let is_new = |name: &String| !records.topics.contains_key(name);
+        let alike = topics.chunk_by(|(a, first), (b, second)| is_new(a) && is_new(b) && first.team == second.team);
+        for group in alike.flat_map(|run| run.chunks(TOGETHER)).collect::<Vec<_>>() {
+            if Box::pin(self.create_together(group)).await? {
+                continue;
             }
+            for (name, topic) in group {
+                self.begin().await?;
+                let record = records.topics.get(*name).cloned();
+                let sign = if record.is_some() { Sign::Change } else { Sign::Add };
+                let outcome = Box::pin(self.topic(name, topic, record)).await;
+                let defaults = &self.desk.state.facts.defaults;
+                let discards = self.desk.effects.steps.iter().any(|step| step.discards_data(defaults));
+                if let Some(status) = self.end(format!("topic {name}"), sign, outcome).await? {
+                    let is_awaited = status == ItemStatus::Requested && sign == Sign::Add;
+                    self.awaited.extend(is_awaited.then(|| format!("topic {name}")));
+                    self.touches(name, discards);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn declared(&mut self, records: &Records) -> Result<()> {
+        let (run, declared) = (self.run, &self.run.declaration);
+        if run.includes(Only::Topics) {
+            self.declared_topics(records).await?;
         }
         if !run.includes(Only::Acls) {
             return Ok(());
         }
         for (name, user) in &declared.users {
+            if self.user_is_settled(records, name, user) {
+                continue;
+            }
             self.begin().await?;
             let mut sign = Sign::Change;
             let outcome = Box::pin(self.user(name, user, &mut sign)).await;
@@ -64,6 +116,10 @@ impl Walk<'_> {
             .iter()
             .filter(|grant| !grant.grant.topic().is_some_and(|topic| declared.leaves_alone(topic)))
         {
+            if let Some(id) = self.settled_grant(records, grant).filter(|_| self.awaited.is_empty()) {
+                self.matched.insert(id);
+                continue;
+            }
             let subject = format!("grant {}: {}", grant.user, grant.grant.summary());
             let named = grant.grant.rules().into_iter().filter_map(|rule| Some(format!("topic {}", rule.topic()?)));
             if self.waits(&subject, named.chain([format!("user {}", grant.user)])) {
@@ -95,6 +151,21 @@ impl Walk<'_> {
         self.desk.perform(&action).await.map(|()| Some(action))
     }
 
+    fn order(&self, name: &str, declared: &DeclaredTopic) -> Result<TopicOrder> {
+        let mut problems = Problems::default();
+        problems.check("name", names::check_topic(name));
+        let input = NewTopic {
+            partitions: declared.partitions.map(i64::from),
+            replication_factor: declared.replication_factor.map(i64::from),
+            configs: declared.configs.clone(),
+            description: declared.description.clone().unwrap_or_default(),
+            organisation: declared.organisation.clone(),
+            ..NewTopic::default()
+        };
+        let order = input.order(name, self.desk.cluster, &mut problems);
+        problems.finish().map(|()| order)
+    }
+
     async fn topic(
         &mut self,
         name: &str,
@@ -106,21 +177,7 @@ impl Walk<'_> {
         let (partitions, replication_factor) =
             (declared.partitions.map(i64::from), declared.replication_factor.map(i64::from));
         let Some(mut record) = record else {
-            let mut problems = Problems::default();
-            problems.check("name", names::check_topic(name));
-            let (description, organisation) =
-                (declared.description.clone().unwrap_or_default(), declared.organisation.clone());
-            let input = NewTopic {
-                partitions,
-                replication_factor,
-                configs: declared.configs.clone(),
-                description,
-                organisation,
-                ..NewTopic::default()
-            };
-            let order = input.order(name, self.desk.cluster, &mut problems);
-            problems.finish()?;
-            return self.perform(Action::CreateTopics { team, topics: vec![order] }).await;
+            return self.perform(Action::CreateTopics { team, topics: vec![self.order(name, declared)?] }).await;
         };
         if record.team != team {
             return Err(Error::conflict(format!("{name} belongs to the team {}.", record.team)));
@@ -221,7 +278,7 @@ impl Walk<'_> {
                 *sign = Sign::Add;
                 names::check_label(name).map_err(|why| Error::invalid("name", why))?;
                 let has_password = self.with_password.as_ref().map(|users| users.contains(name));
-                let has_acls = self.desk.outside.acls.iter().any(|acl| names::user_name(&acl.principal) == name);
+                let has_acls = self.desk.outside.has_acls_of(name);
                 self.desk.cluster.require_unused(name, has_password, has_acls)?;
                 self.desk.create_user(name, &team, organisation).await?;
             }

@@ -4,7 +4,9 @@ mod export;
 mod items;
 mod prune;
 mod release;
+mod settled;
 mod subjects;
+mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +17,7 @@ use utoipa::ToSchema;
 
 pub use release::Managed;
 
-use super::action::Action;
+use self::walk::Walk;
 use super::desk::Desk;
 use super::outside::{Outside, PATIENCE, Wants};
 use super::{Actor, App, Cluster, Error, Kind, Problems, Result, Standing};
@@ -23,7 +25,7 @@ use crate::model::declaration::{Declaration, Only};
 use crate::model::names;
 use crate::plan::report::{Item, ItemStatus, Report};
 use crate::plan::{Sign, Step};
-use crate::store::audit::{self, Entry};
+use crate::store::audit::Entry;
 use crate::store::changes::{self, Work};
 use crate::store::sources;
 
@@ -45,27 +47,6 @@ pub struct ChangeStatus {
     pub pending: Vec<i64>,
     /// Kafka's words, by the change's id.
     pub refused: BTreeMap<String, String>,
-}
-
-/// One walk through a declaration, in one transaction. A plan is a walk that is rolled back.
-struct Walk<'a> {
-    desk: Desk<'a>,
-    run: &'a Run,
-    /// The owner of whatever names none.
-    team: Option<String>,
-    /// Among the declared users, those that have a password on the broker. `None` if that is unknown.
-    with_password: Option<BTreeSet<String>>,
-    report: Report,
-    fingerprint: Sha256,
-    /// What Kafka can be asked about beforehand.
-    steps: Vec<Step>,
-    /// The topic that each destructive item is about, by the item's position.
-    destructive: BTreeMap<usize, String>,
-    /// Topics and users that exist only once a request is approved.
-    awaited: BTreeSet<String>,
-    /// The grants that the declaration accounts for.
-    matched: BTreeSet<uuid::Uuid>,
-    due: Vec<subjects::Due<'a>>,
 }
 
 /// What was read outside Postgres before the walk began.
@@ -125,83 +106,6 @@ impl Run {
     }
 }
 
-impl<'a> Walk<'a> {
-    async fn begin(&mut self) -> Result<()> {
-        self.desk.effects = Default::default();
-        Ok(self.desk.tx.execute("SAVEPOINT item").await.map(drop)?)
-    }
-
-    /// Closes an item. It is kept, or taken back as failed, or taken back and filed as a request.
-    async fn end(
-        &mut self,
-        subject: String,
-        sign: Sign,
-        outcome: Result<Option<Action>>,
-    ) -> Result<Option<ItemStatus>> {
-        let effects = &self.desk.effects;
-        let (lines, needs) = (effects.plan.clone(), effects.needs.iter().map(ToString::to_string).collect::<Vec<_>>());
-        let kept = outcome.is_ok() && needs.is_empty();
-        self.desk.tx.execute(if kept { "RELEASE item" } else { "ROLLBACK TO item; RELEASE item" }).await?;
-        if kept && lines.is_empty() && self.desk.effects.changes.is_empty() {
-            return Ok(None);
-        }
-        let mut item = Item { lines, ..Item::new(subject, sign, ItemStatus::Done) };
-        self.fingerprint.update(serde_json::json!([item.subject, item.lines, needs, outcome.is_ok()]).to_string());
-        match outcome {
-            Err(error) if matches!(error.kind, Kind::Internal) => return Err(error),
-            Ok(_) if kept => {
-                self.steps.append(&mut self.desk.effects.steps);
-                item.changes = std::mem::take(&mut self.desk.effects.changes);
-            }
-            Ok(Some(action)) => {
-                let reason = format!(
-                    "Declared in {}.",
-                    self.run.declaration.source.as_ref().map_or("a file", |source| &source.name)
-                );
-                let request = self.desk.file_request(action, &reason).await?;
-                (item.status, item.changes) = (ItemStatus::Requested, vec![request.id]);
-                item.note = Some(format!("It needs the approval of {}.", needs.join(" and ")));
-            }
-            failed => {
-                let why = failed
-                    .err()
-                    .map_or("It needs an approval that a file can't ask for.".into(), |error| error.to_string());
-                let entry = Entry::new("file.apply", &item.subject)
-                    .on(&self.desk.cluster.name)
-                    .team(self.team.as_deref())
-                    .detail(&why);
-                audit::record_refusal(&mut self.desk.tx, &self.desk.actor.author, &entry).await?;
-                (item.status, item.lines, item.note) = (ItemStatus::Failed, Vec::new(), Some(why));
-            }
-        }
-        let status = item.status;
-        self.report.items.push(item);
-        Ok(Some(status))
-    }
-
-    /// Ties the fingerprint to a topic as the broker has it, and notes it if the last item can hurt its users.
-    fn touches(&mut self, topic: &str, destructive: bool) {
-        let live = self.desk.outside.topics.get(topic).map(|live| (&live.id, live.spec()));
-        self.fingerprint.update(serde_json::json!(live).to_string());
-        if destructive {
-            self.destructive.insert(self.report.items.len() - 1, topic.into());
-        }
-    }
-
-    /// Lists an item as waiting, if something that it needs exists only once a request is approved.
-    fn waits(&mut self, subject: &str, needed: impl IntoIterator<Item = String>) -> bool {
-        let Some(awaited) = needed.into_iter().find(|name| self.awaited.contains(name)) else { return false };
-        let note = Some(format!("It waits for the {awaited}. Apply again once that is approved."));
-        self.report.items.push(Item { note, ..Item::new(subject, Sign::Add, ItemStatus::Requested) });
-        true
-    }
-
-    fn owner(&self, named: Option<&String>) -> Result<String> {
-        let team = named.or(self.team.as_ref()).cloned();
-        team.ok_or_else(|| Error::invalid("team", "Say which team owns it, on the item or at the top of the file."))
-    }
-}
-
 impl App {
     async fn look_for<'a>(&self, cluster: &Cluster, run: &'a Run) -> Result<Seen<'a>> {
         let declared = &run.declaration;
@@ -221,12 +125,9 @@ impl App {
                 records.filter(|topic| topic.source.as_ref().map(|by| &by.name) == source).map(|topic| topic.name),
             );
         }
-        let outside = self
-            .look(
-                cluster,
-                &Wants { topic_names: true, access: run.includes(Only::Acls), topics: topics.into_iter().collect() },
-            )
-            .await?;
+        let access = run.includes(Only::Acls) && !(declared.users.is_empty() && declared.grants.is_empty());
+        let outside =
+            self.look(cluster, &Wants { topic_names: true, access, topics: topics.into_iter().collect() }).await?;
         let users: Vec<String> =
             declared.users.keys().filter(|name| names::check_label(name).is_ok()).cloned().collect();
         let with_password =
@@ -248,6 +149,8 @@ impl App {
         };
         let mut desk = Desk::open(self, actor, cluster).await?.seeing(&seen.outside);
         desk.asking = true;
+        // Postgres keeps the plan that it chose while a table was small, and one walk can fill that table.
+        desk.tx.execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off").await?;
         if let Some(team) = &team {
             desk.admitted("team", team).await?;
         }
@@ -272,9 +175,10 @@ impl App {
                 .warnings
                 .push(format!("{} doesn't answer, so this is worked out from its last scan.", cluster.name));
         }
-        Box::pin(walk.declared()).await?;
+        let records = settled::Records::load(&mut walk).await?;
+        Box::pin(walk.declared(&records)).await?;
         Box::pin(walk.subjects(&seen.subjects)).await?;
-        Box::pin(walk.undeclared()).await?;
+        Box::pin(walk.undeclared(records)).await?;
         walk.report.fingerprint = hex::encode(walk.fingerprint.clone().finalize());
         Ok(walk)
     }
@@ -339,11 +243,9 @@ impl App {
                 item.note.get_or_insert_default().push_str(&request);
             }
             let own: BTreeSet<i64> = report.items.iter().flat_map(|item| item.changes.clone()).collect();
-            let topics = crate::store::topics::all(&mut desk.tx, &cluster.name, None).await?.into_iter();
-            let declared: BTreeSet<_> = topics
-                .filter(|topic| run.declaration.topics.contains_key(&topic.name))
-                .map(|topic| Some(topic.id))
-                .collect();
+            let ids = crate::store::topics::ids(&mut desk.tx, &cluster.name).await?;
+            let declared: BTreeSet<_> =
+                run.declaration.topics.keys().filter_map(|name| ids.get(name).copied()).map(Some).collect();
             let mut earlier = changes::pending(&mut desk.tx, &cluster.name).await?;
             earlier.retain(|change| {
                 !own.contains(&change.id)

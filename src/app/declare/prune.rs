@@ -9,7 +9,7 @@ use crate::model::declaration::Only;
 use crate::plan::{Line, Sign, plan_acls};
 use crate::store::grants::{self, Grant, GrantStatus};
 use crate::store::sources::ManagedBy;
-use crate::store::topics::{self, Status};
+use crate::store::topics::Status;
 use crate::store::users;
 
 impl Walk<'_> {
@@ -21,20 +21,20 @@ impl Walk<'_> {
         self.run.prune
     }
 
-    pub(super) async fn undeclared(&mut self) -> Result<()> {
+    pub(super) async fn undeclared(&mut self, records: super::settled::Records) -> Result<()> {
         let (run, declared) = (self.run, &self.run.declaration);
         let Some(source) = self.desk.source else { return Ok(()) };
         let ours = |by: &Option<ManagedBy>| by.as_ref().is_some_and(|by| by.id == source);
         let (db, cluster) = self.desk.db();
-        let mut topics = topics::all(db, cluster, None).await?;
+        // The walk has changed only declared topics.
+        let mut topics: Vec<_> = records.topics.into_values().collect();
         topics.retain(|topic| {
             ours(&topic.source) && !declared.topics.contains_key(&topic.name) && !declared.leaves_alone(&topic.name)
         });
         let mut users = users::all(db, cluster).await?;
-        let named = |name: &String| {
-            declared.users.contains_key(name) || declared.grants.iter().any(|grant| grant.user == *name)
-        };
-        users.retain(|user| ours(&user.source) && !user.deleting && !named(&user.name));
+        let named: BTreeSet<&String> =
+            declared.users.keys().chain(declared.grants.iter().map(|grant| &grant.user)).collect();
+        users.retain(|user| ours(&user.source) && !user.deleting && !named.contains(&user.name));
         let grants: Vec<Grant> =
             grants::all(db, cluster).await?.into_iter().filter(|grant| grant.status != GrantStatus::Revoking).collect();
         // A topic's grants go with it and not before, since its delete may wait for an admin or be undone.

@@ -185,9 +185,11 @@ impl Desk<'_> {
         self.admitted("team", team).await?;
         self.effects.team = Some(team.into());
         let (cluster, budget) = (self.cluster, self.budget(team).await?);
-        let mut violations = Vec::new();
-        for order in orders {
-            let holders = self.holders(Name::literal(Resource::Topic, &order.name), team).await?;
+        let (mut violations, mut work) = (Vec::new(), Vec::new());
+        let mut made: BTreeMap<String, TopicRecord> = BTreeMap::new();
+        let names = orders.iter().map(|order| Name::literal(Resource::Topic, &order.name)).collect();
+        for (order, mut holders) in orders.iter().zip(self.holders_of_topics(names).await?) {
+            holders.topics.extend(made.get(&holders.name.key()).cloned());
             name_is_free(&holders, team).map_err(|error| error.at("name"))?;
             self.fits_cluster(order.replication_factor, order.configs.keys())?;
             let spec = TopicSpec {
@@ -210,8 +212,7 @@ impl Desk<'_> {
             if holders.enclosing().is_some() || topic.organisation.is_some() {
                 self.check_inherited_access(&topic, true).await?;
             }
-            topics::insert(&mut self.tx, &cluster.name, std::slice::from_ref(&topic)).await?;
-            self.mark_new(topic.id).await?;
+
             let steps = plan(
                 &State::of_topic(&topic.name, spec.clone()),
                 &State::default(),
@@ -222,9 +223,11 @@ impl Desk<'_> {
             if !fit_replication {
                 self.effects.steps.extend(steps);
             }
-            self.queue(Work::CreateTopic { fit_replication, again: false }, topic.entry("topic.create").after(&spec))
-                .await?;
+            work.push((Work::CreateTopic { fit_replication, again: false }, topic.entry("topic.create").after(&spec)));
+            made.insert(holders.name.key(), topic);
         }
+        topics::insert(&mut self.tx, &cluster.name, &Vec::from_iter(made.into_values()), self.source).await?;
+        self.queue_all(work).await?;
         violations.extend(self.overspent(budget).await?);
         self.review_by(&cluster.approvals.create);
         self.enforce(violations).await

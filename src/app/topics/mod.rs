@@ -27,8 +27,6 @@ use crate::store::catalog::{self, Search, Topic};
 use crate::store::drift::{self, DriftRow};
 use crate::store::grants::{self, Grant};
 
-pub const MAX_PAGE: i64 = 1000;
-
 /// A topic with all that bears on it.
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct TopicView {
@@ -57,13 +55,6 @@ pub struct Listing {
     pub limit: Option<i64>,
 }
 
-/// Checks a page size.
-pub fn page_size(limit: Option<i64>) -> Result<i64> {
-    Some(limit.unwrap_or(50))
-        .filter(|n| (1..=MAX_PAGE).contains(n))
-        .ok_or_else(|| Error::invalid("limit", format!("Enter a number from 1 to {MAX_PAGE}.")))
-}
-
 impl Topic {
     pub fn partitions(&self) -> &[Partition] {
         self.live.as_ref().map_or(&[], |live| &live.partitions)
@@ -83,7 +74,14 @@ impl App {
             Some(vec![listing.team.clone()])
         };
         let (q, cursor) = (listing.q.trim().to_string(), listing.cursor.clone());
-        Ok(Search { clusters, q, teams, unowned_only: listing.unowned, cursor, limit: page_size(listing.limit)? })
+        Ok(Search {
+            clusters,
+            q,
+            teams,
+            unowned_only: listing.unowned,
+            cursor,
+            limit: super::paging::page_size(listing.limit)?,
+        })
     }
 
     /// On one cluster, or on all.

@@ -1,13 +1,13 @@
 //! The librdkafka handle that admin calls run on.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use rdkafka::ClientContext;
 use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::RDKafkaErrorCode;
-use rdkafka::producer::{DeliveryResult, Producer, ProducerContext, ThreadedProducer};
+use rdkafka::producer::{BaseProducer, DeliveryResult, Producer, ProducerContext};
 
 use super::{Result, sys};
 use crate::kafka::Connection;
@@ -17,7 +17,7 @@ use crate::kafka::oauth::OAuth;
 /// connection errors and OAuth refreshes arrive.
 #[derive(Clone)]
 pub struct Admin {
-    handle: Arc<ThreadedProducer<Callbacks>>,
+    handle: Arc<BaseProducer<Callbacks>>,
     pub timeout: Duration,
 }
 
@@ -26,10 +26,25 @@ struct Callbacks {
     last_error: Mutex<Option<(Instant, String)>>,
 }
 
+/// It lets go of the handle between looks. `ThreadedProducer` doesn't, and so takes up to 100 ms to close.
+fn serve_events(handle: &Weak<BaseProducer<Callbacks>>) {
+    while let Some(producer) = handle.upgrade() {
+        for _ in 0..=producer.in_flight_count() {
+            producer.poll(Duration::ZERO);
+        }
+        drop(producer);
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
 impl Admin {
     pub fn connect(bootstrap: &str, connection: &Connection, timeout: Duration) -> Result<Self> {
         let callbacks = Callbacks { oauth: connection.oauth.clone(), last_error: Mutex::default() };
-        Ok(Self { handle: Arc::new(connection.settings(bootstrap)?.create_with_context(callbacks)?), timeout })
+        let handle = Arc::new(connection.settings(bootstrap)?.create_with_context(callbacks)?);
+        let served = Arc::downgrade(&handle);
+        let thread = std::thread::Builder::new().name("kafka events".into()).spawn(move || serve_events(&served));
+        thread.map_err(|why| crate::kafka::KafkaError::unanswered(why.to_string()))?;
+        Ok(Self { handle, timeout })
     }
 
     pub(super) fn native(&self) -> *mut sys::rd_kafka_t {
@@ -69,7 +84,7 @@ impl ClientContext for Callbacks {
 
     fn generate_oauth_token(&self, _: Option<&str>) -> std::result::Result<OAuthToken, Box<dyn std::error::Error>> {
         let oauth = self.oauth.as_ref().ok_or("no OAuth client is configured")?;
-        // This runs on the producer's own thread, outside any runtime.
+        // This runs on the thread of `serve_events`, outside any runtime.
         let token = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(oauth.fetch())?;
         Ok(OAuthToken {
             lifetime_ms: token.expires_at_ms(),

@@ -1,6 +1,7 @@
 //! Reading configs, and changing them one key at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::CStr;
 
 use sys::rd_kafka_AlterConfigOpType_t::{RD_KAFKA_ALTER_CONFIG_OP_TYPE_DELETE, RD_KAFKA_ALTER_CONFIG_OP_TYPE_SET};
 use sys::rd_kafka_ResourceType_t::{RD_KAFKA_RESOURCE_BROKER, RD_KAFKA_RESOURCE_TOPIC};
@@ -40,6 +41,7 @@ unsafe fn resource_outcome(resource: *const sys::rd_kafka_ConfigResource_t) -> R
 }
 
 impl Admin {
+    /// Topics share their defaults, so each default comes only with the first target that has it.
     pub fn describe_configs(&self, targets: &[ConfigTarget]) -> Result<Vec<Result<Vec<ConfigEntry>>>> {
         let requests = targets.iter().map(resource).collect::<Result<Vec<_>>>()?;
         unsafe {
@@ -50,18 +52,23 @@ impl Admin {
                 items(|n| sys::rd_kafka_DescribeConfigs_result_resources(event.ptr, n).cast_const()),
                 targets.len(),
             )?;
+            let mut defaults = BTreeSet::new();
             let entries = |(resource, target)| {
                 resource_outcome(resource)?;
                 let own_source = if matches!(target, &ConfigTarget::Topic(_)) { 1 } else { 2 };
-                let entry = |entry| ConfigEntry {
-                    key: text(sys::rd_kafka_ConfigEntry_name(entry)).unwrap_or_default(),
-                    value: text(sys::rd_kafka_ConfigEntry_value(entry)),
-                    is_override: raw::rd_kafka_ConfigEntry_source(entry) == own_source,
+                let entry = |entry| {
+                    let key = sys::rd_kafka_ConfigEntry_name(entry);
+                    let is_override = raw::rd_kafka_ConfigEntry_source(entry) == own_source;
+                    (!key.is_null() && (is_override || defaults.insert(CStr::from_ptr(key).to_bytes()))).then(|| {
+                        ConfigEntry {
+                            key: text(key).unwrap_or_default(),
+                            value: text(sys::rd_kafka_ConfigEntry_value(entry)),
+                            is_override,
+                        }
+                    })
                 };
-                Ok(items(|n| sys::rd_kafka_ConfigResource_configs(resource, n).cast_const())
-                    .into_iter()
-                    .map(entry)
-                    .collect())
+                let all = items(|n| sys::rd_kafka_ConfigResource_configs(resource, n).cast_const());
+                Ok(all.into_iter().filter_map(entry).collect())
             };
             Ok(found.into_iter().zip(targets).map(entries).collect())
         }

@@ -89,6 +89,10 @@ impl Registry {
     }
 
     pub async fn set_level(&self, subject: &str, level: Compatibility) -> Result<()> {
-        self.0.put(&["config", subject], &json!({"compatibility": level.to_string().to_uppercase()})).await
+        match self.0.put(&["config", subject], &json!({"compatibility": level.to_string().to_uppercase()})).await {
+            // Apicurio takes NONE as removing the subject's level, and fails if there is none.
+            Err(error) if error.status == Some(404) && self.own_level(subject).await? == Some(level) => Ok(()),
+            other => other,
+        }
     }
 }

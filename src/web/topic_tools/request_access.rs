@@ -6,7 +6,8 @@ use axum::extract::Path;
 use super::TopicPath;
 use crate::app::Mode;
 use crate::app::grants::NewGrant;
-use crate::app::topics::{Listing, MAX_PAGE};
+use crate::app::paging::MAX_PAGE;
+use crate::app::topics::Listing;
 use crate::model::grant::{GrantSpec, Role};
 use crate::web::{Form, Page, Posted, Reader, Result, Visitor, ui};
 

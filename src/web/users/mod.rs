@@ -51,7 +51,7 @@ async fn list(visitor: Reader) -> Result {
     if let Some(name) = &cluster {
         page = page.on(app.cluster(name)?);
     }
-    let teams: Vec<String> = app.teams(actor).await?.into_iter().map(|team| team.name).collect();
+    let teams: Vec<String> = app.team_names(actor).await?;
     let may_add = teams.iter().any(|team| actor.may(Standing::Owner, team.as_str()));
     render(&List { page, app, form, teams, users: found.items, next: found.next_cursor, may_add })
 }

@@ -103,7 +103,8 @@ async fn julieops_binds_and_unbinds_roles() {
     let run = "julie --quiet --topology d.yaml --clientConfig julie.properties";
     cli.run(run).await.exits(0);
     assert_eq!(held(&bindings), ["SecurityAdmin whole", "DeveloperWrite Topic", "DeveloperWrite TransactionalId"]);
-    let (whole, on_topic) = (bindings.lock().unwrap()[0].clone(), bindings.lock().unwrap()[1].clone());
+    let all = bindings.lock().unwrap().clone();
+    let (whole, on_topic) = (all[0].clone(), all[1].clone());
     assert_eq!(
         (text(&whole.2["clusters"]["connect-cluster"]), on_topic.0),
         ("workers".into(), "User:CN=a/b, O=c".into())
