@@ -84,3 +84,17 @@ impl From<krafka::KrafkaError> for KafkaError {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brokers_that_are_fenced_come_back_and_those_that_never_were_do_not() {
+        let is_transient = |message| KafkaError::new(INVALID_REPLICATION, message).is_transient();
+        assert!(is_transient("All brokers are currently fenced, or have all their log directories cordoned."));
+        assert!(!is_transient(
+            "The target replication factor of 3 cannot be reached because only 1 broker(s) are registered"
+        ));
+    }
+}

@@ -121,7 +121,11 @@ async fn a_frozen_broker_and_a_wrong_password_hold_up_no_page_and_no_other_clust
     let topic = frozen.topic("orders").await;
     shut.get_until("", |cluster| cluster["error"].as_str().is_some_and(|why| why.contains("uthentication"))).await;
 
+    let kafka = broker.cluster().kafka;
+    crate::support::eventually("groups have a coordinator", async || kafka.committed("early").await.is_ok()).await;
     broker.freeze();
+    // Left to librdkafka, an answer that comes after this has timed out aborts the process.
+    assert!(kafka.within(std::time::Duration::from_millis(200)).committed("late").await.is_err());
     let names: Vec<String> = (0..20).map(|n| format!("stuck-{n}")).collect();
     let stuck = names.iter().flat_map(|name| [&frozen, &shut].map(|team| team.ask_for_topic(name, json!({}))));
     let everything_else = async {
@@ -139,6 +143,7 @@ async fn a_frozen_broker_and_a_wrong_password_hold_up_no_page_and_no_other_clust
     alice.get("/readyz").await.expect(200, "ready");
 
     broker.thaw();
+    crate::support::eventually("groups answer again", async || kafka.committed("late").await.is_ok()).await;
     for name in &names {
         frozen.get_until(&format!("/topics/{}-dev", portal.name(name)), |topic| topic["status"] == "active").await;
     }
@@ -186,4 +191,20 @@ async fn a_topic_that_is_never_created_leaves_no_acl_that_only_its_grant_kept() 
 
     payments.delete(&format!("/topics/{new}")).await.expect(204);
     broker.await_acls(&portal.id, &[]).await;
+}
+
+#[tokio::test]
+async fn an_edit_is_made_in_full_when_the_pending_one_that_it_repeats_is_refused() {
+    let portal = Portal::builder().clusters(&["test-int"]).start().await;
+    let payments = portal.team("payments", "test-int");
+    let topic = payments.topic_with("orders", json!({"configs": {"segment.ms": 3_600_000}})).await;
+    let lead = portal.usurp("test-int").await;
+    for (key, value) in [("segment.bytes", 1024), ("retention.ms", 60_000)] {
+        let edit = json!({"partitions": 2, "configs": {"segment.ms": null, key: value}});
+        payments.patch(&format!("/topics/{topic}"), edit).await.expect(202);
+    }
+    drop(lead);
+    portal.settle().await;
+    let spec = Cluster::named("test-int").await_topic(&topic).await;
+    assert_eq!((spec.partitions, spec.configs), (2, [("retention.ms".into(), "60000".into())].into()));
 }

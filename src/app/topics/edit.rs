@@ -165,6 +165,7 @@ impl Desk<'_> {
         let intended = topic.intended();
         let actual =
             live.map_or(intended.clone(), |live| topic.edits.iter().fold(live.spec(), |spec, edit| spec.with(edit)));
+        let asked = delta.clone();
         // A part is no change only if the record and the broker both have it already.
         delta.partitions.take_if(|n| *n == intended.partitions && *n == actual.partitions);
         delta.replication_factor.take_if(|n| *n == intended.replication_factor && *n == actual.replication_factor);
@@ -173,6 +174,13 @@ impl Desk<'_> {
         });
         if delta.is_empty() {
             return Ok(false);
+        }
+        // Kafka may yet refuse an edit that is on its way, so this one repeats what it shares with that.
+        for earlier in &topic.edits {
+            delta.partitions = delta.partitions.or(earlier.partitions.and(asked.partitions));
+            delta
+                .configs
+                .extend(asked.configs.clone().into_iter().filter(|(key, _)| earlier.configs.contains_key(key)));
         }
         if delta.partitions.is_some_and(|n| n < actual.partitions) {
             return Err(Error::invalid(

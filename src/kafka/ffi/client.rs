@@ -1,15 +1,16 @@
 //! The librdkafka handle that admin calls run on.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use rdkafka::ClientContext;
 use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::producer::{DeliveryResult, Producer, ProducerContext, ThreadedProducer};
+use rdkafka::{ClientConfig, ClientContext};
 
-use super::{Result, sys};
+use super::{Result, sys, text};
 use crate::kafka::Connection;
 use crate::kafka::oauth::OAuth;
 
@@ -17,8 +18,23 @@ use crate::kafka::oauth::OAuth;
 /// connection errors and OAuth refreshes arrive.
 #[derive(Clone)]
 pub struct Admin {
-    handle: Arc<ThreadedProducer<Callbacks>>,
+    handle: Arc<Handle>,
+    for_groups: Arc<GroupHandle>,
+    /// Only within [`Self::on_coordinators`]. Set once a request has been left unanswered.
+    pub(super) gave_up: Option<Arc<AtomicBool>>,
     pub timeout: Duration,
+}
+
+type Handle = ThreadedProducer<Callbacks>;
+
+/// A second handle, which is made on first use and can be thrown away.
+struct GroupHandle {
+    settings: ClientConfig,
+    current: Mutex<Option<Arc<Handle>>>,
+}
+
+fn open(settings: &ClientConfig, oauth: Option<OAuth>) -> Result<Arc<Handle>> {
+    Ok(Arc::new(settings.create_with_context(Callbacks { oauth, last_error: Mutex::default() })?))
 }
 
 struct Callbacks {
@@ -28,8 +44,30 @@ struct Callbacks {
 
 impl Admin {
     pub fn connect(bootstrap: &str, connection: &Connection, timeout: Duration) -> Result<Self> {
-        let callbacks = Callbacks { oauth: connection.oauth.clone(), last_error: Mutex::default() };
-        Ok(Self { handle: Arc::new(connection.settings(bootstrap)?.create_with_context(callbacks)?), timeout })
+        let settings = connection.settings(bootstrap)?;
+        let handle = open(&settings, connection.oauth.clone())?;
+        let for_groups = Arc::new(GroupHandle { settings, current: Mutex::default() });
+        Ok(Self { handle, for_groups, gave_up: None, timeout })
+    }
+
+    /// Makes calls that go to a group's coordinator.
+    ///
+    /// If librdkafka times such a request out and finds the coordinator later, as when a frozen broker
+    /// wakes, it uses freed memory and aborts. So it is never left to time one out. We stop waiting
+    /// instead, and destroy the handle with whatever is still on it.
+    pub(super) fn on_coordinators<T>(&self, calls: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let current = || self.for_groups.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let handle = match &mut *current() {
+            Some(handle) => handle.clone(),
+            none => none.insert(open(&self.for_groups.settings, self.handle.context().oauth.clone())?).clone(),
+        };
+        let gave_up = Arc::new(AtomicBool::new(false));
+        let admin = Self { handle, gave_up: Some(gave_up.clone()), ..self.clone() };
+        let result = calls(&admin);
+        if gave_up.load(Ordering::Relaxed) {
+            current().take_if(|handle| Arc::ptr_eq(handle, &admin.handle));
+        }
+        result
     }
 
     pub(super) fn native(&self) -> *mut sys::rd_kafka_t {
@@ -43,7 +81,13 @@ impl Admin {
     }
 
     pub fn cluster_id(&self) -> Option<String> {
-        self.handle.client().fetch_cluster_id(self.timeout)
+        // The safe wrapper never frees it.
+        unsafe {
+            let id = sys::rd_kafka_clusterid(self.native(), self.timeout.as_millis() as i32);
+            let copy = text(id);
+            sys::rd_kafka_mem_free(self.native(), id.cast());
+            copy
+        }
     }
 
     /// Every topic that the principal may describe.

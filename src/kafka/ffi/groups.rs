@@ -47,6 +47,10 @@ impl Admin {
     }
 
     pub fn describe_groups(&self, names: &[String]) -> Result<Vec<Result<Group>>> {
+        self.on_coordinators(|admin| admin.ask_about_groups(names))
+    }
+
+    fn ask_about_groups(&self, names: &[String]) -> Result<Vec<Result<Group>>> {
         let names = names.iter().map(|name| c_string(name)).collect::<Result<Vec<_>>>()?;
         let mut name_pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         unsafe {

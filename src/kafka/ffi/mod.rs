@@ -17,7 +17,9 @@ mod raw;
 mod topics;
 
 use std::ffi::{CStr, CString, c_char};
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 pub use client::Admin;
 pub use configs::{ConfigEntry, ConfigTarget};
@@ -111,8 +113,12 @@ fn paired<T>(results: Vec<T>, asked: usize) -> Result<Vec<T>> {
 /// A request on its way. Its answer comes on a queue of its own.
 struct Sent {
     queue: Owned<sys::rd_kafka_queue_t>,
-    timeout: Duration,
+    deadline: Instant,
+    gave_up: Option<Arc<AtomicBool>>,
 }
+
+/// The most that librdkafka takes.
+const LONGEST_TIMEOUT_MS: i32 = 3_600_000;
 
 type Options = *mut sys::rd_kafka_AdminOptions_t;
 
@@ -123,12 +129,18 @@ impl Admin {
         request: impl FnOnce(*mut sys::rd_kafka_t, Options, *mut sys::rd_kafka_queue_t),
     ) -> Result<Sent> {
         let (client, ms) = (self.native(), self.timeout.as_millis() as i32);
+        // Where librdkafka times the request out itself, the margin only guards against it not doing so.
+        let (request_ms, margin) = if self.gave_up.is_some() { (LONGEST_TIMEOUT_MS, 0) } else { (ms, 2) };
+        let deadline = Instant::now() + self.timeout + Duration::from_secs(margin);
         let mut why = [0 as c_char; 256];
         unsafe {
             let any = sys::rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_ANY;
             let options = Owned::new(sys::rd_kafka_AdminOptions_new(client, any), sys::rd_kafka_AdminOptions_destroy)?;
             let (buffer, size) = (why.as_mut_ptr(), why.len());
-            outcome(sys::rd_kafka_AdminOptions_set_request_timeout(options.ptr, ms, buffer, size) as i32, buffer)?;
+            outcome(
+                sys::rd_kafka_AdminOptions_set_request_timeout(options.ptr, request_ms, buffer, size) as i32,
+                buffer,
+            )?;
             outcome(sys::rd_kafka_AdminOptions_set_operation_timeout(options.ptr, ms, buffer, size) as i32, buffer)?;
             outcome(
                 sys::rd_kafka_AdminOptions_set_validate_only(options.ptr, validate_only.into(), buffer, size) as i32,
@@ -136,7 +148,7 @@ impl Admin {
             )?;
             let queue = Owned::new(sys::rd_kafka_queue_new(client), sys::rd_kafka_queue_destroy)?;
             request(client, options.ptr, queue.ptr);
-            Ok(Sent { queue, timeout: self.timeout })
+            Ok(Sent { queue, deadline, gave_up: self.gave_up.clone() })
         }
     }
 
@@ -151,11 +163,14 @@ impl Admin {
 
 impl Sent {
     fn answer(self) -> Result<Event> {
-        // librdkafka times the request out itself; the margin only guards against it not doing so.
-        let ms = self.timeout.as_millis() as i32 + 2000;
+        let ms = self.deadline.saturating_duration_since(Instant::now()).as_millis() as i32;
         unsafe {
-            let event = Owned::new(sys::rd_kafka_queue_poll(self.queue.ptr, ms), sys::rd_kafka_event_destroy)
-                .map_err(|_| KafkaError::unanswered("The cluster didn't answer in time."))?;
+            let event = Owned::new(sys::rd_kafka_queue_poll(self.queue.ptr, ms), sys::rd_kafka_event_destroy).map_err(
+                |_| {
+                    self.gave_up.iter().for_each(|flag| flag.store(true, Ordering::Relaxed));
+                    KafkaError::unanswered("The cluster didn't answer in time.")
+                },
+            )?;
             outcome(raw::rd_kafka_event_error(event.ptr), sys::rd_kafka_event_error_string(event.ptr))?;
             Ok(event)
         }

@@ -87,6 +87,10 @@ impl Admin {
 
     /// Each group's commits. A call takes one group, so all are sent before any is awaited.
     pub fn committed_offsets(&self, groups: &[String]) -> Result<Vec<Result<Vec<Offset>>>> {
+        self.on_coordinators(|admin| admin.ask_for_commits(groups))
+    }
+
+    fn ask_for_commits(&self, groups: &[String]) -> Result<Vec<Result<Vec<Offset>>>> {
         let ask = |group: &String| unsafe {
             let request = sys::rd_kafka_ListConsumerGroupOffsets_new(c_string(group)?.as_ptr(), std::ptr::null());
             let requests = [Owned::new(request, sys::rd_kafka_ListConsumerGroupOffsets_destroy)?];
@@ -107,6 +111,10 @@ impl Admin {
 
     /// The broker refuses this while the group has members.
     pub fn commit_offsets(&self, group: &str, offsets: &[Offset]) -> Result<()> {
+        self.on_coordinators(|admin| admin.ask_to_commit(group, offsets))
+    }
+
+    fn ask_to_commit(&self, group: &str, offsets: &[Offset]) -> Result<()> {
         let list = new_list(offsets.iter().map(|o| (o.topic.as_str(), o.partition, o.offset)))?;
         unsafe {
             let request = sys::rd_kafka_AlterConsumerGroupOffsets_new(c_string(group)?.as_ptr(), list.ptr);

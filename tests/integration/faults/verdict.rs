@@ -83,6 +83,11 @@ pub async fn judge(rig: &Rig, calls: &[Call]) -> Vec<String> {
     }
     println!("Kafka's tools were asked about {} topics and {} ACLs", topics.len(), acls.len());
     broken.extend(differences);
+    for (name, (calls, rows)) in histories.iter().filter(|(name, _)| broken.iter().any(|words| words.contains(*name))) {
+        println!("The history of {name}:");
+        calls.iter().for_each(|call| println!("  {call:?}"));
+        rows.iter().for_each(|row| println!("  {row:?}"));
+    }
     broken
 }
 
