@@ -112,6 +112,11 @@ async fn one_topic_that_is_closed_to_the_portal_stops_nothing_else() {
 #[tokio::test]
 async fn a_frozen_broker_and_a_wrong_password_hold_up_no_page_and_no_other_cluster() {
     let mut broker = ScratchBroker::start().await;
+    // Asked without a pause, a new broker may say that it is not the coordinator after all.
+    let (kafka, deadline) = (broker.cluster().kafka, std::time::Instant::now() + crate::support::PATIENCE);
+    while let Err(why) = kafka.committed("early").await {
+        assert!(std::time::Instant::now() < deadline, "{why}");
+    }
     let builder = Portal::builder().clusters(&["test-int"]).scratch("frozen", &broker).scratch("shut", &broker);
     // So few connections that one held while waiting for Kafka would stop everything.
     let builder = builder.cluster_toml("shut", "connection.password = 'wrong'").toml("database.max_connections = 2");
@@ -121,8 +126,6 @@ async fn a_frozen_broker_and_a_wrong_password_hold_up_no_page_and_no_other_clust
     let topic = frozen.topic("orders").await;
     shut.get_until("", |cluster| cluster["error"].as_str().is_some_and(|why| why.contains("uthentication"))).await;
 
-    let kafka = broker.cluster().kafka;
-    crate::support::eventually("groups have a coordinator", async || kafka.committed("early").await.is_ok()).await;
     broker.freeze();
     // Left to librdkafka, an answer that comes after this has timed out aborts the process.
     assert!(kafka.within(std::time::Duration::from_millis(200)).committed("late").await.is_err());

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::producer::{DeliveryResult, Producer, ProducerContext, ThreadedProducer};
 use rdkafka::{ClientConfig, ClientContext};
@@ -18,23 +19,31 @@ use crate::kafka::oauth::OAuth;
 /// connection errors and OAuth refreshes arrive.
 #[derive(Clone)]
 pub struct Admin {
-    handle: Arc<Handle>,
+    handle: Arc<ThreadedProducer<Callbacks>>,
     for_groups: Arc<GroupHandle>,
-    /// Only within [`Self::on_coordinators`]. Set once a request has been left unanswered.
-    pub(super) gave_up: Option<Arc<AtomicBool>>,
+    /// Only within [`Self::on_coordinators`].
+    pub(super) borrowed: Option<Arc<Borrowed>>,
     pub timeout: Duration,
 }
-
-type Handle = ThreadedProducer<Callbacks>;
 
 /// A second handle, which is made on first use and can be thrown away.
 struct GroupHandle {
     settings: ClientConfig,
-    current: Mutex<Option<Arc<Handle>>>,
+    current: Mutex<Option<Arc<BaseConsumer<Callbacks>>>>,
 }
 
-fn open(settings: &ClientConfig, oauth: Option<OAuth>) -> Result<Arc<Handle>> {
-    Ok(Arc::new(settings.create_with_context(Callbacks { oauth, last_error: Mutex::default() })?))
+/// The second handle, for the length of some calls.
+pub(super) struct Borrowed {
+    consumer: Arc<BaseConsumer<Callbacks>>,
+    /// A request has been left unanswered.
+    pub gave_up: AtomicBool,
+}
+
+impl Borrowed {
+    /// A consumer has no thread of its own for its OAuth refreshes and errors.
+    pub fn serve(&self) {
+        let _ = self.consumer.poll(Duration::ZERO);
+    }
 }
 
 struct Callbacks {
@@ -44,34 +53,42 @@ struct Callbacks {
 
 impl Admin {
     pub fn connect(bootstrap: &str, connection: &Connection, timeout: Duration) -> Result<Self> {
-        let settings = connection.settings(bootstrap)?;
-        let handle = open(&settings, connection.oauth.clone())?;
+        let mut settings = connection.settings(bootstrap)?;
+        let callbacks = Callbacks { oauth: connection.oauth.clone(), last_error: Mutex::default() };
+        let handle = Arc::new(settings.create_with_context(callbacks)?);
+        settings.set("group.id", "topicdesk").set("enable.auto.commit", "false");
         let for_groups = Arc::new(GroupHandle { settings, current: Mutex::default() });
-        Ok(Self { handle, for_groups, gave_up: None, timeout })
+        Ok(Self { handle, for_groups, borrowed: None, timeout })
     }
 
-    /// Makes calls that go to a group's coordinator.
+    /// Makes calls that go to a group's coordinator, clear of two crashes in librdkafka 2.16.
     ///
-    /// If librdkafka times such a request out and finds the coordinator later, as when a frozen broker
-    /// wakes, it uses freed memory and aborts. So it is never left to time one out. We stop waiting
-    /// instead, and destroy the handle with whatever is still on it.
+    /// - When a coordinator has moved, it tells the handle's own group without checking that there is
+    ///   one. So this handle is a consumer with a group, which it never joins.
+    /// - If it times a request out and finds the coordinator later, as when a frozen broker wakes, it
+    ///   uses freed memory. So we stop waiting first, and destroy the handle with whatever is still on it.
     pub(super) fn on_coordinators<T>(&self, calls: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let current = || self.for_groups.current.lock().unwrap_or_else(PoisonError::into_inner);
-        let handle = match &mut *current() {
-            Some(handle) => handle.clone(),
-            none => none.insert(open(&self.for_groups.settings, self.handle.context().oauth.clone())?).clone(),
+        let consumer = match &mut *current() {
+            Some(consumer) => consumer.clone(),
+            none => {
+                let callbacks = Callbacks { oauth: self.handle.context().oauth.clone(), last_error: Mutex::default() };
+                none.insert(Arc::new(self.for_groups.settings.create_with_context(callbacks)?)).clone()
+            }
         };
-        let gave_up = Arc::new(AtomicBool::new(false));
-        let admin = Self { handle, gave_up: Some(gave_up.clone()), ..self.clone() };
-        let result = calls(&admin);
-        if gave_up.load(Ordering::Relaxed) {
-            current().take_if(|handle| Arc::ptr_eq(handle, &admin.handle));
+        let borrowed = Arc::new(Borrowed { consumer, gave_up: AtomicBool::new(false) });
+        let result = calls(&Self { borrowed: Some(borrowed.clone()), ..self.clone() });
+        if borrowed.gave_up.load(Ordering::Relaxed) {
+            current().take_if(|consumer| Arc::ptr_eq(consumer, &borrowed.consumer));
         }
         result
     }
 
     pub(super) fn native(&self) -> *mut sys::rd_kafka_t {
-        self.handle.client().native_ptr()
+        match &self.borrowed {
+            Some(borrowed) => borrowed.consumer.client().native_ptr(),
+            None => self.handle.client().native_ptr(),
+        }
     }
 
     /// A recent connection error: all that tells a wrong password from a dead broker.
@@ -113,8 +130,14 @@ impl ClientContext for Callbacks {
 
     fn generate_oauth_token(&self, _: Option<&str>) -> std::result::Result<OAuthToken, Box<dyn std::error::Error>> {
         let oauth = self.oauth.as_ref().ok_or("no OAuth client is configured")?;
-        // This runs on the producer's own thread, outside any runtime.
-        let token = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(oauth.fetch())?;
+        // On a thread of its own, since a consumer also calls this while it is dropped, which may be within a runtime.
+        let fetch = || {
+            let runtime =
+                tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|why| why.to_string())?;
+            runtime.block_on(oauth.fetch()).map_err(|why| why.to_string())
+        };
+        let token =
+            std::thread::scope(|scope| scope.spawn(fetch).join()).map_err(|_| "fetching the token panicked")??;
         Ok(OAuthToken {
             lifetime_ms: token.expires_at_ms(),
             token: token.access_token,
@@ -122,6 +145,8 @@ impl ClientContext for Callbacks {
         })
     }
 }
+
+impl ConsumerContext for Callbacks {}
 
 impl ProducerContext for Callbacks {
     type DeliveryOpaque = ();

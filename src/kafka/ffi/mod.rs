@@ -18,7 +18,7 @@ mod topics;
 
 use std::ffi::{CStr, CString, c_char};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 pub use client::Admin;
@@ -114,7 +114,7 @@ fn paired<T>(results: Vec<T>, asked: usize) -> Result<Vec<T>> {
 struct Sent {
     queue: Owned<sys::rd_kafka_queue_t>,
     deadline: Instant,
-    gave_up: Option<Arc<AtomicBool>>,
+    borrowed: Option<Arc<client::Borrowed>>,
 }
 
 /// The most that librdkafka takes.
@@ -130,7 +130,7 @@ impl Admin {
     ) -> Result<Sent> {
         let (client, ms) = (self.native(), self.timeout.as_millis() as i32);
         // Where librdkafka times the request out itself, the margin only guards against it not doing so.
-        let (request_ms, margin) = if self.gave_up.is_some() { (LONGEST_TIMEOUT_MS, 0) } else { (ms, 2) };
+        let (request_ms, margin) = if self.borrowed.is_some() { (LONGEST_TIMEOUT_MS, 0) } else { (ms, 2) };
         let deadline = Instant::now() + self.timeout + Duration::from_secs(margin);
         let mut why = [0 as c_char; 256];
         unsafe {
@@ -148,7 +148,7 @@ impl Admin {
             )?;
             let queue = Owned::new(sys::rd_kafka_queue_new(client), sys::rd_kafka_queue_destroy)?;
             request(client, options.ptr, queue.ptr);
-            Ok(Sent { queue, deadline, gave_up: self.gave_up.clone() })
+            Ok(Sent { queue, deadline, borrowed: self.borrowed.clone() })
         }
     }
 
@@ -162,15 +162,25 @@ impl Admin {
 }
 
 impl Sent {
+    fn wait(&self) -> Option<Event> {
+        loop {
+            self.borrowed.iter().for_each(|handle| handle.serve());
+            let left = self.deadline.saturating_duration_since(Instant::now());
+            let ms = left.as_millis().min(100) as i32;
+            let event =
+                unsafe { Owned::new(sys::rd_kafka_queue_poll(self.queue.ptr, ms), sys::rd_kafka_event_destroy) };
+            if event.is_ok() || ms == 0 {
+                return event.ok();
+            }
+        }
+    }
+
     fn answer(self) -> Result<Event> {
-        let ms = self.deadline.saturating_duration_since(Instant::now()).as_millis() as i32;
+        let Some(event) = self.wait() else {
+            self.borrowed.iter().for_each(|handle| handle.gave_up.store(true, Ordering::Relaxed));
+            return Err(KafkaError::unanswered("The cluster didn't answer in time."));
+        };
         unsafe {
-            let event = Owned::new(sys::rd_kafka_queue_poll(self.queue.ptr, ms), sys::rd_kafka_event_destroy).map_err(
-                |_| {
-                    self.gave_up.iter().for_each(|flag| flag.store(true, Ordering::Relaxed));
-                    KafkaError::unanswered("The cluster didn't answer in time.")
-                },
-            )?;
             outcome(raw::rd_kafka_event_error(event.ptr), sys::rd_kafka_event_error_string(event.ptr))?;
             Ok(event)
         }
