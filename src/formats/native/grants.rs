@@ -145,15 +145,21 @@ impl Reader<'_> {
             self.problems.error(&node.at, "An ACL needs operations under “allow” or “deny”.");
         }
         let Some(base) = self.target(node) else { return Vec::new() };
-        self.problems.check(&node.at, base.check());
-        operations.into_iter().map(|(permission, operation)| Rule { permission, operation, ..base.clone() }).collect()
+        let rules: Vec<Rule> = operations
+            .into_iter()
+            .map(|(permission, operation)| Rule { permission, operation, ..base.clone() })
+            .collect();
+        self.problems.check(&node.at, rules.iter().try_for_each(Rule::check));
+        rules
     }
 
     fn target(&mut self, node: &Node) -> Option<Rule> {
         let resource = self.word(node.get("resource")?)?;
         let (pattern, name) = match (node.get("name"), node.get("prefix")) {
             (None, None) if resource == Resource::Cluster => (Pattern::Literal, CLUSTER.into()),
-            (Some(name), None) if resource == Resource::Topic && name.text() != Some("*") => {
+            (Some(name), None)
+                if resource == Resource::Topic && !name.text().is_some_and(|t| t == "*" || names::is_internal(t)) =>
+            {
                 (Pattern::Literal, self.topic(name)?)
             }
             (Some(name), None) => (Pattern::Literal, self.name(name)?),

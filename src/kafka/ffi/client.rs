@@ -1,15 +1,17 @@
 //! The librdkafka handle that admin calls run on.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use rdkafka::ClientContext;
 use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::producer::{BaseProducer, DeliveryResult, Producer, ProducerContext};
+use rdkafka::{ClientConfig, ClientContext};
 
-use super::{Result, sys};
+use super::{Result, sys, text};
 use crate::kafka::Connection;
 use crate::kafka::oauth::OAuth;
 
@@ -18,7 +20,30 @@ use crate::kafka::oauth::OAuth;
 #[derive(Clone)]
 pub struct Admin {
     handle: Arc<BaseProducer<Callbacks>>,
+    for_groups: Arc<GroupHandle>,
+    /// Only within [`Self::on_coordinators`].
+    pub(super) borrowed: Option<Arc<Borrowed>>,
     pub timeout: Duration,
+}
+
+/// A second handle, which is made on first use and can be thrown away.
+struct GroupHandle {
+    settings: ClientConfig,
+    current: Mutex<Option<Arc<BaseConsumer<Callbacks>>>>,
+}
+
+/// The second handle, for the length of some calls.
+pub(super) struct Borrowed {
+    consumer: Arc<BaseConsumer<Callbacks>>,
+    /// A request has been left unanswered.
+    pub gave_up: AtomicBool,
+}
+
+impl Borrowed {
+    /// A consumer has no thread of its own for its OAuth refreshes and errors.
+    pub fn serve(&self) {
+        let _ = self.consumer.poll(Duration::ZERO);
+    }
 }
 
 struct Callbacks {
@@ -39,16 +64,45 @@ fn serve_events(handle: &Weak<BaseProducer<Callbacks>>) {
 
 impl Admin {
     pub fn connect(bootstrap: &str, connection: &Connection, timeout: Duration) -> Result<Self> {
+        let mut settings = connection.settings(bootstrap)?;
         let callbacks = Callbacks { oauth: connection.oauth.clone(), last_error: Mutex::default() };
-        let handle = Arc::new(connection.settings(bootstrap)?.create_with_context(callbacks)?);
+        let handle = Arc::new(settings.create_with_context(callbacks)?);
         let served = Arc::downgrade(&handle);
         let thread = std::thread::Builder::new().name("kafka events".into()).spawn(move || serve_events(&served));
         thread.map_err(|why| crate::kafka::KafkaError::unanswered(why.to_string()))?;
-        Ok(Self { handle, timeout })
+        settings.set("group.id", "topicdesk").set("enable.auto.commit", "false");
+        let for_groups = Arc::new(GroupHandle { settings, current: Mutex::default() });
+        Ok(Self { handle, for_groups, borrowed: None, timeout })
+    }
+
+    /// Makes calls that go to a group's coordinator, clear of two crashes in librdkafka 2.16.
+    ///
+    /// - When a coordinator has moved, it tells the handle's own group without checking that there is
+    ///   one. So this handle is a consumer with a group, which it never joins.
+    /// - If it times a request out and finds the coordinator later, as when a frozen broker wakes, it
+    ///   uses freed memory. So we stop waiting first, and destroy the handle with whatever is still on it.
+    pub(super) fn on_coordinators<T>(&self, calls: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let current = || self.for_groups.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let consumer = match &mut *current() {
+            Some(consumer) => consumer.clone(),
+            none => {
+                let callbacks = Callbacks { oauth: self.handle.context().oauth.clone(), last_error: Mutex::default() };
+                none.insert(Arc::new(self.for_groups.settings.create_with_context(callbacks)?)).clone()
+            }
+        };
+        let borrowed = Arc::new(Borrowed { consumer, gave_up: AtomicBool::new(false) });
+        let result = calls(&Self { borrowed: Some(borrowed.clone()), ..self.clone() });
+        if borrowed.gave_up.load(Ordering::Relaxed) {
+            current().take_if(|consumer| Arc::ptr_eq(consumer, &borrowed.consumer));
+        }
+        result
     }
 
     pub(super) fn native(&self) -> *mut sys::rd_kafka_t {
-        self.handle.client().native_ptr()
+        match &self.borrowed {
+            Some(borrowed) => borrowed.consumer.client().native_ptr(),
+            None => self.handle.client().native_ptr(),
+        }
     }
 
     /// A recent connection error: all that tells a wrong password from a dead broker.
@@ -58,7 +112,13 @@ impl Admin {
     }
 
     pub fn cluster_id(&self) -> Option<String> {
-        self.handle.client().fetch_cluster_id(self.timeout)
+        // The safe wrapper never frees it.
+        unsafe {
+            let id = sys::rd_kafka_clusterid(self.native(), self.timeout.as_millis() as i32);
+            let copy = text(id);
+            sys::rd_kafka_mem_free(self.native(), id.cast());
+            copy
+        }
     }
 
     /// Every topic that the principal may describe.
@@ -84,8 +144,14 @@ impl ClientContext for Callbacks {
 
     fn generate_oauth_token(&self, _: Option<&str>) -> std::result::Result<OAuthToken, Box<dyn std::error::Error>> {
         let oauth = self.oauth.as_ref().ok_or("no OAuth client is configured")?;
-        // This runs on the thread of `serve_events`, outside any runtime.
-        let token = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(oauth.fetch())?;
+        // On a thread of its own, since a consumer also calls this while it is dropped, which may be within a runtime.
+        let fetch = || {
+            let runtime =
+                tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|why| why.to_string())?;
+            runtime.block_on(oauth.fetch()).map_err(|why| why.to_string())
+        };
+        let token =
+            std::thread::scope(|scope| scope.spawn(fetch).join()).map_err(|_| "fetching the token panicked")??;
         Ok(OAuthToken {
             lifetime_ms: token.expires_at_ms(),
             token: token.access_token,
@@ -93,6 +159,8 @@ impl ClientContext for Callbacks {
         })
     }
 }
+
+impl ConsumerContext for Callbacks {}
 
 impl ProducerContext for Callbacks {
     type DeliveryOpaque = ();
