@@ -128,3 +128,22 @@ async fn a_token_can_do_nothing_from_a_file_that_it_cannot_do_in_the_browser() {
     assert_eq!(run(&payments, "/apply", &file("p", &user, &[&ours, &kept])).await, [format!("done topic {ours}")]);
     assert_eq!(kafka.acls_with(&portal.name("")).await, before.0);
 }
+
+#[tokio::test]
+async fn each_of_many_new_topics_gets_its_own_verdict_and_audit_row() {
+    let portal = Portal::builder().clusters(&["test-int"]).start().await;
+    let (payments, kafka) = (portal.team("payments", "test-int"), Cluster::named("test-int"));
+    let [a, b, dotted, lined, taken] = ["a", "b", "c.d", "c_d", "taken"].map(|name| portal.name(name));
+    let topics = |names: &[&String]| json!({"topics": Value::from_iter(names.iter().map(|name| (*name, json!({}))))});
+    assert_eq!(
+        run(&payments, "/apply", &topics(&[&a, &b])).await,
+        [format!("done topic {a}"), format!("done topic {b}")]
+    );
+    let audit = portal.as_admin().get("/audit?action=topic.create").await.expect(200).to_string();
+    assert!(audit.contains(&a) && audit.contains(&b) && !audit.contains("pending"), "{audit}");
+
+    kafka.create_topic(&taken).await;
+    let verdicts = [format!("done topic {dotted}"), format!("failed topic {lined}"), format!("failed topic {taken}")];
+    assert_eq!(run(&payments, "/apply", &topics(&[&a, &dotted, &lined, &taken])).await, verdicts);
+    assert_eq!(kafka.topics_with(&portal.name("")).await, [a, b, dotted, taken].into());
+}

@@ -10,7 +10,7 @@ use secrecy::ExposeSecret;
 use topicdesk::formats::files::File;
 use topicdesk::formats::java::Properties;
 use topicdesk::formats::problems::Problems;
-use topicdesk::formats::{gitops, native, yaml};
+use topicdesk::formats::{gitops, julie, native, yaml};
 use topicdesk::model::units::Quantity;
 
 use self::input::{Samples, check, damaged};
@@ -38,6 +38,8 @@ fuzz! {
     yaml_trees: [NATIVE, GITOPS, ANCHORS] => yaml_tree;
     native_files: [NATIVE, ANCHORS] => native_file;
     gitops_files: [GITOPS] => |input| in_file(input, gitops::read);
+    descriptors: [DESCRIPTOR] => |input| descriptor(text(input), &[]);
+    name_templates: TEMPLATES => |input| descriptor(DESCRIPTOR.into(), &[("topology.topic.prefix.format", &text(input))]);
 }
 
 const JAAS: &str = r#"org.apache.kafka.common.security.scram.ScramLoginModule required username="a" password="b\"c";"#;
@@ -47,6 +49,19 @@ const NATIVE: &str = include_str!("../../../docs/examples/payments.yaml");
 const ANCHORS: &str = "topics:\n  a: &a {partitions: 2, configs: &c {retention.ms: '1000'}}\n  b:\n    <<: *a\n    \
     description: |\n      Two\n      lines\n---\ntopics:\n  \"c\": {partitions: 1}\n";
 const GITOPS: &str = include_str!("state.yaml");
+
+const DESCRIPTOR: &str = include_str!("descriptor.yaml");
+const TEMPLATES: [&str; 2] = [
+    "{{context}}.{{project}}.{{topic}}",
+    "{{context}}.{{project|lower}}.{{topic}}{% if dataType is defined %}.{{dataType}}{% endif %}",
+];
+
+fn descriptor(text: String, settings: &[(&str, &str)]) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let read =
+        julie::Settings::new(properties(settings), None).and_then(|s| julie::read(&files(text), folder.path(), &s));
+    read.inspect_err(|error| assert!(!format!("{error:#}").is_empty())).is_ok()
+}
 
 fn text(input: &[u8]) -> String {
     String::from_utf8_lossy(input).into()
