@@ -138,7 +138,7 @@ fn validate(files: &Files) -> anyhow::Result<String> {
 
 fn convert(files: &Files) -> anyhow::Result<String> {
     let reading = files.read(native::Context::default(), None)?;
-    ensure!(reading.is_foreign, "these files are in the native format already");
+    ensure!(reading.is_foreign, "these files hold nothing in the format of kafka-gitops or JulieOps");
     let file = File { name: "the result".into(), text: native::write(&reading.declaration) };
     // The native reader checks more, such as the range of each config.
     if let Err(problems) = native::read(std::slice::from_ref(&file), &native::Context::default()) {

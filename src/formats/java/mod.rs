@@ -7,9 +7,11 @@ mod stores;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, anyhow, bail};
 use java_properties::PropertiesIter;
+use regex::{Captures, Regex};
 
 use self::jaas::Login;
 use super::files;
@@ -18,13 +20,26 @@ use crate::kafka::{Connection, Mechanism, OAuth, Pem};
 #[derive(Default)]
 pub struct Properties(pub BTreeMap<String, String>);
 
+/// Java escapes a character such as an emoji in two halves, and the parser takes each half for a character.
+fn join_surrogates(text: &str) -> String {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\\u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})|\\.").expect("a valid pattern")
+    });
+    let joined = |found: &Captures| {
+        let half = |n| u16::from_str_radix(found.get(n)?.as_str(), 16).ok();
+        half(1).zip(half(2)).map_or(found[0].to_string(), |(high, low)| String::from_utf16_lossy(&[high, low]))
+    };
+    ESCAPE.replace_all(text, joined).into()
+}
+
 impl Properties {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let bytes = files::bytes(path, files::MAX_BYTES)?;
         // Java's own encoding is Latin-1, but editors save UTF-8.
         let encoding = if str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
         let mut values = BTreeMap::new();
-        let read = PropertiesIter::new_with_encoding(&bytes[..], encoding).read_into(|key, value| {
+        let text = join_surrogates(&encoding.decode(&bytes).0);
+        let read = PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8).read_into(|key, value| {
             values.insert(key, value);
         });
         let line = |error: java_properties::PropertiesError| error.line_number().unwrap_or(1);

@@ -163,9 +163,13 @@ fn properties_read_back_as_java_writes_them() {
         };
         text.encode_utf16().map(unit).collect()
     };
-    check(prop::collection::btree_map("[ -~é]{1,8}", "[ -~\n\té€]{0,12}", 0..4), move |values: BTreeMap<_, _>| {
-        let file: String = values.iter().map(|(key, value)| format!("{}={}\n", escaped(key), escaped(value))).collect();
-        let reads_back = |path: &_| Properties::read(path).inspect(|read| assert_eq!(read.0, values));
-        assert!(in_file(file.as_bytes(), reads_back), "{file}");
-    });
+    check(
+        prop::collection::btree_map("[ -~é]{1,8}", "[ -~\n\té€😀]{0,12}", 0..4),
+        move |values: BTreeMap<_, _>| {
+            let file: String =
+                values.iter().map(|(key, value)| format!("{}={}\n", escaped(key), escaped(value))).collect();
+            let reads_back = |path: &_| Properties::read(path).inspect(|read| assert_eq!(read.0, values));
+            assert!(in_file(file.as_bytes(), reads_back), "{file}");
+        },
+    );
 }
