@@ -143,7 +143,7 @@ impl Direct {
             kafka.topics(&wanted).await.map(|topics| (names, topics))
         };
         let (facts, topics) = tokio::join!(kafka.facts(), topics);
-        let (mut facts, (names, topics)) = (facts.context("can't reach the cluster")?, topics?);
+        let (mut facts, (names, topics)) = (facts.context("can't connect to the cluster")?, topics?);
         facts.defaults.extend(topics.defaults.clone());
         let mut live = Live { facts, names, topics, ..Live::default() };
         if run.includes(Only::Acls) {

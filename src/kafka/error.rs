@@ -23,6 +23,7 @@ pub const INVALID_REPLICATION: i32 = 38;
 pub const SECURITY_DISABLED: i32 = 54;
 pub const NOT_FOUND: i32 = 91;
 const UNSUPPORTED: i32 = -165;
+pub(super) const TRANSPORT: i32 = -195;
 const TIMED_OUT: i32 = -185;
 const INVALID_ARGUMENT: i32 = -186;
 

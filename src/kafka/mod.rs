@@ -81,9 +81,15 @@ impl Kafka {
         let connect = || async { ffi::Admin::connect(&self.shared.bootstrap, &self.shared.connection, TIMEOUT) };
         let mut admin = self.shared.admin.get_or_try_init(connect).await?.clone();
         admin.timeout = self.timeout;
+        let bootstrap = self.shared.bootstrap.clone();
         let explained = move || {
             call(&admin).map_err(|error| match admin.recent_error() {
                 Some(reason) if error.code < -1 && error.is_transient() => KafkaError::new(error.code, reason),
+                None if error.code == error::TRANSPORT => {
+                    let advice =
+                        format!("{bootstrap} hangs up or doesn't answer. Check the address and the security protocol.");
+                    KafkaError::new(error.code, advice)
+                }
                 _ => error,
             })
         };

@@ -211,6 +211,11 @@ fn no_mistake_widens_a_grant_or_hides_the_topics() {
         ),
         ("context: c\nproject: [{name: p}]", "", "Did you mean “projects”?"),
         ("context: c\nprojects: [{name: p, topic: [{name: t}]}]", "", "Did you mean “topics”?"),
+        (
+            "context: c\nprojects: [{name: p, consumer: [{principal: 'User:a'}]}]",
+            "allow.delete.bindings=true",
+            "Did you mean “consumers”?",
+        ),
         ("# nothing", "", "never means"),
     ] {
         let why = read_text(descriptor, properties).unwrap_err();

@@ -261,6 +261,13 @@ async fn an_incompatible_schema_or_a_statement_stops_everything() {
     for run in [&format!("{RUN} --dryRun"), RUN] {
         cli.run(run).await.fails_with("is not compatible with what");
     }
+    scene.write(&format!("{properties}/wrong"), &project(", {name: second}"));
+    cli.run(RUN).await.fails_with("No schema registry answers at its URL");
+    scene.write(
+        "allow.delete.bindings=true\ntopology.group.managed.prefix.0=a",
+        "- {name: p, topics: [{name: second}]}",
+    );
+    cli.run(RUN).await.fails_with("Did you mean topology.group.managed.prefixes?\nNothing was changed.");
     scene.write("", "- {name: p, topics: [{name: second}], ksql: {artefacts: {streams: [{path: a.sql, name: a}]}}}");
     cli.run(RUN).await.fails_with("ksqlDB statements are not supported");
     assert_eq!(scene.cluster.topics_with(&scene.id).await.len(), 1);

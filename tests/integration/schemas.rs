@@ -188,3 +188,11 @@ async fn a_dry_run_gives_the_registrys_reasons() {
     let printed = cli.run("plan -f topics.yaml").await.fails_with("READER_FIELD_MISSING_DEFAULT_VALUE");
     assert!(!printed.contains("oldSchema"));
 }
+
+#[tokio::test]
+async fn a_misspelt_value_is_pointed_out() {
+    let cli = Cli::offline();
+    cli.write("topics.yaml", r#"topics: {t: {schemas: {vlaue: {text: '"int"'}, Foo: {text: '"int"'}}}}"#);
+    let warnings = cli.run("validate -f topics.yaml").await.err;
+    assert!(warnings.contains("Did you mean “value”?") && !warnings.contains("Foo"), "{warnings}");
+}

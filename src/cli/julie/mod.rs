@@ -83,7 +83,11 @@ impl Julie {
         let mut settings = Settings::new(properties, self.plans.clone())?;
         settings.warn_of_read_only_streams &= !self.accept_read_only_streams;
         settings.warn_of_empty_projects &= !self.accept_projects_without_topics;
-        settings.misspellings().into_iter().for_each(warn);
+        let misspelt = settings.misspellings();
+        if settings.deletes() {
+            stop_at(&misspelt)?;
+        }
+        misspelt.into_iter().for_each(warn);
         Ok(settings)
     }
 
@@ -117,6 +121,9 @@ impl Julie {
         }
         stop_at(&obstacles)?;
         if self.dry_run {
+            if actions.is_empty() {
+                eprintln!("No changes.");
+            }
             return Ok(());
         }
 

@@ -21,7 +21,7 @@ pub(in crate::formats) mod word {
         let known: Vec<String> =
             T::VARIANTS.iter().filter(|name| **name != "other").map(|name| name.to_uppercase()).collect();
         let parsed = known.iter().find(|name| *name == text).and_then(|name| name.to_lowercase().parse().ok());
-        parsed.ok_or_else(|| format!("This is one of: {}.", known.join(", ")))
+        parsed.ok_or_else(|| format!("Choose one of: {}.", known.join(", ")))
     }
 
     pub fn serialize<T: Word, S: Serializer>(word: &T, serializer: S) -> Result<S::Ok, S::Error> {

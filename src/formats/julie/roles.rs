@@ -109,8 +109,12 @@ impl Reader<'_> {
                     .get(&**key)
                     .cloned()
                     .ok_or_else(|| (Severity::Error, unknown(&roles.keys().map(String::as_str).collect::<Vec<_>>()))),
-                // A misspelt `topics` would make every topic look undeclared.
-                None if node.items().iter().any(|entry| entry.get("principal").is_none()) => {
+                // A misspelt `topics` would make every topic look undeclared, and `consumers` their ACLs.
+                None if node.items().iter().any(|entry| entry.get("principal").is_none())
+                    || (self.settings.deletes()
+                        && crate::model::nearest(key, syntax::PROJECT.keys().filter(|key| key.len() > 5))
+                            .is_some()) =>
+                {
                     Err((Severity::Error, unknown(&[])))
                 }
                 None => Err((Severity::Warning, unknown(&[]))),

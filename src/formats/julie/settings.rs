@@ -133,6 +133,11 @@ impl Settings {
         self.properties.get(key).into_iter().chain(ordered.into_values()).map(String::from).collect()
     }
 
+    /// Whether any delete switch is on.
+    pub fn deletes(&self) -> bool {
+        self.properties.0.keys().any(|key| key.starts_with("allow.delete.") && self.flag(key, false).unwrap_or(true))
+    }
+
     /// A misspelt limit on what is managed would widen what may be deleted.
     pub fn misspellings(&self) -> Vec<String> {
         let known = [TOPIC_PREFIXES, GROUP_PREFIXES, SUBJECT_PREFIXES, ACCOUNT_PREFIXES, INTERNAL_PREFIXES];

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::reader::Reader;
-use crate::formats::problems::quoted;
+use crate::formats::problems::{Severity, quoted};
 use crate::formats::schema as syntax;
 use crate::formats::yaml::{Entry, Node};
+use crate::model::nearest;
 use crate::model::schema::{self, DeclaredSubject, Schema, SchemaFormat};
 
 fn format_of(file: &str) -> SchemaFormat {
@@ -25,6 +26,12 @@ impl Reader<'_> {
             let subject = node.get("subject").and_then(|name| self.checked(name, schema::check_subject));
             let subject = subject.unwrap_or_else(|| {
                 self.problems.check(at, schema::check_part(key));
+                if let Some(meant) =
+                    nearest(key, ["key", "value"]).filter(|meant| *meant != &**key && key.starts_with(&meant[..1]))
+                {
+                    let doubt = format!("{} is taken for a record's name. Did you mean “{meant}”?", quoted(key));
+                    self.problems.add(Severity::Warning, at, doubt);
+                }
                 format!("{topic}-{key}")
             });
             let level = node.get("compatibility");

@@ -67,7 +67,13 @@ impl Registry {
 
     /// Oldest first. There are none if the subject doesn't exist.
     pub async fn versions(&self, subject: &str) -> Result<Vec<i64>> {
-        let mut all: Vec<i64> = found(self.0.get(&["subjects", subject, "versions"]).await)?.unwrap_or_default();
+        let Some(mut all): Option<Vec<i64>> = found(self.0.get(&["subjects", subject, "versions"]).await)? else {
+            // Under a wrong path everything is “not found”, and every schema would pass as a first version.
+            return match found(self.0.get::<Value>(&["config"]).await) {
+                Ok(None) => Err(RestError::refused("No schema registry answers at its URL. Check the path.")),
+                _ => Ok(Vec::new()),
+            };
+        };
         all.sort_unstable();
         Ok(all)
     }
