@@ -1,11 +1,12 @@
 //! Topics as code through the portal. A file's every item takes the same road as a form's.
 
+mod access;
 mod export;
-mod items;
 mod prune;
 mod release;
 mod settled;
 mod subjects;
+mod topics;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -176,7 +177,12 @@ impl App {
                 .push(format!("{} doesn't answer, so this is worked out from its last scan.", cluster.name));
         }
         let records = settled::Records::load(&mut walk).await?;
-        Box::pin(walk.declared(&records)).await?;
+        if run.includes(Only::Topics) {
+            Box::pin(walk.declared_topics(&records)).await?;
+        }
+        if run.includes(Only::Acls) {
+            Box::pin(walk.declared_access(&records)).await?;
+        }
         Box::pin(walk.subjects(&seen.subjects)).await?;
         Box::pin(walk.undeclared(records)).await?;
         walk.report.fingerprint = hex::encode(walk.fingerprint.clone().finalize());

@@ -1,17 +1,20 @@
-//! The bookkeeping of one walk: each item's savepoint, its place in the report, and the fingerprint.
+//! What every item of a walk shares: its savepoint, its place in the report, the fingerprint and the source.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use sha2::{Digest, Sha256};
 use sqlx::Executor;
+use uuid::Uuid;
 
 use super::{Run, subjects};
 use crate::app::action::Action;
 use crate::app::desk::Desk;
 use crate::app::{Error, Kind, Result};
 use crate::plan::report::{Item, ItemStatus, Report};
-use crate::plan::{Sign, Step};
+use crate::plan::{Line, Sign, Step};
 use crate::store::audit::{self, Entry};
+use crate::store::changes;
+use crate::store::sources::{self, ManagedBy};
 
 /// One walk through a declaration, in one transaction. A plan is a walk that is rolled back.
 pub(super) struct Walk<'a> {
@@ -107,6 +110,29 @@ impl<'a> Walk<'a> {
         let note = Some(format!("It waits for the {awaited}. Apply again once that is approved."));
         self.report.items.push(Item { note, ..Item::new(subject, Sign::Add, ItemStatus::Requested) });
         true
+    }
+
+    /// Makes something this source's, unless it is another's or the files name no source.
+    pub async fn take_over(&mut self, id: Uuid, current: Option<&ManagedBy>, entry: Entry) -> Result<()> {
+        let Some(source) = self.run.declaration.source.as_ref() else { return Ok(()) };
+        self.desk.require_unmanaged(current, &entry.object)?;
+        if current.is_none() {
+            sources::mark(&mut self.desk.tx, id, self.desk.source).await?;
+            self.desk.effects.plan.push(Line::new(Sign::Change, format!("managed by {} from now on", source.name)));
+            self.desk.record(entry.detail(format!("By {}.", source.name))).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn perform(&mut self, action: Action) -> Result<Option<Action>> {
+        self.desk.perform(&action).await.map(|()| Some(action))
+    }
+
+    /// Something that the worker finished after the broker was read only looks missing.
+    pub async fn read_is_current(&mut self, topic: Option<Uuid>) -> Result<bool> {
+        let age = self.desk.outside.read_at.map(|at| at.elapsed()).unwrap_or_default();
+        let (db, cluster) = self.desk.db();
+        Ok(!changes::settled_since(db, cluster, topic, age).await?)
     }
 
     pub fn owner(&self, named: Option<&String>) -> Result<String> {
