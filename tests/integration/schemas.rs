@@ -39,7 +39,7 @@ async fn owners_manage_subjects_under_the_topics_own_rules() {
     let protobuf = json!({"format": "protobuf", "schema": "syntax = \"proto3\";\nmessage Key { string id = 1; }"});
     payments.post(&at("key/versions"), protobuf).await.expect(201);
     payments
-        .post(&at("com.example.Note/versions"), json!({"format": "json", "schema": r#"{"type": "object"}"#}))
+        .post(&at("com.example.Note/versions"), json!({"format": "json", "schema": r##"{"$schema": "http://json-schema.org/draft-07/schema#", "type": "object"}"##}))
         .await
         .expect(201);
     assert_eq!(payments.get(&at("key/versions/1")).await.expect(200)["format"], "protobuf");

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::{Cluster, Portal, Reply};
+use crate::support::{Cluster, Portal, Reply, stack};
 
 const API: &str = include_str!("api.txt");
 const PAGES: &str = include_str!("pages.txt");
@@ -107,6 +107,8 @@ impl Scene {
             .post(&format!("/topics/{topic}/grants"), json!({"principal": user, "role": "consumer"}))
             .await
             .expect(201);
+        let versions = format!("/topics/{topic}/subjects/{topic}-value/versions");
+        api.post(&versions, json!({"schema": "\"int\""})).await.expect(201);
         kafka.create_topic(&stray).await;
         kafka.set_config(&topic, "segment.ms", "999999").await;
         let drift = api.get_until("/drift", |page| page["drift"][0].is_object()).await;
@@ -152,7 +154,10 @@ impl Scene {
 async fn portal() -> Portal {
     Portal::builder()
         .clusters(&["test-int"])
-        .cluster_toml("test-int", "prices = { currency = \"EUR\" }")
+        .cluster_toml(
+            "test-int",
+            &format!("prices = {{ currency = \"EUR\" }}\nschema_registry.url = {:?}", stack::registry()),
+        )
         .quick_scans()
         .start()
         .await
