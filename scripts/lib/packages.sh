@@ -67,8 +67,7 @@ install_missing_packages() {
     fi
 
     say "Installing $packages"
-    # Scripts may run side by side, and `apt-get update` doesn't wait for its lock.
-    local apt=(flock "$ROOT/Cargo.toml" "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
         apt-get -qq -o DPkg::Lock::Timeout=300)
     # One unreachable source fails the update, yet the install may not need that source.
     "${apt[@]}" update </dev/null || true

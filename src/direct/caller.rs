@@ -29,7 +29,7 @@ pub async fn names(kafka: &Kafka) -> anyhow::Result<BTreeSet<String>> {
 fn token_names(token: &str) -> Option<Vec<String>> {
     let claims = crate::auth::oidc::payload(token).ok()?;
     let named = ["sub", "preferred_username", "azp", "client_id", "appid", "oid"].iter();
-    Some(named.filter_map(|claim| claims.get(*claim)?.as_str()).map(String::from).collect())
+    Some(named.filter_map(|claim| claims.get(claim)?.as_str()).map(String::from).collect())
 }
 
 /// The subject as Java prints it, and its common name, to which mapping rules often reduce it.

@@ -56,12 +56,12 @@ fn json_schema(json: Value) -> Result<(), String> {
     let (mut compiler, location) = (boon::Compiler::new(), "urn:schema");
     compiler.set_default_draft(boon::Draft::V7);
     compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
-    let compiled = compiler.add_resource(location, json);
-    match compiled.and_then(|()| compiler.compile(location, &mut boon::Schemas::new())) {
-        Ok(_) | Err(boon::CompileError::LoadUrlError { .. } | boon::CompileError::UnsupportedUrlScheme { .. }) => {
+    let added = compiler.add_resource(location, json);
+    match added.err().or_else(|| compiler.compile(location, &mut boon::Schemas::new()).err()) {
+        None | Some(boon::CompileError::LoadUrlError { .. } | boon::CompileError::UnsupportedUrlScheme { .. }) => {
             Ok(())
         }
-        Err(why) => Err(format!("{why:#}").split_whitespace().collect::<Vec<_>>().join(" ")),
+        Some(why) => Err(format!("{why:#}").split_whitespace().collect::<Vec<_>>().join(" ")),
     }
 }
 

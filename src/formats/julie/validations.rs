@@ -55,10 +55,10 @@ impl Bound {
 
 impl Validations {
     pub fn new(settings: &Settings) -> anyhow::Result<Self> {
-        let mut all = Self::default();
+        let (mut all, camel_case) = (Self::default(), || Regex::new("^[a-z]+[A-Z][A-Za-z0-9_]+$"));
         for class in settings.list("topology.validations") {
             match class.rsplit('.').next().unwrap_or_default() {
-                "CamelCaseNameFormatValidation" => all.camel_case = Some(Regex::new("^[a-z]+[A-Z][A-Za-z0-9_]+$")?),
+                "CamelCaseNameFormatValidation" => all.camel_case = Some(camel_case()?),
                 "TopicNameRegexValidation" => {
                     let key = "validations.topic.name.regexp";
                     let pattern = settings.properties.get(key).with_context(|| format!("{class} needs {key}"))?;

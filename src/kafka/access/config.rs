@@ -57,7 +57,7 @@ impl AccessConfig {
             Provider::Mds => {
                 let user = self.need("username", self.username.as_ref())?;
                 let login = Login::Basic(user, self.need("password", self.password.as_ref())?);
-                let api = self.rest("The metadata service", "url", &self.need("url", url.as_ref())?, login)?;
+                let api = self.rest("The metadata service", "url", self.need("url", url.as_ref())?, login)?;
                 Access::Mds(Mds { api, cluster_id: self.need("cluster_id", self.cluster_id.as_ref())? }.into())
             }
             Provider::Aiven => {

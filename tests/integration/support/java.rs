@@ -6,13 +6,17 @@ use std::process::Command;
 use super::{PATIENCE, stack};
 
 fn classpath(extra: &[PathBuf]) -> std::ffi::OsString {
-    std::env::join_paths(extra.iter().cloned().chain([stack::file("kafka-libs").join("*")])).unwrap()
+    std::env::join_paths([stack::file("kafka-libs").join("*")].iter().chain(extra)).unwrap()
 }
 
 /// A JVM that starts quickly and logs little.
 pub fn command(class: &str, extra_classpath: &[PathBuf]) -> Command {
     let mut command = Command::new("java");
     command.args(["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]);
+    let archive = stack::root().join(".stack/kafka-classes.jsa");
+    if archive.exists() {
+        command.arg(format!("-XX:SharedArchiveFile={}", archive.display())).arg("-Xlog:disable");
+    }
     command.arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn");
     command.arg("-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info");
     command.arg("-cp").arg(classpath(extra_classpath)).arg(class);
