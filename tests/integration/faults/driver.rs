@@ -162,7 +162,8 @@ fn request(call: &Call) -> (Method, String, Value) {
     };
     match &call.change {
         Change::Create { partitions, retention } => {
-            let body = json!({"name": call.topic, "environments": ["dev"], "partitions": partitions, "configs": configs(retention)});
+            let mut body = json!({"name": call.topic, "environments": ["dev"], "partitions": partitions, "configs": configs(retention)});
+            body["configs"]["max.message.bytes"] = json!(super::calls::FIRST_MESSAGE_LIMIT);
             (Method::POST, "/topics".into(), body)
         }
         Change::Edit { partitions, retention, message_limit } => {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::calls::{Call, Change, Grant};
+use super::calls::{Call, Change, FIRST_MESSAGE_LIMIT, Grant};
 use crate::support::Value;
 
 /// The audit row of a change that the portal committed.
@@ -90,7 +90,8 @@ pub fn replay(calls: &[&Call], rows: &[&Intent], broken: &mut Vec<String>) -> Op
         match (&call.change, &mut topic) {
             (Change::Create { .. }, Some(_)) => broken.push(format!("a name was given out twice: {call:?}")),
             (Change::Create { partitions, retention }, None) => {
-                let configs = [("retention.ms".into(), retention.to_string())].into();
+                let limit = ("max.message.bytes".into(), FIRST_MESSAGE_LIMIT.into());
+                let configs = [("retention.ms".into(), retention.to_string()), limit].into();
                 topic = Some(Owned { team: call.team.into(), partitions: *partitions, configs, ..Owned::default() });
             }
             (_, None) => {}

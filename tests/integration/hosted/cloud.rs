@@ -57,7 +57,7 @@ impl Organisation {
         }) {
             return problem(401, "invalid API key");
         }
-        if self.calls % 7 == 0 {
+        if self.calls.is_multiple_of(7) {
             return problem(429, "rate limit exceeded");
         }
         match (request.method.as_str(), &path[..]) {
