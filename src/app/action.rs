@@ -13,6 +13,7 @@ use super::grants::GrantOrder;
 use super::outside::{Outside, Wants};
 use super::topics::{TopicEdit, TopicOrder};
 use super::{Actor, App, Cluster, Error, Result};
+use crate::kafka::{self, KafkaError};
 use crate::model::names;
 use crate::plan::Line;
 use crate::store::requests::{Party, Request};
@@ -199,6 +200,11 @@ impl Desk<'_> {
     }
 }
 
+/// A rehearsal's refusal, unless it may pass. The factor was checked against the known brokers, so too few is one that may.
+pub(super) fn certain_refusal(answer: kafka::Result<()>) -> Option<KafkaError> {
+    answer.err().filter(|error| !error.is_transient() && !error.lacks_brokers())
+}
+
 impl App {
     /// Runs an action and rolls it back, then has Kafka check it too. So all of a change is known
     /// to be possible before any of it is done.
@@ -231,9 +237,7 @@ impl App {
         if outside.fresh {
             effects.steps.sort_by_key(crate::plan::Step::phase);
             let answers = cluster.kafka.within(super::outside::PATIENCE).rehearse(&effects.steps).await;
-            if let Some(refusal) =
-                answers.into_iter().filter_map(|answer| answer.err()).find(|error| !error.is_transient())
-            {
+            if let Some(refusal) = answers.into_iter().find_map(certain_refusal) {
                 return Err(refusal.into());
             }
         }

@@ -45,8 +45,8 @@ impl App {
             topic_id: None,
             from: day(&mut problems, "from", &filter.from).map(start_of),
             until: day(&mut problems, "to", &filter.to).and_then(Date::next_day).map(start_of),
-            before_id: last_id(&filter.cursor)?,
-            limit: page_size(filter.limit)?,
+            before_id: problems.absorb(last_id(&filter.cursor)).flatten(),
+            limit: problems.absorb(page_size(filter.limit)).unwrap_or_default(),
         };
         problems.finish()?;
         Ok(audit::list(&mut *self.db().await?, filter, &window).await?)

@@ -158,7 +158,7 @@ impl<'a> Desk<'a> {
         let entry = entry.on(&self.cluster.name);
         let id = changes::queue(&mut self.tx, &self.cluster.name, entry.topic_id, &work).await?;
         self.effects.changes.push(id);
-        Ok(audit::record_intent(&mut self.tx, &self.actor.author, &entry, id).await?)
+        Ok(audit::record(&mut self.tx, &self.actor.author, &Entry { change_id: Some(id), ..entry }).await?)
     }
 
     /// [`Self::queue`], for thousands of changes at once.
@@ -218,10 +218,14 @@ impl App {
             let waiting = open.iter().any(|change| change.refusal.is_none());
             if !waiting || Instant::now() >= deadline || clusters::state(&mut db, &cluster.name).await?.error.is_some()
             {
-                return open
-                    .iter_mut()
-                    .find_map(|change| change.refusal.take())
-                    .map_or(Ok(!waiting), |refusal| Err(refusal.into()));
+                let is_partial = waiting || open.len() < ids.len();
+                let Some(mut refusal) = open.iter_mut().find_map(|change| change.refusal.take()) else {
+                    return Ok(!waiting);
+                };
+                if is_partial {
+                    refusal.message.push_str(" The request's other changes were not held back.");
+                }
+                return Err(refusal.into());
             }
             drop(db);
             let _ = tokio::time::timeout(Duration::from_millis(250), settled.changed()).await;

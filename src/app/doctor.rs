@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::auth::oidc::Oidc;
 use crate::config::{ClusterConfig, Config};
-use crate::kafka::{Access, Kafka};
+use crate::kafka::Kafka;
 use crate::model::acl::{Acl, Operation, Pattern, Permission, Resource};
 use crate::model::count;
 use crate::model::names::EVERYONE;
@@ -108,8 +108,7 @@ async fn cluster(config: &ClusterConfig) -> Found {
     let mut found = vec![(Level::Fine, format!("Connected to {}.", count(access.brokers.len(), "broker")))];
     found.extend(facts.warnings().into_iter().map(|warning| (Level::Warning, warning.to_string())));
     found.extend(services(config, &kafka).await);
-    // Its rights there are roles, which no call on the cluster shows.
-    if matches!(kafka.provider(), Access::Cloud(_)) {
+    if kafka.keeps_rights_elsewhere() {
         return found;
     }
     let mut lacks = |level, operation: Operation, resource: &str| {

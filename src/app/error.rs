@@ -144,6 +144,11 @@ impl Problems {
         result.map_err(|message| self.add(field, message)).ok()
     }
 
+    /// [`Self::check`], for a result whose error names its fields.
+    pub fn absorb<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.extend(error.fields.into_iter().map(|e| (e.field, e.message)))).ok()
+    }
+
     pub fn finish(self) -> Result<()> {
         match self.0.first() {
             None => Ok(()),

@@ -109,8 +109,24 @@ pub(super) fn request(portal: &Url, method: Method, path: &str) -> anyhow::Resul
     Ok(http::client()?.request(method, format!("{}{}{path}", origin(portal), crate::api::BASE)).timeout(PATIENCE))
 }
 
-pub(super) async fn send(request: RequestBuilder) -> anyhow::Result<Response> {
-    successful(request.send().await.map_err(http::explain).context("no answer from the portal")?).await
+const LONGEST_WAIT_SECONDS: u64 = 60;
+
+/// A request beyond the portal's rate limit has done nothing, so it is sent again after a short wait.
+pub(super) async fn send(mut request: RequestBuilder) -> anyhow::Result<Response> {
+    let mut waited = 0;
+    loop {
+        let again = request.try_clone();
+        let response = request.send().await.map_err(http::explain).context("no answer from the portal")?;
+        let pause =
+            http::retry_after(&response).filter(|_| response.status() == reqwest::StatusCode::TOO_MANY_REQUESTS);
+        match (again, pause.map(|pause| pause.as_secs().max(1))) {
+            (Some(again), Some(seconds)) if seconds <= LONGEST_WAIT_SECONDS - waited => {
+                tokio::time::sleep(std::time::Duration::from_secs(seconds)).await;
+                (request, waited) = (again, waited + seconds);
+            }
+            _ => return successful(response).await,
+        }
+    }
 }
 
 /// Any other answer becomes an error in the portal's words.

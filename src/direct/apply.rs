@@ -3,13 +3,11 @@
 use super::draft::{Beside, Task};
 use super::{Direct, Plan, in_order};
 use crate::kafka::error::TOPIC_EXISTS;
-use crate::kafka::{KafkaError, Result, until_visible};
+use crate::kafka::{CREATE_BATCH, KafkaError, Result, until_visible};
 
 use crate::model::topic::{LiveTopic, TopicSpec};
 use crate::plan::report::{ItemStatus, Report};
 use crate::plan::{Reach, Scope, State, Step, plan};
-
-const BATCH: usize = 500;
 
 /// Deletes have batches of their own, and no batch ends within one principal's ACLs: the
 /// executor has to see a failed addition to hold back the removals.
@@ -18,7 +16,7 @@ fn batch_size(tasks: &[Task]) -> usize {
     let ends_before = |n: &usize| {
         let (last, next) = (&tasks[n - 1], &tasks[*n]);
         let is_tied = || principal(last).is_some() && principal(last) == principal(next);
-        last.deleted().is_some() != next.deleted().is_some() || (*n >= BATCH && !is_tied())
+        last.deleted().is_some() != next.deleted().is_some() || (*n >= CREATE_BATCH && !is_tied())
     };
     (1..tasks.len()).find(ends_before).unwrap_or(tasks.len())
 }

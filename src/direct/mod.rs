@@ -74,6 +74,10 @@ impl Run {
 }
 
 impl Plan {
+    pub fn item_count(&self) -> usize {
+        self.tasks.len()
+    }
+
     pub fn report(&self) -> Report {
         let items = self.tasks.iter().map(|task| task.item.clone()).collect();
         let mut digest = Sha256::new();
@@ -88,6 +92,15 @@ impl Plan {
 impl Direct {
     /// What a run would do, with what Kafka would refuse and who would be hurt. It changes nothing.
     pub async fn plan(&self, run: &Run) -> anyhow::Result<Plan> {
+        self.plan_rehearsing(run, |_| true).await
+    }
+
+    /// A plan that nobody reads before it is applied. A create is refused whole, so it needs no rehearsal.
+    pub async fn plan_unseen(&self, run: &Run) -> anyhow::Result<Plan> {
+        self.plan_rehearsing(run, |step| !matches!(step, Step::CreateTopic { .. })).await
+    }
+
+    async fn plan_rehearsing(&self, run: &Run, rehearsed: fn(&Step) -> bool) -> anyhow::Result<Plan> {
         if run.prune {
             prune::check(run)?;
         }
@@ -97,7 +110,7 @@ impl Direct {
         if run.includes(Only::Topics) {
             self.add_subjects(run, &mut plan).await?;
         }
-        self.rehearse(&mut plan).await;
+        self.rehearse(&mut plan, rehearsed).await;
         self.add_impact(&mut plan, &live).await;
         Ok(plan)
     }
@@ -136,11 +149,19 @@ impl Direct {
     async fn read(&self, run: &Run) -> anyhow::Result<Live> {
         let (kafka, declared) = (&self.kafka, &run.declaration);
         let topics = async {
-            let names: BTreeSet<String> = kafka.topic_names().await?.into_iter().collect();
-            let mut wanted: BTreeSet<&String> = declared.topics.keys().filter(|t| !declared.leaves_alone(t)).collect();
-            wanted.extend(names.iter().filter(|name| run.prune && prune::in_scope(declared, name)));
-            let wanted: Vec<String> = wanted.into_iter().filter(|_| run.includes(Only::Topics)).cloned().collect();
-            kafka.topics(&wanted).await.map(|topics| (names, topics))
+            let is_read = |name: &&String| run.includes(Only::Topics) && !declared.leaves_alone(name);
+            let wanted: Vec<String> = declared.topics.keys().filter(is_read).cloned().collect();
+            let (names, mut topics) = tokio::try_join!(kafka.topic_names(), kafka.topics(&wanted))?;
+            let is_undeclared = |name: &&String| {
+                run.prune
+                    && run.includes(Only::Topics)
+                    && prune::in_scope(declared, name)
+                    && wanted.binary_search(name).is_err()
+            };
+            let undeclared = kafka.topics(&names.iter().filter(is_undeclared).cloned().collect::<Vec<_>>()).await?;
+            topics.live.extend(undeclared.live);
+            topics.defaults.extend(undeclared.defaults);
+            crate::kafka::Result::Ok((BTreeSet::from_iter(names), topics))
         };
         let (facts, topics) = tokio::join!(kafka.facts(), topics);
         let (mut facts, (names, topics)) = (facts.context("can't connect to the cluster")?, topics?);
@@ -163,8 +184,10 @@ impl Direct {
         Ok(live)
     }
 
-    async fn rehearse(&self, plan: &mut Plan) {
+    async fn rehearse(&self, plan: &mut Plan, rehearsed: fn(&Step) -> bool) {
         let (owners, steps) = in_order(&plan.tasks);
+        let (owners, steps): (Vec<_>, Vec<_>) =
+            owners.into_iter().zip(steps).filter(|(_, step)| rehearsed(step)).unzip();
         for (owner, answer) in owners.into_iter().zip(self.kafka.rehearse(&steps).await) {
             // "Exists" means that the read lagged. The apply then looks at what is there.
             if let Some(refusal) = answer.err().filter(|error| !error.is_transient() && error.code != TOPIC_EXISTS) {

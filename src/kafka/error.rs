@@ -50,6 +50,11 @@ impl KafkaError {
         Self::new(INVALID_ARGUMENT, message)
     }
 
+    /// The controller has too few brokers for a replication factor: for good, or while one shuts down.
+    pub fn lacks_brokers(&self) -> bool {
+        self.code == INVALID_REPLICATION && self.message.contains("cannot be reached")
+    }
+
     /// Whether the same call may succeed later. Otherwise Kafka has refused it for good.
     pub fn is_transient(&self) -> bool {
         match self.code {

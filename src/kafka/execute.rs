@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 
 use super::error::{INVALID_PARTITIONS, SECURITY_DISABLED, UNKNOWN_TOPIC};
 use super::ffi::ConfigTarget;
+use super::reassign::too_few_brokers;
 use super::{BATCH, Kafka, KafkaError, Result, batches};
 use crate::model::topic::{MAX_PARTITIONS, TopicSpec};
 use crate::plan::Step;
 
+/// A broker shows a batch of new topics only after it has made the folders of the batch before.
+pub const CREATE_BATCH: usize = 2000;
+
 /// Batches that each stay under the controller's limit of metadata records per request.
-fn by_records<I>(mut items: &[I], records: impl Fn(&I) -> usize) -> Vec<&[I]> {
+fn by_records<I>(mut items: &[I], most: usize, records: impl Fn(&I) -> usize) -> Vec<&[I]> {
     let mut all = Vec::new();
     while !items.is_empty() {
         let mut total = 0;
-        let fitting = items.iter().take(BATCH).take_while(|item| {
+        let fitting = items.iter().take(most).take_while(|item| {
             total += records(item);
             total <= MAX_PARTITIONS as usize
         });
@@ -91,17 +95,20 @@ impl Kafka {
             Some(Step::CreateTopic { .. }) => {
                 let records =
                     |(_, spec): &(String, TopicSpec)| 1 + spec.partitions.max(1) as usize + spec.configs.len();
-                self.batched(by_records(&creates, records), move |admin, batch| admin.create_topics(batch, dry)).await
+                self.batched(by_records(&creates, CREATE_BATCH, records), move |admin, batch| {
+                    admin.create_topics(batch, dry)
+                })
+                .await
             }
             Some(Step::AlterConfigs { .. }) => {
-                self.batched(by_records(&configs, |(_, values)| values.len()), move |admin, batch| {
+                self.batched(by_records(&configs, BATCH, |(_, values)| values.len()), move |admin, batch| {
                     admin.alter_configs(batch, dry)
                 })
                 .await
             }
             Some(Step::AddPartitions { .. }) => {
                 let results = self
-                    .batched(by_records(&totals, |(_, total)| *total as usize), move |admin, batch| {
+                    .batched(by_records(&totals, BATCH, |(_, total)| *total as usize), move |admin, batch| {
                         admin.add_partitions(batch, dry)
                     })
                     .await;
@@ -110,6 +117,14 @@ impl Kafka {
             }
             Some(Step::KeepPartitions { .. }) => {
                 steps.iter().map(|_| Err(KafkaError::invalid("Kafka can't remove partitions."))).collect()
+            }
+            Some(Step::ChangeReplication { .. }) if dry => {
+                let up = self.access().await.map(|access| access.brokers.len());
+                let fits = |step: &&Step| match step {
+                    Step::ChangeReplication { to, .. } if *to as usize > up.clone()? => Err(too_few_brokers(*to)),
+                    _ => Ok(()),
+                };
+                steps.iter().map(fits).collect()
             }
             Some(_) if dry => steps.iter().map(|_| Ok(())).collect(),
             Some(Step::ChangeReplication { .. }) => {
@@ -139,7 +154,7 @@ mod tests {
     #[test]
     fn batches_respect_the_record_limit() {
         let sizes =
-            |items: &[usize]| super::by_records(items, |n| *n).iter().map(|batch| batch.len()).collect::<Vec<_>>();
+            |items: &[usize]| super::by_records(items, 500, |n| *n).iter().map(|batch| batch.len()).collect::<Vec<_>>();
         assert_eq!(sizes(&[5000, 4000, 1, 9500, 1]), [2, 1, 1, 1]);
         assert_eq!(sizes(&[1; 1200]), [500, 500, 200]);
     }

@@ -10,7 +10,7 @@ use krafka::auth::{AuthConfig, OAuthBearerToken, TlsConfig};
 use secrecy::ExposeSecret;
 
 use super::error::NOT_FOUND;
-use super::{Access, Connection, Kafka, KafkaError, Mechanism, Result};
+use super::{Connection, Kafka, KafkaError, Mechanism, Result};
 use crate::model::quota::Quota;
 
 /// Bytes on disk by topic, partition and broker.
@@ -90,7 +90,7 @@ impl Kafka {
 
     /// The quotas that are set for a user alone, by user name.
     pub async fn quotas(&self) -> Result<BTreeMap<String, Quota>> {
-        if matches!(self.provider(), Access::Cloud(_)) {
+        if self.keeps_rights_elsewhere() {
             return Ok(BTreeMap::new());
         }
         let filter = ClientQuotaFilter::all().component("user", QuotaMatch::Any).strict(true);
@@ -103,7 +103,7 @@ impl Kafka {
     }
 
     pub async fn set_quota(&self, user: &str, quota: Quota) -> Result<()> {
-        if matches!(self.provider(), Access::Cloud(_)) {
+        if self.keeps_rights_elsewhere() {
             return Err(KafkaError::invalid("Confluent Cloud takes client quotas only in its own console and API."));
         }
         let values = quota.entries().map(|(key, value)| (key.to_string(), value.map(|n| n as f64)));

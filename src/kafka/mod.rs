@@ -19,6 +19,7 @@ pub use access::{Access, AccessConfig, Provider, SignIn};
 pub use activity::{ActivityScan, Offsets};
 pub use connection::{Connection, Mechanism, Pem, Protocol};
 pub use error::{KafkaError, Result};
+pub use execute::CREATE_BATCH;
 pub use extra::ReplicaSizes;
 pub use ffi::{ClusterAccess, Group, Offset, OffsetQuery};
 pub use oauth::OAuth;
@@ -43,7 +44,8 @@ struct Shared {
     bootstrap: String,
     connection: Connection,
     access: Access,
-    admin: OnceCell<ffi::Admin>,
+    /// A broker answers one request at a time on each connection, so large reads use a second client too.
+    admins: [OnceCell<ffi::Admin>; 2],
     extra: OnceCell<krafka::Kafka>,
 }
 
@@ -63,8 +65,8 @@ impl Kafka {
     }
 
     fn open(bootstrap: &str, connection: Connection, access: Access) -> Self {
-        let (admin, extra) = Default::default();
-        let shared = Shared { bootstrap: bootstrap.into(), connection, access, admin, extra };
+        let (admins, extra) = Default::default();
+        let shared = Shared { bootstrap: bootstrap.into(), connection, access, admins, extra };
         Self { shared: Arc::new(shared), timeout: TIMEOUT }
     }
 
@@ -78,8 +80,17 @@ impl Kafka {
     }
 
     async fn call<T: Send + 'static>(&self, call: impl FnOnce(&ffi::Admin) -> Result<T> + Send + 'static) -> Result<T> {
+        self.call_on(0, call).await
+    }
+
+    /// The clients take turns.
+    async fn call_on<T: Send + 'static>(
+        &self,
+        turn: usize,
+        call: impl FnOnce(&ffi::Admin) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let connect = || async { ffi::Admin::connect(&self.shared.bootstrap, &self.shared.connection, TIMEOUT) };
-        let mut admin = self.shared.admin.get_or_try_init(connect).await?.clone();
+        let mut admin = self.shared.admins[turn % self.shared.admins.len()].get_or_try_init(connect).await?.clone();
         admin.timeout = self.timeout;
         let bootstrap = self.shared.bootstrap.clone();
         let explained = move || {

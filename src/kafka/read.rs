@@ -6,12 +6,15 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::error::{TOPIC_DENIED, UNKNOWN_TOPIC};
 use super::ffi::{ConfigEntry, ConfigTarget};
-use super::{Access, BATCH, ClusterAccess, Kafka, KafkaError, Result};
+use super::{ClusterAccess, Kafka, KafkaError, Result};
 use crate::model::acl::Acl;
 use crate::model::cluster::ClusterFacts;
 use crate::model::configs::{self, Configs};
 use crate::model::names;
 use crate::model::topic::LiveTopic;
+
+/// A topic's configs take librdkafka over 10 kB, so few are read at a time.
+const READ_BATCH: usize = 125;
 
 /// The topics that exist among those asked for.
 #[derive(Debug, Clone, Default)]
@@ -69,18 +72,18 @@ impl Kafka {
     /// [`Self::topics`], where one that is closed to the principal doesn't cost the others.
     pub async fn readable_topics(&self, names: &[String]) -> Result<Topics> {
         let mut all = Topics::default();
-        let read = |start: usize| async move {
-            let batch = &names[start..names.len().min(start + BATCH)];
+        let read = |turn: usize| async move {
+            let batch = &names[turn * READ_BATCH..names.len().min((turn + 1) * READ_BATCH)];
             let (for_layout, targets) =
                 (batch.to_vec(), batch.iter().cloned().map(ConfigTarget::Topic).collect::<Vec<_>>());
             let answers = tokio::try_join!(
-                self.call(move |admin| admin.describe_topics(&for_layout)),
-                self.call(move |admin| admin.describe_configs(&targets)),
+                self.call_on(turn, move |admin| admin.describe_topics(&for_layout)),
+                self.call_on(turn, move |admin| admin.describe_configs(&targets)),
             );
             answers.map(|(layouts, configs)| (batch, layouts, configs))
         };
-        // Two at a time, so that the broker works on one answer while the client reads the other.
-        let mut answers = stream::iter((0..names.len()).step_by(BATCH)).map(read).buffered(2);
+        // Two for each client, so that the broker works on one answer while the client reads the other.
+        let mut answers = stream::iter(0..names.len().div_ceil(READ_BATCH)).map(read).buffered(4);
         while let Some((batch, layouts, configs)) = answers.try_next().await? {
             let mut layouts: BTreeMap<_, _> = layouts.into_iter().collect();
             for (name, entries) in batch.iter().zip(configs) {
@@ -101,6 +104,29 @@ impl Kafka {
             }
         }
         Ok(all)
+    }
+
+    /// Every topic's name, and those of the wanted topics that are among them.
+    pub async fn names_and_topics(&self, wanted: &[String]) -> Result<(BTreeSet<String>, Topics)> {
+        let (names, mut topics) = tokio::try_join!(self.topic_names(), self.readable_topics(wanted))?;
+        let names = BTreeSet::from_iter(names);
+        let denied = std::mem::take(&mut topics.denied).into_iter().find(|(name, _)| names.contains(name));
+        denied.map_or(Ok((names, topics)), |(_, error)| Err(error))
+    }
+
+    /// Whether the broker shows each of these. It costs a fraction of reading their configs.
+    pub(super) async fn shows_topics(&self, names: &[String]) -> Result<bool> {
+        // The last were made last, so they are the first to ask about.
+        for batch in super::batches(names).into_iter().rev() {
+            let batch = batch.to_vec();
+            for (_, layout) in self.call(move |admin| admin.describe_topics(&batch)).await? {
+                match layout {
+                    Err(error) if error.code == UNKNOWN_TOPIC => return Ok(false),
+                    other => drop(other?),
+                }
+            }
+        }
+        Ok(true)
     }
 
     pub(super) async fn broker_configs(&self, broker: i32) -> Result<Vec<ConfigEntry>> {
@@ -127,7 +153,7 @@ impl Kafka {
             broker_count: access.brokers.len() as i32,
             brokers: access.brokers,
             authorizer: value("authorizer.class.name").map(|class| !class.is_empty()),
-            acls_readable: access.may_describe || matches!(self.provider(), Access::Cloud(_)),
+            acls_readable: access.may_describe || self.keeps_rights_elsewhere(),
             auto_create: value("auto.create.topics.enable") == Some("true"),
             allow_everyone_set: entry("allow.everyone.if.no.acl.found").is_some(),
             defaults: BROKER_DEFAULTS.into_iter().filter_map(default).collect(),

@@ -64,14 +64,17 @@ impl Move {
     }
 }
 
+pub(super) fn too_few_brokers(factor: i32) -> KafkaError {
+    KafkaError::invalid(format!(
+        "A replication factor of {factor} needs that many brokers up, and a leader for every partition."
+    ))
+}
+
 impl Kafka {
     pub async fn plan_move(&self, name: &str, topic: &LiveTopic, factor: i32, throttle: Option<i64>) -> Result<Move> {
         let brokers = self.access().await?.brokers;
-        let to = replicas::assign(&topic.partitions, &brokers, factor as usize).ok_or_else(|| {
-            KafkaError::invalid(format!(
-                "A replication factor of {factor} needs that many brokers up, and a leader for every partition."
-            ))
-        })?;
+        let to =
+            replicas::assign(&topic.partitions, &brokers, factor as usize).ok_or_else(|| too_few_brokers(factor))?;
         let from = topic.partitions.iter().map(|p| (p.id, p.replicas.clone())).collect();
         let mut planned = Move { topic: name.into(), from, to, throttle: None, throttled: BTreeSet::new() };
         if throttle.is_some() && planned.added().next().is_some() {

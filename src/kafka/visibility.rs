@@ -51,6 +51,15 @@ impl Kafka {
     }
 
     async fn shows(&self, steps: &[&Step]) -> Result<bool> {
+        let (creates, steps): (Vec<&Step>, Vec<&Step>) =
+            steps.iter().partition(|step| matches!(step, Step::CreateTopic { .. }));
+        // A new topic's configs are in the same batch of the controller's log, so they show when it does.
+        if !self
+            .shows_topics(&creates.iter().filter_map(|step| step.topic()).map(String::from).collect::<Vec<_>>())
+            .await?
+        {
+            return Ok(false);
+        }
         let names: BTreeSet<String> = steps.iter().filter_map(|step| step.topic()).map(String::from).collect();
         let topics = self.topics(&Vec::from_iter(names)).await?.live;
         let acls = if steps.iter().any(|step| step.acl().is_some()) { self.acls(None).await? } else { BTreeSet::new() };
@@ -59,15 +68,12 @@ impl Kafka {
             (Step::RemoveAcl { acl }, _) => !acls.contains(acl),
             (Step::DeleteTopic { .. }, live) => live.is_none(),
             (_, None) => false,
-            (Step::CreateTopic { spec, .. }, Some(live)) => {
-                spec.configs.keys().all(|key| live.overrides.contains_key(key))
-            }
             (Step::AlterConfigs { changes, .. }, Some(live)) => {
                 changes.iter().all(|c| same_override(&c.key, c.to.as_ref(), live.overrides.get(&c.key)))
             }
             (Step::AddPartitions { to, .. }, Some(live)) => live.spec().partitions >= *to,
             (Step::ChangeReplication { to, .. }, Some(live)) => live.spec().replication_factor == *to,
-            (Step::KeepPartitions { .. }, _) => true,
+            (Step::CreateTopic { .. } | Step::KeepPartitions { .. }, _) => true,
         }))
     }
 }

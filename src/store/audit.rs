@@ -77,7 +77,7 @@ fn tame(text: &str, max: usize) -> String {
     text.chars().take(max).map(|c| if c == '\0' { '\u{fffd}' } else { c }).collect()
 }
 
-async fn insert(db: &mut Db, author: &Author, entry: &Entry, outcome: &str, change: Option<i64>) -> Result<()> {
+async fn insert(db: &mut Db, author: &Author, entry: &Entry, outcome: &str) -> Result<()> {
     // An entry that names a topic but not its team, as a refusal does, is filed under both.
     let sql = "INSERT INTO audit (actor, person_id, token_id, request_id, action, outcome, cluster, team, object, topic_id, change_id, detail, before, after)
         SELECT $1, $2, $3, $4, $5, $6, $7, coalesce($8, t.team), $9, coalesce($10, t.id), $11, $12, $13, $14
@@ -94,7 +94,7 @@ async fn insert(db: &mut Db, author: &Author, entry: &Entry, outcome: &str, chan
         .bind(short(&entry.team))
         .bind(tame(&entry.object, 600))
         .bind(entry.topic_id)
-        .bind(change)
+        .bind(entry.change_id)
         .bind(tame(&entry.detail, 4000))
         .bind(&entry.before)
         .bind(&entry.after)
@@ -105,7 +105,7 @@ async fn insert(db: &mut Db, author: &Author, entry: &Entry, outcome: &str, chan
 
 /// Records something done, in the transaction that does it.
 pub async fn record(db: &mut Db, author: &Author, entry: &Entry) -> Result<()> {
-    insert(db, author, entry, "done", None).await
+    insert(db, author, entry, "done").await
 }
 
 /// [`record`], for thousands of entries at once.
@@ -117,13 +117,8 @@ pub async fn record_all(db: &mut Db, author: &Author, entries: &[Entry]) -> Resu
     query.bind(sqlx::types::Json(entries)).execute(db).await.map(drop)
 }
 
-/// Records the intent behind a change that is on its way to Kafka.
-pub async fn record_intent(db: &mut Db, author: &Author, entry: &Entry, change: i64) -> Result<()> {
-    insert(db, author, entry, "done", Some(change)).await
-}
-
 pub async fn record_refusal(db: &mut Db, author: &Author, entry: &Entry) -> Result<()> {
-    insert(db, author, entry, "refused", None).await
+    insert(db, author, entry, "refused").await
 }
 
 /// Follows a change's intent with Kafka's refusal of it.

@@ -78,6 +78,8 @@ pub struct Change {
     pub refusal: Option<KafkaError>,
     /// False while the change waits before another try.
     pub due: bool,
+    /// Asked for in the last ten minutes.
+    pub recent: bool,
 }
 
 async fn notify(db: &mut Db, channel: &str, payload: &str) -> Result<()> {
@@ -85,8 +87,7 @@ async fn notify(db: &mut Db, channel: &str, payload: &str) -> Result<()> {
 }
 
 pub async fn queue(db: &mut Db, cluster: &str, topic: Option<Uuid>, work: &Work) -> Result<i64> {
-    let sql = "INSERT INTO changes (cluster, topic_id, work) VALUES ($1, $2, $3) RETURNING id, pg_notify($4, $1)::text";
-    sqlx::query_scalar(sql).bind(cluster).bind(topic).bind(Json(work)).bind(WORK_CHANNEL).fetch_one(db).await
+    queue_all(db, cluster, &[(topic, work)]).await?.pop().ok_or(sqlx::Error::RowNotFound)
 }
 
 /// [`queue`], for thousands of changes at once. The ids are in the order given.
@@ -99,7 +100,8 @@ pub async fn queue_all(db: &mut Db, cluster: &str, all: &[(Option<Uuid>, &Work)]
 }
 
 async fn oldest(db: &mut Db, cluster: &str, limit: Option<i64>) -> Result<Vec<Change>> {
-    let sql = "SELECT *, not_before <= now() AS due FROM changes WHERE cluster = $1 AND state = 'pending' ORDER BY id LIMIT $2";
+    let sql = "SELECT *, not_before <= now() AS due, created_at > now() - interval '10 minutes' AS recent
+        FROM changes WHERE cluster = $1 AND state = 'pending' ORDER BY id LIMIT $2";
     sqlx::query_as(sql).bind(cluster).bind(limit).fetch_all(db).await
 }
 

@@ -135,6 +135,12 @@ pub async fn all(db: &mut Db, cluster: &str, team: Option<&str>) -> Result<Vec<T
         .await
 }
 
+/// The names of the topics that a source manages.
+pub async fn managed_by(db: &mut Db, cluster: &str, source: &str) -> Result<Vec<String>> {
+    let sql = "SELECT t.name FROM topics t JOIN sources s ON s.id = t.source_id WHERE t.cluster = $1 AND s.name = $2";
+    sqlx::query_scalar(sql).bind(cluster).bind(source).fetch_all(db).await
+}
+
 /// The id of each of a cluster's topics, by its name.
 pub async fn ids(db: &mut Db, cluster: &str) -> Result<std::collections::BTreeMap<String, Uuid>> {
     let sql = "SELECT name, id FROM topics WHERE cluster = $1";
@@ -240,5 +246,10 @@ pub async fn abandon(db: &mut Db, cluster: &str, topic: &TopicRecord) -> Result<
     }
     let entry = Entry::new("grant.clear", &topic.name).on(cluster).team(topic.team.as_str()).before(&left);
     let change = changes::queue(db, cluster, None, &Work::RepairAcls { acls: left }).await?;
-    audit::record_intent(db, &Author::portal(), &entry.detail("The topic was never created."), change).await
+    audit::record(
+        db,
+        &Author::portal(),
+        &Entry { change_id: Some(change), ..entry.detail("The topic was never created.") },
+    )
+    .await
 }

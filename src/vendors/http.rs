@@ -31,3 +31,8 @@ pub fn explain(error: reqwest::Error) -> anyhow::Error {
     }
     anyhow!("It can't be reached: {}.", anyhow::Error::new(error.without_url()).root_cause())
 }
+
+/// The pause that a busy server asks for.
+pub fn retry_after(response: &reqwest::Response) -> Option<Duration> {
+    response.headers().get(reqwest::header::RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs)
+}

@@ -132,8 +132,7 @@ impl Rest {
             let response = sent.map_err(|why| self.unanswered(http::explain(why)))?;
             let status = response.status();
             if left > 0 && matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
-                let asked = response.headers().get(header::RETRY_AFTER).and_then(|v| v.to_str().ok()?.parse().ok());
-                tokio::time::sleep(asked.map_or(pause, Duration::from_secs).min(LONGEST_PAUSE)).await;
+                tokio::time::sleep(http::retry_after(&response).unwrap_or(pause).min(LONGEST_PAUSE)).await;
                 (left, pause) = (left - 1, pause.saturating_mul(2));
                 continue;
             }

@@ -1,6 +1,7 @@
 //! The background work of a running portal.
 
 mod access;
+mod edits;
 mod fence;
 mod leader;
 mod memory;

@@ -1,4 +1,4 @@
-//! Carries out creates, edits and deletes, and settles each one's record.
+//! Carries out creates and deletes, and settles each one's record.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use super::leader::{Answer, Leader, locked};
 use crate::kafka::error::TOPIC_EXISTS;
 use crate::kafka::{self, KafkaError, Topics, until_visible};
 use crate::model::names::EVERYONE;
-use crate::model::topic::{Delta, LiveTopic, TopicSpec};
+use crate::model::topic::{LiveTopic, TopicSpec};
 use crate::model::{acl, configs};
 use crate::plan::drift::Drift;
 use crate::plan::{Reach, Scope, State, Step, plan};
@@ -17,20 +17,14 @@ use crate::store::topics::{self, Status, TopicRecord};
 use crate::store::{clusters, drift, grants, observed};
 
 /// A change with its topic. No two in a round have the same topic.
-type Job<'a> = (&'a Change, TopicRecord);
+pub type Job<'a> = (&'a Change, TopicRecord);
 
 fn names(jobs: &[Job<'_>]) -> Vec<String> {
     jobs.iter().map(|(_, topic)| topic.name.clone()).collect()
 }
 
 /// The results of steps, by their topic.
-fn by_topic(steps: &[Step], results: Vec<kafka::Result<()>>) -> BTreeMap<String, Vec<kafka::Result<()>>> {
-    let mut all: BTreeMap<String, Vec<_>> = BTreeMap::new();
-    for (step, result) in steps.iter().zip(results) {
-        all.entry(step.topic().unwrap_or_default().into()).or_default().push(result);
-    }
-    all
-}
+pub type Results = BTreeMap<String, Vec<kafka::Result<()>>>;
 
 fn creation(jobs: &[Job<'_>]) -> Vec<Step> {
     let desired = State {
@@ -79,8 +73,33 @@ impl Leader {
         self.delete(deletes).await
     }
 
+    /// A broker that is shutting down counts as missing for some seconds. So where the cluster is known to have
+    /// enough of them, a recent change takes "too few brokers" for no answer.
+    pub async fn by_topic(
+        &mut self,
+        jobs: &[Job<'_>],
+        steps: &[Step],
+        results: Vec<kafka::Result<()>>,
+    ) -> anyhow::Result<Results> {
+        let mut all = Results::new();
+        for (step, result) in steps.iter().zip(results) {
+            all.entry(step.topic().unwrap_or_default().into()).or_default().push(result);
+        }
+        let lacks_brokers = |result: &kafka::Result<()>| result.as_ref().is_err_and(KafkaError::lacks_brokers);
+        if all.values().flatten().any(lacks_brokers) {
+            let brokers = clusters::state(&mut self.db, &self.cluster.name).await?.facts.broker_count;
+            for (_, topic) in jobs.iter().filter(|(change, topic)| change.recent && topic.replication_factor <= brokers)
+            {
+                for result in all.get_mut(&topic.name).into_iter().flatten().filter(|result| lacks_brokers(result)) {
+                    *result = result.clone().map_err(|why| KafkaError::unanswered(why.message));
+                }
+            }
+        }
+        Ok(all)
+    }
+
     /// Settles the jobs that Kafka didn't accept, and returns the others.
-    async fn sift<'a>(
+    pub async fn sift<'a>(
         &mut self,
         jobs: Vec<Job<'a>>,
         answer: impl Fn(&Job<'a>) -> Answer,
@@ -112,7 +131,7 @@ impl Leader {
     }
 
     /// The jobs' topics on the broker, read until `shows` holds for each. If they can't be read, no job is left.
-    async fn read<'a>(
+    pub async fn read<'a>(
         &mut self,
         jobs: Vec<Job<'a>>,
         shows: impl Fn(&Job<'a>, Option<&LiveTopic>) -> bool,
@@ -150,7 +169,7 @@ impl Leader {
         // "Seen absent, create sent" is recorded first. Without it, a topic that exists is not ours.
         let (resumed, fresh): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|(change, _)| change.sent);
         let steps = creation(&fresh);
-        let absent = by_topic(&steps, self.cluster.kafka.rehearse(&steps).await);
+        let absent = self.by_topic(&fresh, &steps, self.cluster.kafka.rehearse(&steps).await).await?;
         let mut jobs = self.sift(fresh, |(_, topic)| Answer::of(&absent[&topic.name])).await?;
         let sent =
             changes::mark_sent(&mut self.db, &jobs.iter().map(|(change, _)| change.id).collect::<Vec<_>>()).await?;
@@ -159,7 +178,8 @@ impl Leader {
         jobs.extend(resumed);
 
         let steps = creation(&jobs);
-        let results = by_topic(&steps, self.execute(&steps).await?);
+        let results = self.execute(&steps).await?;
+        let results = self.by_topic(&jobs, &steps, results).await?;
         let exists = |topic: &TopicRecord| {
             results[&topic.name].iter().find_map(|r| r.as_ref().err().filter(|e| e.code == TOPIC_EXISTS))
         };
@@ -185,60 +205,6 @@ impl Leader {
         drift::remove_where(&mut tx, cluster, |row| row.finding == Drift::MissingTopic && ids.contains(&row.topic_id))
             .await?;
         changes::finish(&mut tx, &done.iter().map(|change| change.id).collect::<Vec<_>>()).await?;
-        Ok(tx.commit().await?)
-    }
-
-    async fn alter(&mut self, jobs: Vec<Job<'_>>) -> anyhow::Result<()> {
-        if jobs.is_empty() {
-            return Ok(());
-        }
-        let delta = |change: &Change| {
-            if let Work::AlterTopic { delta } = &change.work { delta.clone() } else { Delta::default() }
-        };
-        let (jobs, before) = self.read(jobs, |_, _| true).await?;
-        let same_topic =
-            |topic: &TopicRecord| before.live.get(&topic.name).is_none_or(|live| live.is(topic.kafka_id.as_ref()));
-        let jobs = self
-            .sift(jobs, |(_, topic)| if same_topic(topic) { Answer::Accepted } else { Answer::Refused(replaced()) })
-            .await?;
-        let (mut desired, mut actual, mut scope) =
-            (State::default(), State::default(), Scope { resend: true, ..Scope::default() });
-        for (change, topic) in &jobs {
-            // One read that misses the topic proves nothing, so the controller gets to say.
-            let current = before.live.get(&topic.name).map_or(TopicSpec::default(), LiveTopic::spec);
-            desired.topics.insert(topic.name.clone(), current.with(&delta(change)));
-            actual.topics.insert(topic.name.clone(), current);
-            scope.topics.insert(topic.name.clone(), Reach::Parts(delta(change)));
-        }
-        let steps = plan(&desired, &actual, &scope);
-        let results = by_topic(&steps, self.execute(&steps).await?);
-        for (change, topic) in &jobs {
-            // Configs go first. If only the partitions were then refused, the record still has to be true.
-            if let Some([Ok(()), Err(_)]) = results.get(&topic.name).map(Vec::as_slice) {
-                topics::merge(&mut self.db, topic.id, &Delta { partitions: None, ..delta(change) }).await?;
-            }
-        }
-        let jobs = self.sift(jobs, |(_, topic)| Answer::of(results.get(&topic.name).into_iter().flatten())).await?;
-        let shows = |(change, topic): &Job<'_>, live: Option<&LiveTopic>| {
-            live.is_some_and(|live| crate::plan::plan_edit(&topic.name, &live.spec(), &delta(change)).is_empty())
-        };
-        let (jobs, after) = self.read(jobs, shows).await?;
-
-        let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
-        let deltas: BTreeMap<_, _> = jobs.iter().map(|(change, topic)| (topic.id, delta(change))).collect();
-        for (id, delta) in &deltas {
-            topics::merge(&mut tx, *id, delta).await?;
-        }
-        observed::put_topics(&mut tx, cluster, &after.live).await?;
-        drift::remove_where(&mut tx, cluster, |row| {
-            match (row.topic_id.and_then(|id| deltas.get(&id)), &row.finding) {
-                (Some(delta), Drift::Config { key, .. }) => delta.configs.contains_key(key),
-                (Some(delta), Drift::Partitions { .. }) => delta.partitions.is_some(),
-                _ => false,
-            }
-        })
-        .await?;
-        changes::finish(&mut tx, &jobs.iter().map(|(change, _)| change.id).collect::<Vec<_>>()).await?;
         Ok(tx.commit().await?)
     }
 
@@ -283,7 +249,8 @@ impl Leader {
         };
         let steps = plan(&State::default(), &actual, &scope);
         changes::mark_sent(&mut self.db, &jobs.iter().map(|(change, _)| change.id).collect::<Vec<_>>()).await?;
-        let results = by_topic(&steps, self.execute(&steps).await?);
+        let results = self.execute(&steps).await?;
+        let results = self.by_topic(&jobs, &steps, results).await?;
         let jobs = self.sift(jobs, |(_, topic)| Answer::of(results.get(&topic.name).into_iter().flatten())).await?;
         let (jobs, _) =
             self.read(jobs, |(_, topic), live| live.is_none() || !actual.topics.contains_key(&topic.name)).await?;

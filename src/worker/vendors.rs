@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::leader::Leader;
-use crate::kafka::{self, Access};
+use crate::kafka;
 use crate::model::acl::Acl;
 use crate::model::names::user_name;
 use crate::model::schema;
@@ -21,7 +21,7 @@ impl Leader {
     /// Takes out of `add` the ACLs whose account can't be made, and returns why.
     pub async fn open_accounts(&mut self, add: &mut BTreeSet<Acl>) -> anyhow::Result<BTreeMap<Acl, kafka::Result<()>>> {
         let (kafka, mut failed) = (&self.cluster.kafka, BTreeMap::new());
-        if add.is_empty() || !matches!(kafka.provider(), Access::Cloud(_)) {
+        if add.is_empty() || !kafka.keeps_rights_elsewhere() {
             return Ok(failed);
         }
         let existing = kafka.accounts().await.map(Option::unwrap_or_default);

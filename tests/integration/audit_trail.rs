@@ -28,6 +28,9 @@ async fn changes_and_refusals_are_recorded_for_good() {
     let refusals = portal.as_admin().get("/audit?cluster=test-int&outcome=refused").await.expect(200);
     assert_eq!(refusals["rows"].as_array().unwrap(), &rows[..2]);
 
+    let faulty = portal.as_admin().get("/audit?from=never&cursor=x&limit=0").await.expect(422).to_string();
+    assert!(["\"from\"", "\"cursor\"", "\"limit\""].iter().all(|field| faulty.contains(field)), "{faulty}");
+
     let mut db = portal.database().await;
     for statement in ["UPDATE audit SET actor = 'nobody'", "DELETE FROM audit", "TRUNCATE audit"] {
         let error = sqlx::query(statement).execute(&mut db).await.unwrap_err();

@@ -114,3 +114,16 @@ async fn each_caller_has_a_rate_limit_of_its_own_and_is_told_when_to_come_back()
     }
     assert_eq!([stranger(8, "192.0.2.1").await, stranger(9, "192.0.2.2").await], [429, 401]);
 }
+
+#[tokio::test]
+async fn the_command_line_waits_out_a_short_rate_limit_and_reports_a_long_one() {
+    for (per, is_short) in [("2 seconds", true), ("1 day", false)] {
+        let limit = format!("server.rate_limit = {{ requests = 1, per = '{per}' }}");
+        let portal = Portal::builder().clusters(&["test-int"]).toml(&limit).start().await;
+        let cli = Cli::through(&portal, "payments", "test-int");
+        cli.declare(&portal.id, "topics:\n  $-orders: {}\n");
+        let ran = cli.run("plan -f topics.yaml").await;
+        assert_eq!(ran.err.contains("too many requests"), !is_short, "{}", ran.err);
+        assert_eq!(ran.out.contains("orders-dev"), is_short, "{}", ran.out);
+    }
+}

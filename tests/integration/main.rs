@@ -37,6 +37,7 @@ mod pipelines;
 mod plugin;
 mod providers;
 mod quarantine;
+mod refusals;
 mod replicas;
 mod replication;
 mod reports;

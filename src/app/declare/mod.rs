@@ -119,12 +119,8 @@ impl App {
             .filter(|name| names::check_topic(name).is_ok())
             .map(String::from)
             .collect();
-        if run.prune {
-            let records = crate::store::topics::all(&mut *self.db().await?, &cluster.name, None).await?.into_iter();
-            let source = declared.source.as_ref().map(|source| &source.name);
-            topics.extend(
-                records.filter(|topic| topic.source.as_ref().map(|by| &by.name) == source).map(|topic| topic.name),
-            );
+        if let Some(source) = declared.source.as_ref().filter(|_| run.prune) {
+            topics.extend(crate::store::topics::managed_by(&mut *self.db().await?, &cluster.name, &source.name).await?);
         }
         let access = run.includes(Only::Acls) && !(declared.users.is_empty() && declared.grants.is_empty());
         let outside =
@@ -202,7 +198,7 @@ impl App {
         let answers =
             if seen.outside.fresh { cluster.kafka.within(PATIENCE).rehearse(&steps).await } else { Vec::new() };
         let refusals = steps.iter().zip(answers).filter_map(|(step, answer)| {
-            Some((format!("topic {}", step.topic()?), answer.err().filter(|e| !e.is_transient())?))
+            Some((format!("topic {}", step.topic()?), super::action::certain_refusal(answer)?))
         });
         let refusals: BTreeMap<_, _> = refusals.collect();
         for item in &mut report.items {

@@ -154,7 +154,8 @@ impl Target {
         match self {
             Self::Portal(portal) => portal.apply(run, fingerprint, Duration::from_secs(how.wait.into())).await,
             Self::Direct { direct, .. } => {
-                let plan = direct.plan(run).await?;
+                let plan =
+                    if fingerprint.is_some() { direct.plan(run).await? } else { direct.plan_unseen(run).await? };
                 ensure!(
                     fingerprint.is_none_or(|planned| planned == plan.report().fingerprint),
                     "What this plan touches has changed since it was made, so nothing was applied. Plan again."
@@ -166,6 +167,6 @@ impl Target {
 }
 
 pub async fn execute(direct: &Direct, plan: Plan) -> Report {
-    let bar = terminal::progress(plan.report().items.len());
+    let bar = terminal::progress(plan.item_count());
     direct.apply(plan, |items| bar.inc(items as u64)).await
 }

@@ -3,6 +3,7 @@
 mod cloud;
 mod print;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -97,7 +98,7 @@ pub async fn run(arguments: Vec<OsString>) -> ExitCode {
 struct Target {
     kafka: Kafka,
     /// What the caller may be known as, in lower case.
-    caller: std::collections::BTreeSet<String>,
+    caller: BTreeSet<String>,
 }
 
 impl Gitops {
@@ -184,18 +185,13 @@ impl Gitops {
         if self.skip_topics {
             state.topics.clear();
         } else {
+            let declared: Vec<String> = state.topics.iter().map(|(name, _)| name.clone()).collect();
+            let declared = Vec::from_iter(BTreeSet::from_iter(declared));
+            let (mut others, topics) = target.kafka.names_and_topics(&declared).await?;
+            others.retain(|name| declared.binary_search(name).is_err());
             // Topics that are only to be deleted need no describing.
-            actual.topics =
-                target.kafka.topic_names().await?.into_iter().map(|name| (name, Default::default())).collect();
-            let declared: Vec<String> = state
-                .topics
-                .iter()
-                .map(|(name, _)| name.clone())
-                .filter(|name| actual.topics.remove(name).is_some())
-                .collect();
-            actual
-                .topics
-                .extend(target.kafka.topics(&declared).await?.live.into_iter().map(|(name, live)| (name, live.spec())));
+            actual.topics = others.into_iter().map(|name| (name, Default::default())).collect();
+            actual.topics.extend(topics.live.into_iter().map(|(name, live)| (name, live.spec())));
         }
         if !self.skip_acls {
             actual.acls = target.kafka.acls(None).await?;

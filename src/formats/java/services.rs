@@ -96,7 +96,7 @@ impl Properties {
         let ca = own.authorities()?.or(self.authorities()?);
         let registry = Registry::new(url, basic, setting("bearer.auth.token").map(Into::into), ca);
         let mut registry = registry.map_err(|why| anyhow!("{URL}: {why}"))?;
-        registry.0.retries = self.retries()?.unwrap_or(registry.0.retries);
+        registry.rest.retries = self.retries()?.unwrap_or(registry.rest.retries);
         Ok(Some(registry))
     }
 }

@@ -37,6 +37,11 @@ impl Kafka {
         &self.shared.access
     }
 
+    /// Whether the service keeps all rights, quotas and accounts itself, so that no call to a broker shows them.
+    pub fn keeps_rights_elsewhere(&self) -> bool {
+        matches!(self.provider(), Access::Cloud(_))
+    }
+
     /// A vendor's list takes many calls, so only a handle that was made impatient limits them together.
     async fn ask<T>(&self, calls: impl Future<Output = rest::Result<T>>) -> Result<T> {
         let limit = if self.timeout < TIMEOUT { self.timeout } else { Duration::from_secs(600) };

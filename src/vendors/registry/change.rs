@@ -80,7 +80,7 @@ impl Registry {
             return self.delete(&change.subject).await;
         }
         if let Some(schema) = &change.register {
-            self.0.post::<Value>(&["subjects", &change.subject, "versions"], &body(schema)).await?;
+            self.rest.post::<Value>(&["subjects", &change.subject, "versions"], &body(schema)).await?;
         }
         match change.level {
             Some(level) => self.set_level(&change.subject, level).await,
@@ -89,7 +89,7 @@ impl Registry {
     }
 
     pub async fn set_level(&self, subject: &str, level: Compatibility) -> Result<()> {
-        match self.0.put(&["config", subject], &json!({"compatibility": level.to_string().to_uppercase()})).await {
+        match self.rest.put(&["config", subject], &json!({"compatibility": level.to_string().to_uppercase()})).await {
             // Apicurio takes NONE as removing the subject's level, and fails if there is none.
             Err(error) if error.status == Some(404) && self.own_level(subject).await? == Some(level) => Ok(()),
             other => other,

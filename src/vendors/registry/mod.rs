@@ -3,6 +3,8 @@
 mod change;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use change::SubjectChange;
 use reqwest::Method;
@@ -16,7 +18,11 @@ use super::rest::{Login, Rest, RestError, Result, found};
 use crate::model::schema::{self, Compatibility, Schema, SchemaFormat};
 
 #[derive(Debug, Clone)]
-pub struct Registry(pub Rest);
+pub struct Registry {
+    pub rest: Rest,
+    /// Set once a registry has been seen at the URL.
+    confirmed: Arc<AtomicBool>,
+}
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct SchemaVersion {
@@ -48,14 +54,15 @@ impl Registry {
         ca: Option<String>,
     ) -> Result<Self, String> {
         let login = basic.map(|(user, password)| Login::Basic(user, password)).or(token.map(Login::Bearer));
-        Rest::new("The schema registry", url, login.unwrap_or_default(), ca).map(Self)
+        Rest::new("The schema registry", url, login.unwrap_or_default(), ca)
+            .map(|rest| Self { rest, confirmed: Arc::default() })
     }
 
     /// Those that start with `prefix`. Some registries ignore the filter, so it is applied here too.
     pub async fn subjects(&self, prefix: &str) -> Result<BTreeSet<String>> {
         let filter = [("subjectPrefix", prefix)];
-        let url = self.0.url(&["subjects"], if prefix.is_empty() { &[] } else { &filter });
-        let all: Vec<String> = self.0.read(self.0.send(Method::GET, url, None).await?)?;
+        let url = self.rest.url(&["subjects"], if prefix.is_empty() { &[] } else { &filter });
+        let all: Vec<String> = self.rest.read(self.rest.send(Method::GET, url, None).await?)?;
         Ok(all.into_iter().filter(|subject| subject.starts_with(prefix)).collect())
     }
 
@@ -67,19 +74,26 @@ impl Registry {
 
     /// Oldest first. There are none if the subject doesn't exist.
     pub async fn versions(&self, subject: &str) -> Result<Vec<i64>> {
-        let Some(mut all): Option<Vec<i64>> = found(self.0.get(&["subjects", subject, "versions"]).await)? else {
-            // Under a wrong path everything is “not found”, and every schema would pass as a first version.
-            return match found(self.0.get::<Value>(&["config"]).await) {
-                Ok(None) => Err(RestError::refused("No schema registry answers at its URL. Check the path.")),
-                _ => Ok(Vec::new()),
-            };
+        let Some(mut all): Option<Vec<i64>> = found(self.rest.get(&["subjects", subject, "versions"]).await)? else {
+            return self.confirm().await.map(|()| Vec::new());
         };
         all.sort_unstable();
         Ok(all)
     }
 
+    /// Under a wrong path everything is “not found”, and every schema would pass as a first version.
+    async fn confirm(&self) -> Result<()> {
+        if !self.confirmed.load(Ordering::Relaxed) {
+            match found(self.rest.get::<Value>(&["config"]).await) {
+                Ok(None) => return Err(RestError::refused("No schema registry answers at its URL. Check the path.")),
+                answer => self.confirmed.store(answer.is_ok(), Ordering::Relaxed),
+            }
+        }
+        Ok(())
+    }
+
     pub async fn version(&self, subject: &str, version: i64) -> Result<Option<SchemaVersion>> {
-        let stored = found(self.0.get(&["subjects", subject, "versions", &version.to_string()]).await)?;
+        let stored = found(self.rest.get(&["subjects", subject, "versions", &version.to_string()]).await)?;
         Ok(stored.map(|Stored { version, id, schema, schema_type }| {
             let format = schema_type.and_then(|word| schema::word(&word).ok()).unwrap_or(SchemaFormat::Avro);
             SchemaVersion { version, id, format, schema }
@@ -87,7 +101,7 @@ impl Registry {
     }
 
     async fn level_at(&self, path: &[&str]) -> Result<Option<Compatibility>> {
-        let config: Option<Value> = found(self.0.get(path).await)?;
+        let config: Option<Value> = found(self.rest.get(path).await)?;
         Ok(config.and_then(|config| schema::word(config["compatibilityLevel"].as_str()?).ok()))
     }
 
@@ -105,21 +119,21 @@ impl Registry {
     }
 
     async fn has(&self, subject: &str, schema: &Schema) -> Result<bool> {
-        Ok(found(self.0.post::<Value>(&["subjects", subject], &body(schema)).await)?.is_some())
+        Ok(found(self.rest.post::<Value>(&["subjects", subject], &body(schema)).await)?.is_some())
     }
 
     /// Fails as a registration would, with the registry's reasons where it gives any.
     async fn check(&self, subject: &str, schema: &Schema) -> Result<()> {
         let ask = async |last: &[&str]| {
             let path = [&["compatibility", "subjects", subject, "versions"], last].concat();
-            self.0.send(Method::POST, self.0.url(&path, &[("verbose", "true")]), Some(&body(schema))).await
+            self.rest.send(Method::POST, self.rest.url(&path, &[("verbose", "true")]), Some(&body(schema))).await
         };
         // Without a version it checks all that the level asks for. Not every registry has that.
         let answer = match ask(&[]).await {
             Err(error) if error.status.is_some() => ask(&["latest"]).await?,
             other => other?,
         };
-        if self.0.read(answer["is_compatible"].clone())? {
+        if self.rest.read(answer["is_compatible"].clone())? {
             return Ok(());
         }
         let reasons = answer["messages"].as_array().into_iter().flatten().filter_map(Value::as_str);
@@ -131,6 +145,6 @@ impl Registry {
 
     /// A soft delete: messages that carry the subject's ids stay readable.
     pub async fn delete(&self, subject: &str) -> Result<()> {
-        self.0.delete(&["subjects", subject], None).await
+        self.rest.delete(&["subjects", subject], None).await
     }
 }
