@@ -5,8 +5,8 @@ import java.util.stream.Collectors;
 record PortalJobs(Options options, Programs programs, Portals portals) {
     /** What the memory may grow by and still count as flat. */
     private static final double FLAT = 1.1;
-    /** Their rows do change: when a scan ran, the request for it, and when its token was used. */
-    private static final String BOOKKEEPING = "'clusters', 'usage_clocks', 'changes', 'tokens'";
+    /** Their rows do change: when a scan ran, the request for it, its token's use, and the leader's pulse. */
+    private static final String BOOKKEEPING = "'clusters', 'usage_clocks', 'changes', 'tokens', 'heartbeats'";
 
     void start() throws Exception {
         Portal portal = portals.estate(topics());

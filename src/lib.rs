@@ -8,6 +8,7 @@ pub mod config;
 pub mod direct;
 pub mod formats;
 pub mod kafka;
+pub mod memory;
 pub mod model;
 pub mod plan;
 pub mod server;

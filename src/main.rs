@@ -1,6 +1,6 @@
 //! The `topicdesk` binary.
 
-#[tokio::main]
-async fn main() -> std::process::ExitCode {
-    topicdesk::cli::run().await
+fn main() -> std::io::Result<std::process::ExitCode> {
+    topicdesk::memory::tune();
+    Ok(tokio::runtime::Runtime::new()?.block_on(topicdesk::cli::run()))
 }

@@ -238,25 +238,23 @@ impl Desk<'_> {
         acls::manage(db, cluster, &taken).await?;
         crate::store::drift::remove_where(db, cluster, |row| row.finding.acls().iter().any(|acl| taken.contains(acl)))
             .await?;
-        let (mut made, mut user): (_, Option<(String, users::KafkaUser)>) = (Vec::new(), None);
-        for grant in into_grants(taken) {
-            let holder = match user.take().filter(|(principal, _)| *principal == grant.principal) {
-                Some((_, holder)) => holder,
-                None => users::ensure(&mut self.tx, cluster, user_name(&grant.principal)).await?,
-            };
+        let (adopted, mut made) = (into_grants(taken), Vec::new());
+        let holders =
+            users::ensure_all(&mut self.tx, cluster, adopted.iter().map(|g| user_name(&g.principal)).collect()).await?;
+        for grant in adopted {
+            let (user_id, holder) = holders.get(user_name(&grant.principal)).ok_or(sqlx::Error::RowNotFound)?;
             let rules = grant.rules.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
-            self.effects.plan.push(Line::new(Sign::Add, format!("grant for {}: {rules}", holder.name)));
+            self.effects.plan.push(Line::new(Sign::Add, format!("grant for {holder}: {rules}")));
             let topic_id = grant.topic.and_then(|name| topic_ids.get(&name).copied());
             made.push(NewGrant {
                 id: Uuid::now_v7(),
-                user_id: holder.id,
+                user_id: *user_id,
                 topic_id,
                 spec: grant.spec,
                 rules: grant.rules,
                 status: GrantStatus::Active,
                 expires_at: None,
             });
-            user = Some((grant.principal, holder));
         }
         Ok(grants::insert(&mut self.tx, cluster, &made).await?)
     }

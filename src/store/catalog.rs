@@ -125,14 +125,14 @@ const DETAILS: &str = concat!(
     WHERE t.id IS NOT NULL OR o.name IS NOT NULL ORDER BY found.name, found.cluster"
 );
 
-/// Those of the named topics that exist.
+/// Those of the named topics that exist. The subquery hides their number, so that Postgres plans this only once.
 pub async fn named(db: &mut Db, cluster: &str, names: &[String]) -> Result<Vec<Topic>> {
     let mut query = sqlx::QueryBuilder::new("WITH found AS (SELECT ");
     query
         .push_bind(cluster)
-        .push("::text AS cluster, unnest(")
+        .push("::text AS cluster, unnest((SELECT ")
         .push_bind(names)
-        .push("::text[]) AS name)")
+        .push("::text[])) AS name)")
         .push(DETAILS);
     Ok(query.build_query_as::<Row>().fetch_all(db).await?.into_iter().map(Topic::from).collect())
 }
@@ -156,6 +156,7 @@ pub async fn search(db: &mut Db, search: &Search) -> Result<Page<Topic>> {
     let sources =
         [("topics", !search.unowned_only), ("observed_topics", search.teams.is_none() || search.unowned_only)];
     // Each source gives its own first page from its index, so a page costs the same at any size.
+    // With the limit as a parameter, Postgres would plan the query anew each time.
     for (i, (table, _)) in sources.into_iter().filter(|(_, wanted)| *wanted).enumerate() {
         query.push(if i > 0 { " UNION " } else { "" }).push("(SELECT cluster, name FROM ").push(table);
         query
@@ -174,9 +175,9 @@ pub async fn search(db: &mut Db, search: &Search) -> Result<Page<Topic>> {
         } else if let Some(teams) = &search.teams {
             query.push(" AND team = ANY(").push_bind(teams).push(")");
         }
-        query.push(" ORDER BY name, cluster LIMIT ").push_bind(search.limit + 1).push(")");
+        query.push(" ORDER BY name, cluster LIMIT ").push(search.limit + 1).push(")");
     }
-    query.push(") firsts ORDER BY 2, 1 LIMIT ").push_bind(search.limit + 1).push(")").push(DETAILS);
+    query.push(") firsts ORDER BY 2, 1 LIMIT ").push(search.limit + 1).push(")").push(DETAILS);
     let rows = query.build_query_as::<Row>().persistent(search.q.is_empty()).fetch_all(db).await?;
     let topics = rows.into_iter().map(Topic::from).collect();
     Ok(Page::cut(topics, search.limit, |topic| format!("{}/{}", topic.name, topic.cluster)))

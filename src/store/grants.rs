@@ -84,9 +84,10 @@ pub async fn of_user(db: &mut Db, cluster: &str, user: Uuid) -> Result<Vec<Grant
 
 /// The grants that bear on any of these topics: by name, by prefix or by wildcard.
 pub async fn touching(db: &mut Db, cluster: &str, topics: &[String]) -> Result<Vec<Grant>> {
+    // The subqueries hide how many topics there are, so that Postgres plans this only once.
     let sql = select!("AND g.id = ANY(ARRAY(
-        SELECT grant_id FROM grant_rules WHERE resource = 'topic' AND pattern = 'literal' AND name = ANY($2::text[] || '*'::text)
-        UNION SELECT grant_id FROM grant_rules, unnest($2::text[]) topic WHERE resource = 'topic' AND pattern = 'prefixed' AND starts_with(topic, name)))");
+        SELECT grant_id FROM grant_rules WHERE resource = 'topic' AND pattern = 'literal' AND name = ANY((SELECT $2::text[]) || '*'::text)
+        UNION SELECT grant_id FROM grant_rules, unnest((SELECT $2::text[])) topic WHERE resource = 'topic' AND pattern = 'prefixed' AND starts_with(topic, name)))");
     sqlx::query_as(sql).bind(cluster).bind(topics).fetch_all(db).await
 }
 

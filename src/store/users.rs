@@ -1,5 +1,7 @@
 //! Kafka users and their credentials.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 use utoipa::ToSchema;
@@ -91,18 +93,24 @@ pub async fn search(db: &mut Db, search: &super::catalog::Search) -> Result<Page
 
 /// Makes an unowned user whose sign-in is managed elsewhere, unless the name is known.
 pub async fn ensure(db: &mut Db, cluster: &str, name: &str) -> Result<KafkaUser> {
-    if let Some(user) = by_name(db, cluster, name).await? {
-        return Ok(user);
-    }
-    let id = Uuid::now_v7();
-    sqlx::query("INSERT INTO kafka_users (id, cluster, name) VALUES ($1, $2, $3)")
-        .bind(id)
-        .bind(cluster)
-        .bind(name)
-        .execute(&mut *db)
-        .await?;
-    put_credential(db, cluster, id, &format!("User:{name}"), Password::Elsewhere).await?;
-    by_id(db, id).await?.ok_or(sqlx::Error::RowNotFound)
+    ensure_all(db, cluster, [name].into()).await?;
+    by_name(db, cluster, name).await?.ok_or(sqlx::Error::RowNotFound)
+}
+
+/// [`ensure`], for thousands of names at once. Returns each one's user, as its id and its own name.
+pub async fn ensure_all(db: &mut Db, cluster: &str, names: BTreeSet<&str>) -> Result<BTreeMap<String, (Uuid, String)>> {
+    let sql = "WITH given AS (SELECT * FROM unnest($2::text[], $3::uuid[]) AS given (name, id)),
+        known AS (
+            SELECT g.name, u.id, u.name AS own FROM given g JOIN kafka_users u ON u.cluster = $1 AND u.name = g.name
+            UNION SELECT g.name, u.id, u.name FROM given g
+            JOIN credentials c ON c.cluster = $1 AND c.principal = 'User:' || g.name JOIN kafka_users u ON u.id = c.user_id),
+        fresh AS (SELECT * FROM given WHERE name NOT IN (SELECT name FROM known)),
+        made AS (INSERT INTO kafka_users (id, cluster, name) SELECT id, $1, name FROM fresh),
+        signing_in AS (INSERT INTO credentials (cluster, principal, user_id, password) SELECT $1, 'User:' || name, id, $4 FROM fresh)
+        SELECT * FROM known UNION ALL SELECT name, id, name FROM fresh";
+    let ids: Vec<Uuid> = names.iter().map(|_| Uuid::now_v7()).collect();
+    let query = sqlx::query_as(sql).bind(cluster).bind(Vec::from_iter(names)).bind(ids).bind(Password::Elsewhere);
+    Ok(query.fetch_all(db).await?.into_iter().map(|(name, id, own)| (name, (id, own))).collect())
 }
 
 /// Saves all but the credentials and the quota.

@@ -161,7 +161,7 @@ impl Leader {
             Ok(_) => self.scan().await?,
             Err(error) => Err(error),
         };
-        super::memory::release();
+        crate::memory::release();
         let label = [("cluster", self.cluster.name.clone())];
         metrics::gauge!("topicdesk_cluster_up", &label).set(u8::from(scanned.is_ok()));
         match &scanned {
@@ -196,6 +196,9 @@ async fn watch_activity(app: &App, cluster: &Cluster, scanned: &Notify) -> anyho
     loop {
         scanned.notified().await;
         let read = async {
+            // Whoever asked for the scan is about to write, as an adoption is, and goes first.
+            sleep(Duration::from_millis(100)).await;
+            locked(&mut *app.db().await?, cluster).await?.rollback().await?;
             let topics = observed::partition_counts(&mut *app.db().await?, &cluster.name).await?;
             let scan = cluster.kafka.activity(&topics).await?;
             observed::put_activity(&mut *app.db().await?, &cluster.name, &scan.topics).await?;
@@ -204,7 +207,7 @@ async fn watch_activity(app: &App, cluster: &Cluster, scanned: &Notify) -> anyho
         if let Err(error) = read.await {
             tracing::warn!(cluster = cluster.name, error = format!("{error:#}"), "can't read topics' activity");
         }
-        super::memory::release();
+        crate::memory::release();
     }
 }
 

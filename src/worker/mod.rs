@@ -4,7 +4,7 @@ mod access;
 mod edits;
 mod fence;
 mod leader;
-mod memory;
+
 mod moves;
 pub mod outbox;
 mod restore;
