@@ -74,12 +74,12 @@ pub fn document() -> utoipa::openapi::OpenApi {
 }
 
 pub fn router() -> Router<App> {
-    let (router, document) = routes();
+    let (router, _) = routes();
     let unknown = || async {
         problem::Failure::from(Error::not_found("There is no such route. /api/v1/openapi.json lists them all."))
     };
     router
-        .route("/api/v1/openapi.json", get(|| async { Json(document) }))
+        .route("/api/v1/openapi.json", get(|| async { Json(routes().1) }))
         .route("/api/{*rest}", any(unknown))
         .layer(middleware::from_fn(crate::server::rate_limit::refuse))
         .layer(middleware::from_fn(problem::render))

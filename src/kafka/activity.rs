@@ -10,6 +10,9 @@ use crate::model::activity::{Activity, GroupActivity, GroupState};
 /// Offsets by topic and partition.
 pub type Offsets = BTreeMap<(String, i32), Offset>;
 
+/// The offsets that each of a topic's partitions holds.
+type Spans = Vec<std::ops::Range<i64>>;
+
 #[derive(Debug, Default)]
 pub struct ActivityScan {
     pub groups: Vec<String>,
@@ -61,42 +64,53 @@ impl Kafka {
         Ok(all)
     }
 
-    /// The activity of topics, each given with its number of partitions.
-    pub async fn activity(&self, topics: &BTreeMap<String, i32>) -> Result<ActivityScan> {
-        // Commits are read before the log's end, so that lag is never negative.
-        let consumers = self.consumers().await?;
+    /// What the logs hold, for the topics whose partitions all answer. `None` if no partition does.
+    async fn logs<'a>(&self, topics: &[(&'a String, &i32)]) -> Option<Vec<(&'a str, Activity, Spans)>> {
         let partitions: Vec<(String, i32)> =
-            topics.iter().flat_map(|(name, n)| (0..*n).map(|p| (name.clone(), p))).collect();
+            topics.iter().flat_map(|(name, n)| (0..**n).map(|p| ((*name).clone(), p))).collect();
         let ends = self.offsets(&partitions, OffsetQuery::Latest).await;
         let written: Vec<_> = ends.iter().filter(|(_, end)| end.offset > 0).map(|(at, _)| at.clone()).collect();
         let starts = self.offsets(&written, OffsetQuery::Earliest).await;
         let newest = self.offsets(&written, OffsetQuery::Newest).await;
-        let start = |at: &(String, i32)| {
-            if ends.get(at)?.offset > 0 { starts.get(at).map(|start| start.offset) } else { Some(0) }
-        };
-
-        let mut scan = ActivityScan::default();
-        let measure = |name: &String, count: i32| {
-            (0..count).map(|p| (name.clone(), p)).try_fold(Activity::default(), |mut activity, at| {
+        let measure = |(name, count): &(&'a String, &i32)| {
+            let (mut activity, mut spans) = (Activity::default(), Spans::new());
+            for at in (0..**count).map(|p| ((*name).clone(), p)) {
                 let end = ends.get(&at)?.offset;
-                activity.messages += (end - start(&at)?).max(0);
+                let start = if end > 0 { starts.get(&at)?.offset } else { 0 };
+                activity.messages += (end - start).max(0);
                 activity.written += end;
                 let stamp = newest
                     .get(&at)
                     .filter(|o| o.timestamp > 0)
                     .and_then(|o| OffsetDateTime::from_unix_timestamp(o.timestamp / 1000).ok());
                 activity.last_write = activity.last_write.max(stamp);
-                Some(activity)
-            })
+                spans.push(start..end);
+            }
+            Some((name.as_str(), activity, spans))
         };
-        scan.topics = topics.iter().filter_map(|(name, count)| Some((name.clone(), measure(name, *count)?))).collect();
+        (!ends.is_empty()).then(|| topics.iter().filter_map(measure).collect())
+    }
+
+    /// The activity of topics, each given with its number of partitions.
+    pub async fn activity(&self, topics: &BTreeMap<String, i32>) -> Result<ActivityScan> {
+        // Commits are read before the log's end, so that lag is never negative.
+        let consumers = self.consumers().await?;
+        let (mut scan, mut spans) = (ActivityScan::default(), BTreeMap::new());
+        for some in Vec::from_iter(topics).chunks(BATCH) {
+            // In an outage, each further batch would only wait out its time limit.
+            let Some(logs) = self.logs(some).await else { break };
+            for (name, activity, each) in logs {
+                scan.topics.insert(name.into(), activity);
+                spans.insert(name, each);
+            }
+        }
         for (group, commits) in consumers {
             let mut lags: BTreeMap<String, Option<i64>> =
                 group.assigned.iter().map(|topic| (topic.clone(), None)).collect();
             for commit in commits {
-                let at = (commit.topic.clone(), commit.partition);
-                let Some(end) = ends.get(&at) else { continue };
-                let behind = end.offset - commit.offset.max(start(&at).unwrap_or(0));
+                let span = spans.get(commit.topic.as_str()).and_then(|each| each.get(commit.partition as usize));
+                let Some(span) = span else { continue };
+                let behind = span.end - commit.offset.max(span.start);
                 *lags.entry(commit.topic.clone()).or_default().get_or_insert(0) += behind.max(0);
                 *scan.consumed.entry(commit.topic).or_default().entry(group.name.clone()).or_default() += commit.offset;
             }

@@ -1,10 +1,11 @@
 //! The calls that librdkafka lacks, made with krafka. If it fails, only these features are lost.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use krafka::admin::{
-    AdminClient, ClientQuotaAlteration, ClientQuotaEntity, ClientQuotaFilter, ListPartitionReassignmentsOptions,
-    QuotaMatch, TopicPartition,
+    AdminClient, ClientQuotaAlteration, ClientQuotaEntity, ClientQuotaFilter, ListOffsetsOptions,
+    ListPartitionReassignmentsOptions, OffsetSpec, QuotaMatch, TopicPartition,
 };
 use krafka::auth::{AuthConfig, OAuthBearerToken, TlsConfig};
 use secrecy::ExposeSecret;
@@ -58,13 +59,23 @@ fn user_entity(user: &str) -> ClientQuotaEntity {
     ClientQuotaEntity([("user".to_string(), Some(user.to_string()))].into())
 }
 
+/// On connecting, krafka caches every topic, at 1.5 kB each, and none of our calls needs one. It drops expired topics
+/// only when it looks one up, so this asks about a partition that doesn't exist.
+async fn forget_topics(admin: AdminClient) {
+    let nowhere = (TopicPartition::new("__consumer_offsets", i32::MAX), OffsetSpec::Latest);
+    let _ = admin.list_offsets([nowhere], ListOffsetsOptions::default().timeout(Duration::from_secs(1))).await;
+}
+
 impl Kafka {
     /// Connects on first use, and bounds the whole call by this handle's timeout.
     async fn extra<T, F: Future<Output = krafka::Result<T>>>(&self, call: impl FnOnce(AdminClient) -> F) -> Result<T> {
         let connect = || async {
             let builder =
                 krafka::Kafka::builder(&self.shared.bootstrap).client_id("topicdesk").allow_auto_create_topics(false);
-            Ok::<_, KafkaError>(builder.security(security(&self.shared.connection)?).connect().await?)
+            let builder = builder.metadata_topic_cache_ttl(Some(Duration::ZERO));
+            let client = builder.security(security(&self.shared.connection)?).connect().await?;
+            tokio::spawn(forget_topics(client.admin()));
+            Ok::<_, KafkaError>(client)
         };
         let run = Box::pin(async { Ok(call(self.shared.extra.get_or_try_init(connect).await?.admin()).await?) });
         tokio::time::timeout(self.timeout, run)

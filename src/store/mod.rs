@@ -44,6 +44,13 @@ pub async fn connect(config: &DatabaseConfig) -> anyhow::Result<PgPool> {
     Ok(PgPoolOptions::new()
         .max_connections(config.max_connections)
         .acquire_timeout(Duration::from_secs(15))
+        // A connection is pinged as it is returned, so one that has only just been needs no second ping.
+        .test_before_acquire(false)
+        .before_acquire(|db, meta| {
+            Box::pin(async move {
+                Ok(meta.idle_for < Duration::from_millis(50) || sqlx::Connection::ping(db).await.is_ok())
+            })
+        })
         .connect_lazy_with(options))
 }
 
@@ -61,6 +68,13 @@ pub async fn pending_migrations(pool: &PgPool) -> Result<usize> {
         Vec::new()
     };
     Ok(sqlx::migrate!().iter().filter(|migration| !applied.contains(&migration.version)).count())
+}
+
+/// For a transaction that is filling the tables. Postgres would go on planning for the few rows that it last counted,
+/// and take quadratic time.
+pub async fn refresh_statistics(db: &mut Db) -> Result<()> {
+    let sql = "ANALYZE (SKIP_LOCKED) topics, kafka_users, credentials, grants, grant_rules, reservations, changes";
+    sqlx::raw_sql(sql).execute(db).await.map(drop)
 }
 
 pub async fn ping(db: &mut Db) -> Result<()> {

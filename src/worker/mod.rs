@@ -48,7 +48,9 @@ async fn keep_running<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
 ) {
     let forever = async {
         loop {
-            let ended = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(job())).await;
+            // On a thread of its own, since a scan computes for long stretches, and would hold up pages.
+            let (runtime, job) = (tokio::runtime::Handle::current(), stop.clone().run_until_cancelled_owned(job()));
+            let ended = tokio::task::spawn_blocking(move || runtime.block_on(job).unwrap_or(Ok(()))).await;
             if let Err(error) = ended.unwrap_or_else(|panic| Err(panic.into())) {
                 tracing::warn!(worker = name, error = format!("{error:#}"), "restarting");
             }

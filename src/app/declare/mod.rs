@@ -166,6 +166,7 @@ impl App {
             awaited: BTreeSet::new(),
             matched: BTreeSet::new(),
             due: Vec::new(),
+            begun: 0,
         };
         if !seen.outside.fresh {
             walk.report

@@ -35,11 +35,17 @@ pub(super) struct Walk<'a> {
     /// The grants that the declaration accounts for.
     pub matched: BTreeSet<uuid::Uuid>,
     pub due: Vec<subjects::Due<'a>>,
+    /// How many items have been begun.
+    pub begun: usize,
 }
 
 impl<'a> Walk<'a> {
     pub async fn begin(&mut self) -> Result<()> {
         self.desk.effects = Default::default();
+        self.begun += 1;
+        if self.begun >= 256 && self.begun.is_power_of_two() {
+            crate::store::refresh_statistics(&mut self.desk.tx).await?;
+        }
         Ok(self.desk.tx.execute("SAVEPOINT item").await.map(drop)?)
     }
 
