@@ -7,7 +7,7 @@ use tracing_subscriber::EnvFilter;
 
 use super::ConfigFile;
 
-const DEFAULT_FILTER: &str = "warn,topicdesk=info";
+const DEFAULT_FILTER: &str = "warn,topicdesk=info,krafka::metadata=error";
 
 #[derive(Args)]
 pub struct Serve {

@@ -15,7 +15,6 @@ type Spans = Vec<std::ops::Range<i64>>;
 
 #[derive(Debug, Default)]
 pub struct ActivityScan {
-    pub groups: Vec<String>,
     /// Only topics for which every partition answered.
     pub topics: BTreeMap<String, Activity>,
     /// For each topic, the sum of each group's committed offsets.
@@ -124,7 +123,6 @@ impl Kafka {
                     });
                 }
             }
-            scan.groups.push(group.name);
         }
         scan.topics.values_mut().for_each(|activity| activity.groups.sort_by(|a, b| a.name.cmp(&b.name)));
         Ok(scan)

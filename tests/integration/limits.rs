@@ -124,6 +124,6 @@ async fn the_command_line_waits_out_a_short_rate_limit_and_reports_a_long_one() 
         cli.declare(&portal.id, "topics:\n  $-orders: {}\n");
         let ran = cli.run("plan -f topics.yaml").await;
         assert_eq!(ran.err.contains("too many requests"), !is_short, "{}", ran.err);
-        assert_eq!(ran.out.contains("orders-dev"), is_short, "{}", ran.out);
+        assert_eq!(ran.out.contains("1 to add"), is_short, "{}", ran.out);
     }
 }

@@ -211,3 +211,18 @@ async fn an_edit_is_made_in_full_when_the_pending_one_that_it_repeats_is_refused
     let spec = Cluster::named("test-int").await_topic(&topic).await;
     assert_eq!((spec.partitions, spec.configs), (2, [("retention.ms".into(), "60000".into())].into()));
 }
+
+#[tokio::test]
+async fn a_broker_that_stays_down_holds_up_no_client_of_the_others() {
+    let first = ScratchBroker::start().await;
+    let mut second = first.add_broker(2).await;
+    // Each client is told a controller at random, so some of these have the second.
+    let clients: Vec<Cluster> = (0..8).map(|_| first.cluster()).collect();
+    for client in &clients {
+        let sees_both = async || client.kafka.access().await.is_ok_and(|seen| seen.brokers.len() == 2);
+        crate::support::eventually("both brokers show", sees_both).await;
+    }
+    second.stop().await;
+    let answers = futures_util::future::join_all(clients.iter().map(|client| client.kafka.access())).await;
+    assert!(answers.iter().all(Result::is_ok), "{answers:?}");
+}

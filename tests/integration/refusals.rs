@@ -2,6 +2,7 @@
 
 use topicdesk::model::acl::{Operation, Pattern, Permission, Resource, Rule};
 use topicdesk::model::configs::Configs;
+use topicdesk::plan::Step;
 
 use crate::support::{Portal, ScratchBroker, eventually, json};
 
@@ -38,42 +39,40 @@ async fn an_edit_whose_partitions_are_refused_leaves_the_configs_as_they_were() 
 }
 
 #[tokio::test]
-async fn a_broker_that_takes_no_partitions_for_a_while_delays_changes_and_refuses_none() {
+async fn a_broker_that_is_missing_for_a_while_delays_changes_and_refuses_only_a_move() {
     let first = ScratchBroker::start().await;
     let mut second = first.add_broker(2).await;
-    let portal = Portal::builder().clusters(&[]).scratch("lab", &first).wait("2 seconds").start().await;
+    let portal = Portal::builder().clusters(&[]).scratch("lab", &first).wait("2 seconds").quick_scans().start().await;
     let (payments, cluster) = (portal.team("payments", "lab"), first.cluster());
     payments.get_until("", |cluster| cluster["brokers"] == 2).await;
-    let doubled = json!({"replication_factor": 2});
-    let (old, new) = (portal.name("old-dev"), portal.name("new-dev"));
-    assert!([201, 202].contains(&payments.ask_for_topic("old", doubled.clone()).await.status));
+    let [single, old, new] = ["single-dev", "old-dev", "new-dev"].map(|name| portal.name(name));
+    for (name, factor) in [("single", 1), ("old", 2)] {
+        let asked = payments.ask_for_topic(name, json!({"replication_factor": factor})).await;
+        assert!([201, 202].contains(&asked.status), "{asked:?}");
+    }
     portal.settle().await;
 
-    // The controller counts a cordoned broker as it does one that is shutting down: not at all.
-    let cordon = async |change: &[&str]| {
-        cluster.tool("ConfigCommand", &[&["--alter", "--broker", "2"], change].concat()).await;
-    };
-    cordon(&["--add-config", "cordoned.log.dirs=*"]).await;
-    let probe = [topicdesk::plan::Step::AddPartitions { topic: old.clone(), from: 1, to: 2 }];
-    let is_short = async || cluster.kafka.rehearse(&probe).await[0].as_ref().is_err_and(|why| why.lacks_brokers());
-    eventually("the controller is a broker short", is_short).await;
-    payments.ask_for_topic("new", doubled).await.expect(202);
+    // The controller counts an unregistered broker as it does one that is shutting down: not at all.
+    second.stop().await;
+    cluster.unregister_broker(2).await;
+    let probe = [Step::AddPartitions { topic: old.clone(), from: 1, to: 2 }];
+    eventually("the cluster is a broker short", async || {
+        cluster.kafka.rehearse(&probe).await[0].as_ref().is_err_and(|why| why.lacks_brokers())
+            && cluster.kafka.access().await.is_ok_and(|seen| seen.brokers.len() == 1)
+    })
+    .await;
+
+    payments.get_until("", |cluster| cluster["up"] == true).await;
+    let (path, edit) =
+        (format!("/topics/{single}"), json!({"replication_factor": 2, "configs": {"retention.ms": "1000"}}));
+    payments.patch(&path, edit).await.expect_problem(422, "brokers up");
+    assert_eq!(payments.get(&path).await.expect(200)["configs"], json!({}));
+    payments.ask_for_topic("new", json!({"replication_factor": 2})).await.expect(202);
     let edit = json!({"partitions": 2, "configs": {"retention.ms": "1000"}});
     payments.patch(&format!("/topics/{old}"), edit).await.expect(202);
     assert_eq!(cluster.await_topic(&old).await.configs, Configs::new());
 
-    cordon(&["--delete-config", "cordoned.log.dirs"]).await;
+    second.resume().await;
     cluster.topic_until(&old, |spec| spec.partitions == 2 && spec.configs.len() == 1).await;
     assert_eq!(cluster.await_topic(&new).await.replication_factor, 2);
-
-    // A move needs its brokers up. That is found out before the rest of its edit is made.
-    let name = portal.name("single-dev");
-    assert!([201, 202].contains(&payments.ask_for_topic("single", json!({"replication_factor": 1})).await.status));
-    portal.settle().await;
-    second.stop().await;
-    eventually("one broker is left", async || cluster.kafka.access().await.is_ok_and(|seen| seen.brokers.len() == 1))
-        .await;
-    let edit = json!({"replication_factor": 2, "configs": {"retention.ms": "1000"}});
-    payments.patch(&format!("/topics/{name}"), edit).await.expect_problem(422, "brokers up");
-    assert_eq!(payments.get(&format!("/topics/{name}")).await.expect(200)["configs"], json!({}));
 }

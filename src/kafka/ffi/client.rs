@@ -121,6 +121,12 @@ impl Admin {
         }
     }
 
+    /// Admin calls go to the broker that the last metadata named as controller, which KRaft picks at random. If that
+    /// one is down, librdkafka would wait five minutes before it asks again. Any topic's metadata names another.
+    pub(super) fn look_for_controller(&self) {
+        let _ = self.handle.client().fetch_metadata(Some("__consumer_offsets"), Duration::from_millis(250));
+    }
+
     /// Every topic that the principal may describe.
     pub fn topic_names(&self) -> Result<Vec<String>> {
         let metadata = self.handle.client().fetch_metadata(None, self.timeout)?;

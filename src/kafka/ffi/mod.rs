@@ -17,7 +17,7 @@ mod raw;
 mod topics;
 
 use std::ffi::{CStr, CString, c_char};
-use std::sync::Arc;
+
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -114,8 +114,11 @@ fn paired<T>(results: Vec<T>, asked: usize) -> Result<Vec<T>> {
 struct Sent {
     queue: Owned<sys::rd_kafka_queue_t>,
     deadline: Instant,
-    borrowed: Option<Arc<client::Borrowed>>,
+    admin: Admin,
 }
+
+/// After this long, a request may be waiting for a broker that is down.
+const STALLED: Duration = Duration::from_millis(500);
 
 /// The most that librdkafka takes.
 const LONGEST_TIMEOUT_MS: i32 = 3_600_000;
@@ -148,7 +151,7 @@ impl Admin {
             )?;
             let queue = Owned::new(sys::rd_kafka_queue_new(client), sys::rd_kafka_queue_destroy)?;
             request(client, options.ptr, queue.ptr);
-            Ok(Sent { queue, deadline, borrowed: self.borrowed.clone() })
+            Ok(Sent { queue, deadline, admin: self.clone() })
         }
     }
 
@@ -163,8 +166,16 @@ impl Admin {
 
 impl Sent {
     fn wait(&self) -> Option<Event> {
+        let mut looked = Instant::now();
         loop {
-            self.borrowed.iter().for_each(|handle| handle.serve());
+            match &self.admin.borrowed {
+                Some(handle) => handle.serve(),
+                None if looked.elapsed() > STALLED => {
+                    self.admin.look_for_controller();
+                    looked = Instant::now();
+                }
+                None => {}
+            }
             let left = self.deadline.saturating_duration_since(Instant::now());
             let ms = left.as_millis().min(100) as i32;
             let event =
@@ -177,7 +188,7 @@ impl Sent {
 
     fn answer(self) -> Result<Event> {
         let Some(event) = self.wait() else {
-            self.borrowed.iter().for_each(|handle| handle.gave_up.store(true, Ordering::Relaxed));
+            self.admin.borrowed.iter().for_each(|handle| handle.gave_up.store(true, Ordering::Relaxed));
             return Err(KafkaError::unanswered("The cluster didn't answer in time."));
         };
         unsafe {

@@ -59,6 +59,15 @@ impl Cluster {
         outcome.unwrap_or_else(|printed| panic!("{tool} {arguments:?} failed: {printed}"))
     }
 
+    pub async fn unregister_broker(&self, id: i32) {
+        let mut properties = tempfile::NamedTempFile::new().unwrap();
+        properties.write_all(self.super_client().java_properties().as_bytes()).unwrap();
+        let mut command = java::command("org.apache.kafka.tools.ClusterTool", &[]);
+        command.args(["unregister", "--id", &id.to_string(), "--bootstrap-server", &self.bootstrap]);
+        command.arg("--command-config").arg(properties.path());
+        java::run(command).await.unwrap();
+    }
+
     /// Runs a class of `org.apache.kafka.tools`, such as `TopicCommand`, as any SCRAM user. Each run takes seconds.
     pub async fn try_tool(&self, client: &Client, tool: &str, arguments: &[&str]) -> Result<String, String> {
         let mut properties = tempfile::NamedTempFile::new().unwrap();
