@@ -106,7 +106,9 @@ impl From<sqlx::Error> for Error {
 
 impl From<crate::kafka::KafkaError> for Error {
     fn from(error: crate::kafka::KafkaError) -> Self {
-        use crate::kafka::error::{INVALID_PARTITIONS, INVALID_REPLICATION, INVALID_TOPIC, TOPIC_EXISTS};
+        use crate::kafka::error::{
+            INVALID_CONFIG, INVALID_PARTITIONS, INVALID_REPLICATION, INVALID_TOPIC, TOPIC_EXISTS,
+        };
         let refused = format!("Kafka refused: {error}");
         match error.code {
             _ if error.is_transient() => Self::new(
@@ -117,6 +119,10 @@ impl From<crate::kafka::KafkaError> for Error {
                 Self::conflict(format!("{error} An admin can assign an existing topic to a team.")).at("name")
             }
             INVALID_TOPIC if error.message.contains("collides") => Self::conflict(refused).at("name"),
+            INVALID_CONFIG => {
+                let named = error.message.rsplit_once(" for configuration ").and_then(|(_, rest)| rest.split_once(':'));
+                Self::invalid(&named.map_or("configs".into(), |(key, _)| format!("configs.{key}")), refused)
+            }
             INVALID_PARTITIONS => Self::invalid("partitions", refused),
             INVALID_REPLICATION => Self::invalid("replication_factor", refused),
             _ => Self::new(Kind::Invalid, refused),

@@ -121,6 +121,7 @@ pub(super) async fn send(mut request: RequestBuilder) -> anyhow::Result<Response
             http::retry_after(&response).filter(|_| response.status() == reqwest::StatusCode::TOO_MANY_REQUESTS);
         match (again, pause.map(|pause| pause.as_secs().max(1))) {
             (Some(again), Some(seconds)) if seconds <= LONGEST_WAIT_SECONDS - waited => {
+                eprintln!("Waiting {seconds} s for the portal's rate limit.");
                 tokio::time::sleep(std::time::Duration::from_secs(seconds)).await;
                 (request, waited) = (again, waited + seconds);
             }

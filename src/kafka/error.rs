@@ -20,6 +20,7 @@ pub const CLUSTER_DENIED: i32 = 31;
 pub const TOPIC_EXISTS: i32 = 36;
 pub const INVALID_PARTITIONS: i32 = 37;
 pub const INVALID_REPLICATION: i32 = 38;
+pub const INVALID_CONFIG: i32 = 40;
 pub const SECURITY_DISABLED: i32 = 54;
 pub const NOT_FOUND: i32 = 91;
 const UNSUPPORTED: i32 = -165;

@@ -208,3 +208,22 @@ fn bad_usage_exits_as_kafka_gitops_does() {
     assert_eq!([code(&[]), code(&["--wrong", "plan"]), code(&["--version"]), code(&["plan", "--help"])], [0; 4]);
     assert_eq!([code(&["plan", "--wrong"]), code(&["validate"]), code(&["account"])], [2; 3]);
 }
+
+#[tokio::test]
+async fn a_partly_refused_apply_counts_topics_and_leaves_only_those_to_plan() {
+    let (broker, folder) = (ScratchBroker::start().await, tempfile::tempdir().unwrap());
+    let run = |topics: usize, settings: &dyn Fn(usize) -> &'static str, command| {
+        let lines: String = (0..topics).map(|n| format!("  t{n}: {{replication: 1, {}}}\n", settings(n))).collect();
+        std::fs::write(folder.path().join("state.yaml"), format!("topics:\n{lines}")).unwrap();
+        gitops(folder.path(), &broker.bootstrap, ADMIN, &["--skip-acls", command]).1
+    };
+    assert!(run(20, &|_| "partitions: 1", "apply").contains("Applied 20 changes"));
+    let second = |n| match n {
+        0 => "partitions: 2, configs: {segment.bytes: 1024}",
+        _ => "partitions: 2, configs: {retention.ms: 1000}",
+    };
+    let said = run(120, &second, "apply");
+    assert!(said.matches("Kafka refused").count() == 1 && said.contains("119 of 120 changes"), "{said}");
+    let said = run(120, &second, "plan");
+    assert!(said.contains("Plan: 0 to create, 1 to update, 0 to delete."), "{said}");
+}

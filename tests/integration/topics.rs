@@ -123,7 +123,8 @@ async fn kafkas_refusal_is_given_in_its_own_words_and_leaves_no_record() {
     let topic = logistics.topic("orders").await;
 
     let edit = json!({"partitions": 2, "configs": {"segment.bytes": "1024", "retention.ms": "1000"}});
-    logistics.patch(&path, edit).await.expect_problem(422, "segment.bytes");
+    let refusal = logistics.patch(&path, edit).await.expect_problem(422, "segment.bytes");
+    assert_eq!(refusal["errors"][0]["field"], "configs.segment.bytes");
     let after = logistics.get(&path).await.expect(200);
     assert_eq!((&after["partitions"], &after["configs"]), (&json!(1), &json!({})));
     let spec = Cluster::named("test-int").await_topic(&topic).await;

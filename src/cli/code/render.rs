@@ -116,10 +116,21 @@ fn summary(report: &Report, stage: Stage) -> String {
     format!("Applied: {done} done{rest}.{next}")
 }
 
+/// In a long report, failures are hard to find without their names.
+fn failures(report: &Report) -> String {
+    let mut failed = report.items.iter().filter(|item| item.status == ItemStatus::Failed);
+    let first: Vec<String> = failed.by_ref().take(5).map(|item| clean(&item.subject)).collect();
+    match failed.count() {
+        _ if first.is_empty() || report.items.len() <= 10 => String::new(),
+        0 => format!("To mend: {}.\n", first.join("; ")),
+        more => format!("To mend: {}; and {more} more.\n", first.join("; ")),
+    }
+}
+
 pub fn text(report: &Report, stage: Stage, coloured: bool) -> String {
     let paint = |(row, colour)| if coloured { format!("\x1b[{colour}m{row}\x1b[0m\n") } else { format!("{row}\n") };
     let rows: String = body(report, stage).into_iter().map(paint).collect();
-    format!("{rows}{}{}\n", if rows.is_empty() { "" } else { "\n" }, summary(report, stage))
+    format!("{rows}{}{}{}\n", if rows.is_empty() { "" } else { "\n" }, failures(report), summary(report, stage))
 }
 
 /// Users' text is all inside one code block, and no row starts with anything that could end it.
@@ -132,6 +143,17 @@ fn markdown(report: &Report, stage: Stage) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_report_ends_with_the_names_of_its_first_failures() {
+        let item = |n: usize| {
+            Item::new(format!("topic t{n}"), Sign::Add, if n < 6 { ItemStatus::Failed } else { ItemStatus::Done })
+        };
+        let printed = text(&Report { items: (0..11).map(item).collect(), ..Report::default() }, Stage::Applied, false);
+        let names =
+            "To mend: topic t0; topic t1; topic t2; topic t3; topic t4; and 1 more.\nApplied: 5 done, 6 failed.";
+        assert!(printed.contains(names), "{printed}");
+    }
 
     #[test]
     fn users_text_stays_text() {

@@ -255,21 +255,29 @@ async fn apply(kafka: &Kafka, plan: &PlanFile) -> anyhow::Result<()> {
     open_accounts(kafka, &plan.accounts).await?;
     // kafka-gitops stops at its first error, so a mistyped topic never costs the one that it replaces.
     let removals = steps.partition_point(|step| !matches!(step, Step::RemoveAcl { .. } | Step::DeleteTopic { .. }));
-    let mut done = 0;
+    let (mut made, mut refused) = (Vec::new(), BTreeSet::new());
     for stage in [&steps[..removals], &steps[removals..]] {
-        let mut failed = 0;
-        for (step, error) in
-            stage.iter().zip(kafka.execute(stage).await).filter_map(|(step, result)| Some((step, result.err()?)))
-        {
-            say(format!("[ERROR] Kafka refused {}: {error}", step.subject()));
-            failed += 1;
+        for (step, result) in stage.iter().zip(kafka.execute(stage).await) {
+            match result {
+                Ok(()) => made.push(step),
+                // A topic's later steps fail with its first, for the same reason.
+                Err(error) if refused.insert(step.subject()) => {
+                    say(format!("[ERROR] Kafka refused {}: {error}", step.subject()))
+                }
+                Err(_) => {}
+            }
         }
-        done += stage.len() - failed;
-        ensure!(failed == 0, "{done} of {} were made. Plan again to see what is left.", count(steps.len(), "change"));
+        if !refused.is_empty() {
+            break;
+        }
     }
     // So that a plan straight afterwards doesn't read an older state.
-    kafka.await_steps(&steps.iter().collect::<Vec<_>>()).await;
+    kafka.await_steps(&made).await;
+    // As in the plan, a topic is one change however many steps it takes.
+    let all = steps.iter().map(Step::subject).collect::<BTreeSet<_>>().len();
+    let done = (&made.iter().map(|step| step.subject()).collect::<BTreeSet<_>>() - &refused).len();
+    ensure!(refused.is_empty(), "{done} of {} were made. Plan again to see what is left.", count(all, "change"));
     say("");
-    say(format!("[SUCCESS] Applied {}.", count(steps.len() + plan.accounts.len(), "change")));
+    say(format!("[SUCCESS] Applied {}.", count(all + plan.accounts.len(), "change")));
     Ok(())
 }

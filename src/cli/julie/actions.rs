@@ -170,7 +170,7 @@ async fn run_steps(steps: &[Step], services: &Services, saved: &mut Saved) -> an
         }
         done.push(step);
     }
-    ensure!(failures.is_empty(), "{}\nThe run stopped here.", failures.join("\n"));
     services.kafka.await_steps(&done).await;
+    ensure!(failures.is_empty(), "{}\nThe run stopped here.", failures.join("\n"));
     Ok(())
 }
