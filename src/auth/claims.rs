@@ -2,35 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use model::identity::Groups;
+use model::names;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::config::{OidcConfig, TeamConfig};
-use crate::model::names;
-
-/// What the provider said about someone's groups. Each case has its own remedy.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Groups {
-    #[default]
-    Absent,
-    /// Too many for the token, so the provider sent none.
-    Overage,
-    Listed(Vec<String>),
-}
-
-impl Groups {
-    pub fn values(&self) -> &[String] {
-        match self {
-            Self::Listed(values) => values,
-            Self::Absent | Self::Overage => &[],
-        }
-    }
-
-    pub fn has_any(&self, wanted: &[String]) -> bool {
-        self.values().iter().any(|value| wanted.contains(value))
-    }
-}
 
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Claims(Map<String, Value>);

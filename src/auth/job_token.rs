@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, anyhow, ensure};
+use clients::http;
 use openidconnect::core::{CoreIdToken, CoreIdTokenVerifier, CoreJsonWebKeySet};
 use openidconnect::{ClaimsVerificationError, ClientId, IssuerUrl, Nonce};
 use serde::Deserialize;
@@ -12,7 +13,6 @@ use url::{Host, Url};
 
 use super::claims::Claims;
 use super::oidc::{CLOCK_LEEWAY, DISCOVERY_LIFE, KEY_REFETCH_PAUSE, check_started, payload, read};
-use crate::vendors::http;
 
 pub enum Refusal {
     Invalid(anyhow::Error),

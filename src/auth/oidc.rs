@@ -5,6 +5,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use model::identity::Groups;
+use model::identity::Identity;
 use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreIdToken, CoreIdTokenVerifier, CoreJsonWebKeySet};
 use openidconnect::{
     AuthType, AuthUrl, AuthorizationCode, ClaimsVerificationError, ClientId, ClientSecret, CsrfToken, EndpointNotSet,
@@ -17,7 +19,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use url::Url;
 
-use super::claims::{Claims, Groups};
+use super::claims::Claims;
 use super::secret;
 use crate::config::Config;
 
@@ -61,16 +63,6 @@ pub struct Challenge {
     pub state: String,
     pub nonce: String,
     pub verifier: String,
-}
-
-/// Someone whom the provider has vouched for.
-pub struct Identity {
-    pub subject: String,
-    pub name: String,
-    /// Only if the provider has verified it.
-    pub email: Option<String>,
-    pub groups: Groups,
-    pub id_token: String,
 }
 
 #[derive(Clone)]

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
+use clients::http;
 use reqwest::{Method, RequestBuilder, Response};
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -11,7 +12,6 @@ use time::OffsetDateTime;
 use url::Url;
 
 use super::saved_logins::SavedLogins;
-use crate::vendors::http;
 
 /// The portal may have to fetch an issuer's keys before it answers.
 const PATIENCE: Duration = Duration::from_secs(45);
@@ -106,7 +106,7 @@ async fn exchange(portal: &Url, job_token: &str) -> anyhow::Result<SecretString>
 }
 
 pub(super) fn request(portal: &Url, method: Method, path: &str) -> anyhow::Result<RequestBuilder> {
-    Ok(http::client()?.request(method, format!("{}{}{path}", origin(portal), crate::api::BASE)).timeout(PATIENCE))
+    Ok(http::client()?.request(method, format!("{}{}{path}", origin(portal), crate::http::api::BASE)).timeout(PATIENCE))
 }
 
 const LONGEST_WAIT_SECONDS: u64 = 60;

@@ -1,7 +1,7 @@
 //! `topicdesk doctor`: prints each finding, and fails if any does.
 
 use super::ConfigFile;
-use crate::app::doctor::{Level, examine};
+use crate::portal::doctor::{Level, examine};
 
 pub async fn run(file: &ConfigFile) -> anyhow::Result<()> {
     let findings = examine(file.load()?).await;
@@ -14,6 +14,6 @@ pub async fn run(file: &ConfigFile) -> anyhow::Result<()> {
         println!("{mark}  {}: {}", finding.subject, finding.text);
     }
     let failures = findings.iter().filter(|finding| finding.level == Level::Failure).count();
-    anyhow::ensure!(failures == 0, "{} failed", crate::model::count(failures, "check"));
+    anyhow::ensure!(failures == 0, "{} failed", model::count(failures, "check"));
     Ok(())
 }

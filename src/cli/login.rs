@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use clap::Args;
+use clients::http;
+use model::units::rough_duration;
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
@@ -12,8 +14,6 @@ use url::Url;
 
 use super::credentials::{self, origin, request, send, successful, variable};
 use super::saved_logins::{self, SavedLogins};
-use crate::model::units::rough_duration;
-use crate::vendors::http;
 
 #[derive(Args)]
 pub struct Portal {

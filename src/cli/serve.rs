@@ -32,6 +32,6 @@ impl Serve {
             LogFormat::Text => log.with_ansi(stderr().is_terminal()).init(),
             LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
         }
-        crate::server::serve(self.file.load()?).await
+        crate::http::serve(self.file.load()?).await
     }
 }

@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use clap::{ArgGroup, Args, Subcommand};
+use model::audit::Author;
 
 use super::ConfigFile;
-use crate::app::tokens::{DEFAULT_LIFE, NewToken};
-use crate::app::{Actor, App};
-use crate::store::audit::Author;
+use crate::portal::tokens::{DEFAULT_LIFE, NewToken};
+use crate::portal::{Actor, App};
 
 #[derive(Subcommand)]
 pub enum Token {

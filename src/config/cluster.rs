@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
+use clients::kafka::{AccessConfig, Connection, Kafka, Pem, Provider};
+use clients::prometheus::Prometheus;
+use clients::registry::Registry;
+use model::names::{EVERYONE, SuffixPattern, user_name};
+use model::policy::{Policy, Preset};
+use model::quota::Limits;
+use model::{configs, scalar, word_enum};
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
 use super::{check_names, seconds};
-use crate::kafka::{AccessConfig, Connection, Kafka, Pem, Provider};
-use crate::model::names::{EVERYONE, SuffixPattern, user_name};
-use crate::model::policy::{Policy, Preset};
-use crate::model::quota::Limits;
-use crate::model::{configs, scalar, word_enum};
-
-use crate::vendors::registry::Registry;
 
 word_enum! {
     Tier { Test, Production }
@@ -44,7 +44,7 @@ pub struct ClusterConfig {
     pub schema_registry: Option<SchemaRegistry>,
     /// Where teams' clients connect, if not where the portal does.
     pub client_bootstrap_servers: Option<String>,
-    pub client_protocol: Option<crate::kafka::Protocol>,
+    pub client_protocol: Option<clients::kafka::Protocol>,
     /// The portal's own principal, where it is not the connection's user name.
     pub principal: Option<String>,
     #[serde(default)]
@@ -104,18 +104,6 @@ pub struct Prices {
     pub out_gib: f64,
 }
 
-/// Where the brokers' byte counters are kept. Each selector must give series with a `topic` label.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Prometheus {
-    pub url: Url,
-    pub token: Option<SecretString>,
-    #[serde(default = "bytes_in")]
-    pub bytes_in: String,
-    #[serde(default = "bytes_out")]
-    pub bytes_out: String,
-}
-
 fn main_group() -> String {
     "main".into()
 }
@@ -126,14 +114,6 @@ fn internal() -> Exposure {
 
 fn default_throttle() -> Option<i64> {
     Some(10 << 20)
-}
-
-fn bytes_in() -> String {
-    "kafka_server_brokertopicmetrics_bytesin_total".into()
-}
-
-fn bytes_out() -> String {
-    "kafka_server_brokertopicmetrics_bytesout_total".into()
 }
 
 impl ClusterConfig {

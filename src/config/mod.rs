@@ -10,13 +10,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-pub use cluster::{Approvals, ClusterConfig, Exposure, Prices, Prometheus, Tier};
+pub use cluster::{Approvals, ClusterConfig, Exposure, Prices, Tier};
+use model::{names, scalar};
 pub use oidc::{OidcConfig, TeamConfig};
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
-
-use crate::model::{names, scalar};
 
 const MAX_FILE: u64 = 1 << 20;
 

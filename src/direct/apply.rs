@@ -1,13 +1,13 @@
 //! Runs a plan batch by batch. It keeps no state, so the run after a crash just plans again.
 
+use clients::kafka::error::TOPIC_EXISTS;
+use clients::kafka::{CREATE_BATCH, KafkaError, Result, until_visible};
+use engine::report::{ItemStatus, Report};
+use engine::{Reach, Scope, State, Step, plan};
+use model::topic::{LiveTopic, TopicSpec};
+
 use super::draft::{Beside, Task};
 use super::{Direct, Plan, in_order};
-use crate::kafka::error::TOPIC_EXISTS;
-use crate::kafka::{CREATE_BATCH, KafkaError, Result, until_visible};
-
-use crate::model::topic::{LiveTopic, TopicSpec};
-use crate::plan::report::{ItemStatus, Report};
-use crate::plan::{Reach, Scope, State, Step, plan};
 
 /// Deletes have batches of their own, and no batch ends within one principal's ACLs: the
 /// executor has to see a failed addition to hold back the removals.
@@ -101,7 +101,8 @@ impl Direct {
     async fn exists_as_planned(&self, step: &Step) -> bool {
         let Step::CreateTopic { topic, spec } = step else { return false };
         let names = [topic.clone()];
-        let shows = |topics: &crate::kafka::Topics| topics.live.get(topic).is_some_and(|live| is_as(topic, live, spec));
+        let shows =
+            |topics: &clients::kafka::Topics| topics.live.get(topic).is_some_and(|live| is_as(topic, live, spec));
         until_visible(|| self.kafka.topics(&names), shows).await.is_ok_and(|topics| shows(&topics))
     }
 

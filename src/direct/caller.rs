@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use clients::kafka::Kafka;
+use model::names::user_name;
 use openssl::nid::Nid;
 use openssl::x509::{X509, X509NameEntryRef};
-
-use crate::kafka::Kafka;
-use crate::model::names::user_name;
 
 /// Every name that a broker commonly derives from these credentials, in lower case.
 pub async fn names(kafka: &Kafka) -> anyhow::Result<BTreeSet<String>> {

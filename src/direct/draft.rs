@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use clients::registry::SubjectChange;
+use engine::report::{Item, ItemStatus};
+use engine::{Line, Reach, Scope, Sign, State, Step, plan, plan_acls};
+use model::acl::{Acl, Resource};
+use model::count;
+use model::declaration::{Declaration, DeclaredGrant, Only};
+use model::quota::Quota;
+use model::topic::{LiveTopic, TopicSpec};
+
 use super::prune::{self, Guards};
 use super::{Live, Plan, Run};
-use crate::model::acl::{Acl, Resource};
-use crate::model::count;
-use crate::model::declaration::{Declaration, DeclaredGrant, Only};
-use crate::model::quota::Quota;
-use crate::model::topic::{LiveTopic, TopicSpec};
-use crate::plan::report::{Item, ItemStatus};
-use crate::plan::{Line, Reach, Scope, Sign, State, Step, plan, plan_acls};
-
-use crate::vendors::registry::SubjectChange;
 
 const DEFAULT_PARTITIONS: i32 = 1;
 

@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Context;
+use model::configs;
+use model::declaration::{Declaration, DeclaredTopic, DeclaredUser};
+use model::quota::Quota;
+use model::regroup::{into_declared, is_user};
+use model::topic::{MAX_PARTITIONS, TopicSpec};
 
 use super::Direct;
-
-use crate::model::configs;
-use crate::model::declaration::{Declaration, DeclaredTopic, DeclaredUser};
-
-use crate::model::quota::Quota;
-use crate::model::regroup::{into_declared, is_user};
-use crate::model::topic::{MAX_PARTITIONS, TopicSpec};
 
 impl Direct {
     /// Also says what a declaration can't hold, and is left out.

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use engine::Step;
+use model::acl::{Acl, Permission, Resource, Rule};
+use model::activity::Activity;
+use model::units::{rough_duration, thousands};
+use model::{count, names};
 use time::OffsetDateTime;
 
 use super::{Direct, Live, Plan};
-use crate::model::acl::{Acl, Permission, Resource, Rule};
-use crate::model::activity::Activity;
-use crate::model::units::{rough_duration, thousands};
-use crate::model::{count, names};
-use crate::plan::Step;
 
 /// A prefix can cover thousands of topics.
 const MAX_TOPICS_PER_ITEM: usize = 20;
@@ -56,7 +56,7 @@ impl Direct {
         }
     }
 
-    async fn activity(&self, names: &[String]) -> crate::kafka::Result<BTreeMap<String, Activity>> {
+    async fn activity(&self, names: &[String]) -> clients::kafka::Result<BTreeMap<String, Activity>> {
         let topics = self.kafka.topics(names).await?.live.into_iter();
         let sizes = topics.map(|(name, topic)| (name, topic.partitions.len() as i32)).collect();
         Ok(self.kafka.activity(&sizes).await?.topics)

@@ -14,21 +14,20 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, ensure};
+use clients::kafka::error::TOPIC_EXISTS;
+use clients::kafka::{Kafka, Topics};
+use clients::registry::Registry;
+use engine::Step;
+use engine::report::{ItemStatus, Report};
+use model::acl::Acl;
+use model::cluster::ClusterFacts;
+use model::declaration::{Declaration, DeclaredGrant, Only};
+use model::names::user_name;
+use model::quota::Quota;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use self::draft::Task;
-use crate::kafka::error::TOPIC_EXISTS;
-use crate::kafka::{Kafka, Topics};
-use crate::model::acl::Acl;
-use crate::model::cluster::ClusterFacts;
-use crate::model::declaration::{Declaration, DeclaredGrant, Only};
-use crate::model::names::user_name;
-use crate::model::quota::Quota;
-use crate::plan::Step;
-use crate::plan::report::{ItemStatus, Report};
-
-use crate::vendors::registry::Registry;
 
 pub struct Direct {
     pub kafka: Kafka,
@@ -161,7 +160,7 @@ impl Direct {
             let undeclared = kafka.topics(&names.iter().filter(is_undeclared).cloned().collect::<Vec<_>>()).await?;
             topics.live.extend(undeclared.live);
             topics.defaults.extend(undeclared.defaults);
-            crate::kafka::Result::Ok((BTreeSet::from_iter(names), topics))
+            clients::kafka::Result::Ok((BTreeSet::from_iter(names), topics))
         };
         let (facts, topics) = tokio::join!(kafka.facts(), topics);
         let (mut facts, (names, topics)) = (facts.context("can't connect to the cluster")?, topics?);

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::ensure;
+use model::acl::{Acl, Operation, Permission, Resource, Rule};
+use model::declaration::{Declaration, Only};
+use model::{count, names};
 
 use super::draft::{acls_of, is_left_alone};
 use super::{Live, Run};
-use crate::model::acl::{Acl, Operation, Permission, Resource, Rule};
-use crate::model::declaration::{Declaration, Only};
-use crate::model::{count, names};
 
 pub fn check(run: &Run) -> anyhow::Result<()> {
     let scope = &run.declaration.scope;

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use clients::registry::SubjectChange;
+use engine::Sign;
+use model::schema;
+
 use super::draft::{Beside, Task};
 use super::{Direct, Plan, Run};
-use crate::model::schema;
-use crate::plan::Sign;
-use crate::vendors::registry::SubjectChange;
 
 fn task(change: SubjectChange) -> Task {
     let mut task = Task::new(format!("subject {}", change.subject), change.sign, Vec::new());

@@ -1,11 +1,11 @@
 //! What is pruned and what is spared, on clusters that are only described.
 
+use model::acl::{Operation, Pattern, Resource, Rule};
+use model::declaration::DeclaredGrant;
+use model::topic::LiveTopic;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::acl::{Operation, Pattern, Resource, Rule};
-use crate::model::declaration::DeclaredGrant;
-use crate::model::topic::LiveTopic;
 
 fn declaration(value: Value) -> Declaration {
     serde_json::from_value(value).unwrap()
@@ -78,7 +78,7 @@ fn exported_grants_hold_exactly_the_acls() {
     ];
     for mask in 0..1 << pool.len() {
         let rules: BTreeSet<Rule> = (0..pool.len()).filter(|n| mask >> n & 1 == 1).map(|n| pool[n].clone()).collect();
-        let grants = crate::model::regroup::into_grants("app", &rules);
+        let grants = model::regroup::into_grants("app", &rules);
         assert!(grants.iter().all(|grant| grant.problems().is_empty()), "{grants:?}");
         let acls = grants.into_iter().flat_map(|grant| draft::acls_of(&DeclaredGrant { user: "app".into(), grant }));
         assert_eq!(acls.map(|acl| acl.rule).collect::<BTreeSet<_>>(), rules);

@@ -2,19 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use clients::kafka::{self, Kafka, KafkaError, Mechanism, until_visible};
+use engine::{Scope, State, plan};
+use model::acl::{self, Acl};
+use model::names::user_name;
+use model::quota::Quota;
+use model::record::GrantStatus;
+use model::record::Password;
+use model::record::{Status, TopicRecord};
+use store::acls::{self, Source};
+use store::changes::{self, Change, Work};
+use store::grants;
+use store::observed::{self, NameKind};
+use store::topics;
+use store::users;
+use store::{Db, drift};
+
 use super::leader::{Answer, Leader, locked};
-use crate::kafka::{self, Kafka, KafkaError, Mechanism, until_visible};
-use crate::model::acl::{self, Acl};
-use crate::model::names::user_name;
-use crate::model::quota::Quota;
-use crate::plan::{Scope, State, plan};
-use crate::store::acls::{self, Source};
-use crate::store::changes::{self, Change, Work};
-use crate::store::grants::{self, GrantStatus};
-use crate::store::observed::{self, NameKind};
-use crate::store::topics::{self, Status, TopicRecord};
-use crate::store::users::{self, Password};
-use crate::store::{Db, drift};
 
 /// The ACLs that a change may add or remove. Which it does depends on the records when it runs.
 pub async fn scope(db: &mut Db, cluster: &str, change: &Change) -> sqlx::Result<BTreeSet<Acl>> {

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use clients::kafka::{KafkaError, Topics};
+use engine::drift::Drift;
+use engine::{Reach, Scope, State, Step, plan, plan_edit};
+use model::record::TopicRecord;
+use model::topic::{Delta, LiveTopic, TopicSpec};
+use store::changes::{self, Change, Work};
+use store::topics;
+use store::{drift, observed};
+
 use super::leader::{Answer, Leader, locked};
 use super::topics::{Job, Results, replaced};
-use crate::kafka::{KafkaError, Topics};
-use crate::model::topic::{Delta, LiveTopic, TopicSpec};
-use crate::plan::drift::Drift;
-use crate::plan::{Reach, Scope, State, Step, plan, plan_edit};
-use crate::store::changes::{self, Change, Work};
-use crate::store::topics::{self, TopicRecord};
-use crate::store::{drift, observed};
 
 fn delta(change: &Change) -> Delta {
     if let Work::AlterTopic { delta } = &change.work { delta.clone() } else { Delta::default() }

@@ -7,12 +7,12 @@
 
 use std::time::Duration;
 
+use clients::kafka::{self, Kafka};
+use engine::Step;
+use store::clusters;
 use tokio::time::{sleep, timeout};
 
 use super::leader::Leader;
-use crate::kafka::{self, Kafka};
-use crate::plan::Step;
-use crate::store::clusters;
 
 /// The time limit of a small write to a cluster that has been answering. It keeps a takeover short.
 const BRIEF: Duration = Duration::from_secs(4);

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use clients::kafka::{self, KafkaError};
 use sqlx::Connection;
+use store::changes::{self, Change, Work};
+use store::observed::{self, NameKind};
+use store::{Db, clusters};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::RETRY;
-use crate::app::{App, Cluster};
-use crate::kafka::{self, KafkaError};
-use crate::store::changes::{self, Change, Work};
-use crate::store::observed::{self, NameKind};
-use crate::store::{Db, clusters};
+use crate::portal::{App, Cluster};
 
 /// How long a cluster may stay silent before it counts as down.
 const SILENCE: Duration = Duration::from_secs(10);

@@ -18,11 +18,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sqlx::postgres::{PgListener, PgPoolOptions};
+use store::changes::{SETTLED_CHANNEL, WORK_CHANNEL};
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::app::App;
-use crate::store::changes::{SETTLED_CHANNEL, WORK_CHANNEL};
+use crate::portal::App;
 
 const RETRY: Duration = Duration::from_secs(1);
 

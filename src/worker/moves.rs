@@ -1,13 +1,16 @@
 //! Takes a change of replication factor one step further each time it is called.
 
+use clients::kafka::error::UNKNOWN_TOPIC;
+use clients::kafka::{KafkaError, Topics, until_visible};
+use engine::drift::Drift;
+use model::record::TopicRecord;
+use model::replicas::Move;
+use model::topic::Delta;
+use store::changes::{self, Change, Work};
+use store::topics;
+use store::{drift, observed};
+
 use super::leader::{Leader, locked};
-use crate::kafka::error::UNKNOWN_TOPIC;
-use crate::kafka::{KafkaError, Move, Topics, until_visible};
-use crate::model::topic::Delta;
-use crate::plan::drift::Drift;
-use crate::store::changes::{self, Change, Work};
-use crate::store::topics::{self, TopicRecord};
-use crate::store::{drift, observed};
 
 fn has_factor(seen: &Topics, topic: &str, factor: i32) -> bool {
     seen.live.get(topic).is_some_and(|live| live.partitions.iter().all(|p| p.replicas.len() == factor as usize))

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use store::outbox::{self, Delivery};
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use crate::app::{App, Result};
-use crate::store::outbox::{self, Delivery};
+use crate::portal::{App, Result};
 
 /// Longer than any attempt takes.
 const LEASE: Duration = Duration::from_secs(60);

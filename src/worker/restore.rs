@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
+use clients::kafka::KafkaError;
+use model::audit::{Author, Entry};
+use model::count;
+use model::record::{Status, TopicRecord};
+use store::audit;
+use store::changes::{self, Change, Work};
+use store::outbox::{self, Event};
+use store::topics;
+use store::{Db, grants, recovery, users};
+
 use super::leader::{Leader, locked};
-use crate::kafka::KafkaError;
-use crate::model::count;
-use crate::store::audit::{self, Author, Entry};
-use crate::store::changes::{self, Change, Work};
-use crate::store::outbox::{self, Event};
-use crate::store::topics::{self, Status, TopicRecord};
-use crate::store::{Db, grants, recovery, users};
 
 /// Time to look at a grant that has expired in the backup, and may have been given anew since.
 const EXPIRY_GRACE: Duration = Duration::from_secs(86_400);

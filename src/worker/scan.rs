@@ -3,18 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use clients::kafka::{self, Snapshot};
+use engine::drift::DriftRow;
+use engine::drift::{self as diff, Drift};
+use model::acl::Acl;
+use model::audit::Author;
+use model::record::{Status, TopicRecord};
+use store::audit;
+use store::drift;
+use store::outbox::{self, Event};
+use store::topics;
+use store::{Db, acls, changes, clusters, grants, observed, reservations, users};
 use uuid::Uuid;
 
 use super::leader::{Leader, locked};
-use crate::app::Cluster;
-use crate::kafka::{self, Snapshot};
-use crate::model::acl::Acl;
-use crate::plan::drift::{self as diff, Drift};
-use crate::store::audit::{self, Author};
-use crate::store::drift::{self, DriftRow};
-use crate::store::outbox::{self, Event};
-use crate::store::topics::{self, Status, TopicRecord};
-use crate::store::{Db, acls, changes, clusters, grants, observed, reservations, users};
+use crate::portal::Cluster;
 
 /// Time for a write to reach every broker, between the read that finds drift and the one that confirms it.
 const SECOND_LOOK: Duration = Duration::from_millis(500);
@@ -157,7 +160,7 @@ async fn store_drift(db: &mut Db, cluster: &str, mut findings: Findings) -> sqlx
     }
     for (team, count) in news {
         let whose = team.as_ref().map_or(String::new(), |team| format!(" to what {team} owns"));
-        let text = format!("Found {}{whose}.", crate::model::count(count, "outside change"));
+        let text = format!("Found {}{whose}.", model::count(count, "outside change"));
         let (for_admins, path) = (team.is_none(), format!("/drift/{cluster}"));
         outbox::notify(
             db,

@@ -2,19 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use clients::kafka::error::TOPIC_EXISTS;
+use clients::kafka::{self, KafkaError, Topics, until_visible};
+use engine::drift::Drift;
+use engine::{Reach, Scope, State, Step, plan};
+use model::names::EVERYONE;
+use model::record::{Status, TopicRecord};
+use model::topic::{LiveTopic, TopicSpec};
+use model::{acl, configs};
+use store::changes::{self, Change, Work};
+use store::topics;
+use store::{clusters, drift, grants, observed};
 use time::{Duration, OffsetDateTime};
 
 use super::leader::{Answer, Leader, locked};
-use crate::kafka::error::TOPIC_EXISTS;
-use crate::kafka::{self, KafkaError, Topics, until_visible};
-use crate::model::names::EVERYONE;
-use crate::model::topic::{LiveTopic, TopicSpec};
-use crate::model::{acl, configs};
-use crate::plan::drift::Drift;
-use crate::plan::{Reach, Scope, State, Step, plan};
-use crate::store::changes::{self, Change, Work};
-use crate::store::topics::{self, Status, TopicRecord};
-use crate::store::{clusters, drift, grants, observed};
 
 /// A change with its topic. No two in a round have the same topic.
 pub type Job<'a> = (&'a Change, TopicRecord);

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use clients::kafka::{ActivityScan, ReplicaSizes};
+use clients::prometheus::{self, Traffic};
+use model::usage::{Counters, Reading, Used};
+use store::meters::{self, Additions, Clock, Meter};
 use time::{Date, Duration, OffsetDateTime};
 
-use crate::app::{App, Cluster};
-use crate::kafka::{ActivityScan, ReplicaSizes};
-use crate::model::usage::{Counters, Reading, Used};
-use crate::store::meters::{self, Additions, Clock, Meter};
-use crate::vendors::prometheus::{self, Traffic};
+use crate::portal::{App, Cluster};
 
 /// A topic that doesn't change is booked only this often, so that a quiet cluster writes little.
 const QUIET: Duration = Duration::minutes(15);

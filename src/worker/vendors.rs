@@ -2,16 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use clients::kafka;
+use clients::rest;
+use model::acl::Acl;
+use model::audit::Author;
+use model::names::user_name;
+use model::record::Password;
+use model::schema;
+use store::audit;
+use store::changes::{self, Change, Work};
+use store::users;
+use store::{self, catalog, topics};
+
 use super::leader::Leader;
-use crate::kafka;
-use crate::model::acl::Acl;
-use crate::model::names::user_name;
-use crate::model::schema;
-use crate::store::audit::{self, Author};
-use crate::store::changes::{self, Change, Work};
-use crate::store::users::{self, Password};
-use crate::store::{self, catalog, topics};
-use crate::vendors::rest;
 
 /// Seconds until a registry that failed is asked again.
 const REGISTRY_RETRY: f64 = 15.0;

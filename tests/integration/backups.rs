@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
-use topicdesk::model::acl::Acl;
+use model::acl::Acl;
 
 use crate::support::{Cluster, Portal, Value, eventually, json};
 

@@ -96,7 +96,7 @@ async fn it_answers_probes_and_stops_cleanly() {
 /// Adding to this is free. Changing or removing a line breaks someone's program.
 #[test]
 fn the_api_keeps_its_shape() {
-    let document = serde_json::to_value(topicdesk::api::document()).unwrap();
+    let document = serde_json::to_value(topicdesk::http::api::document()).unwrap();
     let schemas = document["components"]["schemas"].as_object().unwrap();
     let text = document.to_string();
     for reference in text.split("\"#/components/schemas/").skip(1) {

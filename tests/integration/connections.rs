@@ -1,6 +1,6 @@
 //! Every way to connect to a cluster, on one broker with a listener for each.
 
-use topicdesk::model::acl::Acl;
+use model::acl::Acl;
 
 use crate::support::scratch::portal_acls;
 use crate::support::tls::Authority;

@@ -20,7 +20,7 @@ fn acl_line(fields: [&Value; 7]) -> String {
         "principal": principal, "resource": word(resource), "name": name, "pattern": word(pattern),
         "operation": word(operation), "permission": word(permission), "host": host,
     });
-    serde_json::from_value::<topicdesk::model::acl::Acl>(acl).unwrap().to_string()
+    serde_json::from_value::<model::acl::Acl>(acl).unwrap().to_string()
 }
 
 /// Plans a file and its conversion, and compares both with what the tool's own command would make.
@@ -92,10 +92,9 @@ async fn each_valid_descriptor_converts_to_the_same_topics_and_acls() {
         if name.contains("conn") || name == "dir_with_subdir" {
             // A dry run of these would ask a Connect server, or read the schemas as descriptors.
             let path = entry.path();
-            let read = topicdesk::formats::julie::files_at(&path, false).unwrap();
-            let settings = topicdesk::formats::julie::Settings::new(Default::default(), None).unwrap();
-            let topology =
-                topicdesk::formats::julie::read(&read, topicdesk::formats::julie::base_of(&path), &settings).unwrap();
+            let read = formats::julie::files_at(&path, false).unwrap();
+            let settings = formats::julie::Settings::new(Default::default(), None).unwrap();
+            let topology = formats::julie::read(&read, formats::julie::base_of(&path), &settings).unwrap();
             topics.extend(topology.topics.into_keys());
             acls.extend(topology.acls.iter().map(ToString::to_string));
         } else {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use topicdesk::model::acl::{Operation, Resource};
+use model::acl::{Operation, Resource};
 
 use crate::support::{Cluster, Portal, Team, Value, allow, eventually_ok, json};
 
@@ -163,10 +163,10 @@ async fn automatic_repair_mends_only_what_can_do_no_harm() {
 
     broker.set_config(&extended, "retention.ms", "-1").await;
     broker.add_acls(&[allow(&user.principal, Operation::Write, Resource::Topic, &extended)]).await;
-    let change = topicdesk::plan::ConfigChange { key: "retention.ms".into(), from: None, to: Some("1000".into()) };
+    let change = engine::ConfigChange { key: "retention.ms".into(), from: None, to: Some("1000".into()) };
     let steps = [
-        topicdesk::plan::Step::AlterConfigs { topic: shortened.clone(), changes: vec![change] },
-        topicdesk::plan::Step::RemoveAcl { acl: allow(&user.principal, Operation::Write, Resource::Topic, &shortened) },
+        engine::Step::AlterConfigs { topic: shortened.clone(), changes: vec![change] },
+        engine::Step::RemoveAcl { acl: allow(&user.principal, Operation::Write, Resource::Topic, &shortened) },
     ];
     broker.apply(&steps).await;
 

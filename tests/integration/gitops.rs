@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
 
+use engine::Step;
+use model::acl::Acl;
+use model::topic::TopicSpec;
 use serde_json::{Value, json};
-use topicdesk::model::acl::Acl;
-use topicdesk::model::topic::TopicSpec;
-use topicdesk::plan::Step;
 
 use crate::support::{Cluster, ScratchBroker, eventually_ok, stack};
 

@@ -1,6 +1,6 @@
 //! The forms for requests, drift, adoption, namespaces, wider grants and offsets, each from page to broker.
 
-use topicdesk::model::acl::{Operation, Pattern, Resource, Rule};
+use model::acl::{Operation, Pattern, Resource, Rule};
 
 use crate::support::*;
 

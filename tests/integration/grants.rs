@@ -1,8 +1,7 @@
 //! What grants let real clients do, and what they don't.
 
+use model::acl::{Operation, Resource};
 use rdkafka::error::RDKafkaErrorCode as Code;
-
-use topicdesk::model::acl::{Operation, Resource};
 
 use crate::support::{Cluster, Portal, allow, eventually, json, text};
 

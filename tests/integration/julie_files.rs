@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use topicdesk::formats::java::Properties;
-use topicdesk::formats::julie::{self, Settings, Topology};
-use topicdesk::formats::problems::Problems;
+use formats::java::Properties;
+use formats::julie::{self, Settings, Topology};
+use formats::problems::Problems;
 
 use crate::support::{Cli, stack};
 
@@ -232,8 +232,7 @@ fn rbac_gives_the_roles_of_julieops() {
         ids.concat() + "topology.builder.access.control.class=com.purbon.kafka.topology.roles.RBACProvider";
     let topology = read(fixtures.join("descriptor-with-rbac.yaml"), &properties).unwrap();
     assert_eq!((topology.acls.len(), topology.blockers.errors()), (0, 0));
-    let line = |binding: &topicdesk::model::binding::Binding| {
-        format!("{binding} in {:?}\n", Vec::from_iter(binding.clusters.values()))
-    };
+    let line =
+        |binding: &model::binding::Binding| format!("{binding} in {:?}\n", Vec::from_iter(binding.clusters.values()));
     insta::assert_snapshot!("bindings", topology.bindings.iter().map(line).collect::<String>());
 }

@@ -1,8 +1,8 @@
 //! `topicdesk julie` on real brokers, a real registry and a real Connect worker.
 
+use model::acl::{Operation, Resource};
 use rdkafka::error::RDKafkaErrorCode::{GroupAuthorizationFailed, TopicAuthorizationFailed};
 use tempfile::TempDir;
-use topicdesk::model::acl::{Operation, Resource};
 
 use crate::applications::{assert_never_refused, launch};
 use crate::support::api::http;

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use topicdesk::kafka::error::{CLUSTER_DENIED, GROUP_DENIED, TOPIC_DENIED, TOPIC_EXISTS, UNKNOWN_TOPIC};
-use topicdesk::kafka::{self, Connection, Kafka, Mechanism, Offset, OffsetQuery, Protocol};
-use topicdesk::model::acl::{Operation, Resource};
-use topicdesk::model::topic::TopicSpec;
-use topicdesk::plan::{ConfigChange, Step};
+use clients::kafka::error::{CLUSTER_DENIED, GROUP_DENIED, TOPIC_DENIED, TOPIC_EXISTS, UNKNOWN_TOPIC};
+use clients::kafka::{self, Connection, Kafka, Mechanism, Offset, OffsetQuery, Protocol};
+use engine::{ConfigChange, Step};
+use model::acl::{Operation, Resource};
+use model::topic::TopicSpec;
 
 use crate::support::{PATIENCE, ScratchBroker, allow, eventually};
 

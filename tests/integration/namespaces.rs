@@ -1,6 +1,6 @@
 //! Prefixes reserved for a team, and the grants on them.
 
-use topicdesk::model::acl::{Operation, Resource};
+use model::acl::{Operation, Resource};
 
 use crate::support::{Cluster, Portal, allow, json};
 

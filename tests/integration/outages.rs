@@ -93,7 +93,7 @@ async fn another_replica_takes_over_and_no_topic_is_left_without_its_owner() {
 
 #[tokio::test]
 async fn one_topic_that_is_closed_to_the_portal_stops_nothing_else() {
-    use topicdesk::model::acl::{Operation, Pattern, Permission, Resource, Rule};
+    use model::acl::{Operation, Pattern, Permission, Resource, Rule};
     let broker = crate::support::ScratchBroker::start().await;
     let portal = crate::support::Portal::builder().clusters(&[]).scratch("lab", &broker).start().await;
     let api = portal.as_team("payments").on("lab");

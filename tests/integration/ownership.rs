@@ -1,6 +1,6 @@
 //! Every name has one owner: topics, prefixes, groups, transactional ids and principals.
 
-use topicdesk::model::acl::{Operation, Resource};
+use model::acl::{Operation, Resource};
 
 use crate::support::{Cluster, Portal, Team, allow, json};
 

@@ -1,6 +1,6 @@
 //! A production delete can be undone until its quarantine ends.
 
-use topicdesk::model::acl;
+use model::acl;
 
 use crate::support::{Cluster, Portal, eventually, json};
 

@@ -1,8 +1,8 @@
 //! What Kafka refuses after the portal has accepted it.
 
-use topicdesk::model::acl::{Operation, Pattern, Permission, Resource, Rule};
-use topicdesk::model::configs::Configs;
-use topicdesk::plan::Step;
+use engine::Step;
+use model::acl::{Operation, Pattern, Permission, Resource, Rule};
+use model::configs::Configs;
 
 use crate::support::{Portal, ScratchBroker, eventually, json};
 

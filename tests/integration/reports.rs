@@ -1,6 +1,6 @@
 //! The access report, flow maps and the audit log's export.
 
-use topicdesk::model::acl::{Operation, Pattern, Resource, Rule};
+use model::acl::{Operation, Pattern, Resource, Rule};
 
 use crate::support::*;
 

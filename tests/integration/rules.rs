@@ -1,7 +1,7 @@
 //! A cluster's policy, a team's limits, and client quotas.
 
 use futures_util::future::join_all;
-use topicdesk::model::quota::Quota;
+use model::quota::Quota;
 
 use crate::support::{Api, Cluster, Portal, eventually, json};
 

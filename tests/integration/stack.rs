@@ -1,7 +1,7 @@
 //! The stack's brokers enforce what the other tests rely on, and the test clients report it truly.
 
+use model::acl::{Operation, Pattern, Resource, Rule};
 use rdkafka::error::RDKafkaErrorCode as Code;
-use topicdesk::model::acl::{Operation, Pattern, Resource, Rule};
 
 use crate::support::{Cluster, unique_id};
 

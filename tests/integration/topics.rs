@@ -1,7 +1,7 @@
 //! Creating, editing, finding and deleting topics through the API.
 
 use futures_util::future::join_all;
-use topicdesk::model::configs::Configs;
+use model::configs::Configs;
 
 use crate::support::{Cluster, Portal, Value, json, text};
 

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use axum::extract::Query;
 use axum::http::{HeaderMap, StatusCode};
+use model::month::Month;
 use time::{Duration, OffsetDateTime};
-use topicdesk::app::App;
 use topicdesk::config::Config;
-use topicdesk::model::month::Month;
+use topicdesk::portal::App;
 use topicdesk::worker::usage::sample_at;
 
 use crate::support::*;

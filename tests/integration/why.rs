@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
+use model::acl::Operation::{All, Alter, AlterConfigs, Create, Delete, Describe, Read, Write};
+use model::acl::Pattern::{Literal, Prefixed};
+use model::acl::{Acl, Permission, Resource, Rule};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
-use topicdesk::model::acl::Operation::{All, Alter, AlterConfigs, Create, Delete, Describe, Read, Write};
-use topicdesk::model::acl::Pattern::{Literal, Prefixed};
-use topicdesk::model::acl::{Acl, Permission, Resource, Rule};
 
 use crate::support::{Failure, Portal, ScratchBroker, allow, eventually_ok};
 

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::Args;
+use formats::native::{Context, Reading};
+use formats::problems::Problems;
+use formats::{any, julie};
+use model::declaration::Source;
+use model::names;
 
 use super::clean;
-use crate::formats::native::{Context, Reading};
-use crate::formats::problems::Problems;
-use crate::formats::{any, julie};
-use crate::model::declaration::Source;
-use crate::model::names;
 
 #[derive(Args)]
 pub struct Files {

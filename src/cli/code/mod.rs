@@ -14,7 +14,11 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
+use formats::files::File;
+use formats::native;
 pub use input::print_problems;
+use model::count;
+use model::declaration::Only;
 pub use terminal::{clean, print, say};
 
 use self::input::Files;
@@ -22,10 +26,6 @@ use self::render::{Output, Stage};
 use self::saved::SavedPlan;
 use self::target::{Applying, Target, TargetArgs};
 use crate::direct::Run;
-use crate::formats::files::File;
-use crate::formats::native;
-use crate::model::count;
-use crate::model::declaration::Only;
 
 #[derive(Subcommand)]
 pub enum Command {

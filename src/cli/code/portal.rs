@@ -4,6 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use engine::report::{Item, ItemStatus, Report};
+use formats::native::{self, Selection};
+use model::configs::Configs;
+use model::declaration::{Declaration, DeclaredTopic, DeclaredUser};
+use model::names::{self, SuffixPattern};
+use model::topic::TopicSpec;
 use reqwest::{Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -15,12 +21,6 @@ use super::target::Identity;
 use super::{AccessReport, terminal};
 use crate::cli::credentials::{self, origin, request, send};
 use crate::direct::Run;
-use crate::formats::native::{self, Selection};
-use crate::model::configs::Configs;
-use crate::model::declaration::{Declaration, DeclaredTopic, DeclaredUser};
-use crate::model::names::{self, SuffixPattern};
-use crate::model::topic::TopicSpec;
-use crate::plan::report::{Item, ItemStatus, Report};
 
 /// A large apply waits its turn behind others on the same cluster.
 const PATIENCE: Duration = Duration::from_secs(900);

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
+use engine::Sign;
+use engine::report::{Item, ItemStatus, Report};
 
 use super::terminal::{self, clean};
-use crate::plan::Sign;
-use crate::plan::report::{Item, ItemStatus, Report};
 
 const RED: &str = "31";
 const GREEN: &str = "32";

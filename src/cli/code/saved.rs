@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use engine::report::Report;
+use formats::files;
 use serde::{Deserialize, Serialize};
 
 use super::target::Identity;
 use crate::direct::Run;
-use crate::formats::files;
-use crate::plan::report::Report;
 
 const VERSION: u32 = 1;
 const MAX_BYTES: usize = 256 << 20;

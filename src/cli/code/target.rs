@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use clap::Args;
+use engine::report::{ItemStatus, Report};
+use formats::java::Properties;
+use formats::native::{self, Reading, Selection};
 use serde::{Deserialize, Serialize};
 
 use super::input::Files;
 use super::portal::Portal;
 use super::{render, terminal};
 use crate::direct::{Direct, Plan, Run};
-use crate::formats::java::Properties;
-use crate::formats::native::{self, Reading, Selection};
-use crate::plan::report::{ItemStatus, Report};
 
 #[derive(Args)]
 #[command(next_help_heading = "Where")]
@@ -86,8 +86,9 @@ impl TargetArgs {
         let bootstrap = self.bootstrap_server.as_deref().or(properties.get("bootstrap.servers"));
         let bootstrap =
             bootstrap.context("the properties have no bootstrap.servers. Add it, or give --bootstrap-server.")?;
-        let direct =
-            properties.kafka(bootstrap).and_then(|kafka| Ok(Direct { kafka, registry: properties.registry()? }));
+        let direct = clients::java::Settings(&properties)
+            .kafka(bootstrap)
+            .and_then(|kafka| Ok(Direct { kafka, registry: clients::java::Settings(&properties).registry()? }));
         let direct = direct.context("can't use the client properties")?.into();
         let selection = if self.environment.is_empty() { Selection::All } else { Selection::Named(self.environment) };
         Ok(Target::Direct { direct, selection, properties: self.command_config })

@@ -5,15 +5,15 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use clap::{Args, ValueEnum};
+use engine::report::{ItemStatus, Report};
+use model::configs::{self, Configs};
+use model::declaration::{Declaration, DeclaredTopic, Only};
+use model::topic::TopicSpec;
 
 use super::input::Files;
 use super::render::{Output, Stage};
 use super::target::{self, Applying, Target, TargetArgs};
 use crate::direct::{Direct, Run};
-use crate::model::configs::{self, Configs};
-use crate::model::declaration::{Declaration, DeclaredTopic, Only};
-use crate::model::topic::TopicSpec;
-use crate::plan::report::{ItemStatus, Report};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Verb {

@@ -1,8 +1,7 @@
 //! The service accounts that kafka-gitops gives its services and users on Confluent Cloud.
 
 use anyhow::{Context, ensure};
-
-use crate::kafka::{Access, Kafka};
+use clients::kafka::{Access, Kafka};
 
 /// A name and a description.
 type Account = (String, String);

@@ -10,17 +10,17 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
+use clients::kafka::Kafka;
+use engine::{State, Step};
+use formats::gitops::plan_file::{AclPlan, Action, PlanFile};
+use formats::gitops::{self, StateFile};
+use formats::java::Properties;
+use formats::{files, problems::Problems};
+use model::count;
+use model::names::user_name;
 
 use self::cloud::{missing_accounts, open_accounts, use_known_names};
 use super::code::say;
-use crate::formats::gitops::plan_file::{AclPlan, Action, PlanFile};
-use crate::formats::gitops::{self, StateFile};
-use crate::formats::java::Properties;
-use crate::formats::{files, problems::Problems};
-use crate::kafka::Kafka;
-use crate::model::count;
-use crate::model::names::user_name;
-use crate::plan::{State, Step};
 
 const PLAN_LIMIT: usize = 64 << 20;
 
@@ -164,7 +164,7 @@ impl Gitops {
             _ => bail!("Set both KAFKA_SASL_JAAS_USERNAME and KAFKA_SASL_JAAS_PASSWORD, or neither."),
         }
         let bootstrap = properties.get("bootstrap.servers").unwrap_or("localhost:9092");
-        let kafka = properties.kafka(bootstrap)?;
+        let kafka = clients::java::Settings(&properties).kafka(bootstrap)?;
         if self.verbose {
             say(format!("Connecting to {bootstrap} by {}.", kafka.connection().protocol));
         }

@@ -1,7 +1,8 @@
 //! Prints a kafka-gitops plan, with the marks and count lines that scripts look for.
 
+use formats::gitops::plan_file::{Action, PlanFile, TopicPlan};
+
 use crate::cli::code::say;
-use crate::formats::gitops::plan_file::{Action, PlanFile, TopicPlan};
 
 fn mark(action: Action) -> char {
     match action {

@@ -1,19 +1,19 @@
 //! The actions of a run, and carrying each out. The saved state gains only what succeeded.
 
 use anyhow::{Context, ensure};
+use clients::hosted::cloud::Account;
+use clients::kafka::Access;
+use clients::registry::SubjectChange;
+use engine::Step;
+use formats::julie::Connector;
+use formats::julie::state::{Record, Saved};
+use model::binding::Binding;
+use model::declaration::ConnectorConfig;
+use model::names::user_name;
+use model::quota::Quota;
 use serde_json::{Value, json};
 
 use super::services::Services;
-use crate::formats::julie::Connector;
-use crate::formats::julie::state::{Record, Saved};
-use crate::kafka::Access;
-use crate::model::binding::Binding;
-use crate::model::names::user_name;
-use crate::model::quota::Quota;
-use crate::plan::Step;
-use crate::vendors::connect::ConnectorConfig;
-use crate::vendors::hosted::cloud::Account;
-use crate::vendors::registry::SubjectChange;
 
 /// The description by which JulieOps knows its own service accounts.
 pub const ACCOUNT_MARK: &str = "Managed by JulieOps";

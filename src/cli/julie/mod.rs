@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 use clap::Args;
+use formats::julie::state::{self, Saved};
+use formats::julie::{self, Settings, Topology};
+use model::count;
 
 use self::services::Services;
 use super::code::{clean, print_problems, say};
-use crate::formats::julie::state::{self, Saved};
-use crate::formats::julie::{self, Settings, Topology};
-use crate::model::count;
 
 /// What may be deleted, as the last part of each `allow.delete` property.
 const SWITCHES: [&str; 6] = ["topics", "bindings", "principals", "quotas", "artefacts.connect", "artefacts.ksql"];
@@ -160,7 +160,7 @@ fn obstacles(settings: &Settings, topology: &Topology, has_state_file: bool) -> 
     );
     let has_schemas =
         topology.topics.iter().any(|(name, topic)| settings.manages_topic(name) && !topic.schemas.is_empty());
-    if has_schemas && settings.properties.registry()?.is_none() {
+    if has_schemas && clients::java::Settings(&settings.properties).registry()?.is_none() {
         all.push("Topics have schemas, so the properties need schema.registry.url.".into());
     }
     for what in SWITCHES {

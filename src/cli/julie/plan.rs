@@ -3,21 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, ensure};
+use clients::hosted::cloud;
+use clients::kafka::Access;
+use engine::{Reach, Scope, State, Step, plan};
+use formats::julie::state::{FILE, Saved};
+use formats::julie::{Settings, Topology};
+use model::configs::same_override;
+use model::declaration::Declaration;
+use model::names::user_name;
+use model::quota::Quota;
+use model::topic::TopicSpec;
 
 use super::actions::{self, ACCOUNT_MARK, Action};
 use super::services::Services;
 use super::{may_delete, warn};
 use crate::direct::caller;
-use crate::formats::julie::state::{FILE, Saved};
-use crate::formats::julie::{Settings, Topology};
-use crate::kafka::Access;
-use crate::model::configs::same_override;
-use crate::model::declaration::Declaration;
-use crate::model::names::user_name;
-use crate::model::quota::Quota;
-use crate::model::topic::TopicSpec;
-use crate::plan::{Reach, Scope, State, Step, plan};
-use crate::vendors::hosted::cloud;
 
 /// Kafka reads this as "the broker's default".
 const UNSTATED: i32 = -1;

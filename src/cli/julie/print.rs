@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use clients::kafka::Kafka;
+use engine::Step;
+use formats::julie::Topology;
+use formats::julie::state::Record;
 use serde_json::{Value, json};
 
 use super::actions::Action;
 use crate::cli::code::say;
-use crate::formats::julie::Topology;
-use crate::formats::julie::state::Record;
-use crate::kafka::Kafka;
-use crate::plan::Step;
 
 /// With `Operation` first and a space before each colon, as scripts know it.
 fn object(class: &str, fields: Value) {

@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, bail};
+use clients::hosted::mds::Mds;
+use clients::kafka::Access;
+use engine::plan_acls;
+use formats::julie::Topology;
+use formats::julie::state::{FILE, Key, Record};
+use model::acl::Acl;
+use model::binding::{Binding, Clusters, KAFKA_CLUSTER};
 
 use super::actions::Action;
 use super::plan::Planner;
 use super::{may_delete, warn};
-use crate::formats::julie::Topology;
-use crate::formats::julie::state::{FILE, Key, Record};
-use crate::kafka::Access;
-use crate::model::acl::Acl;
-use crate::model::binding::{Binding, Clusters, KAFKA_CLUSTER};
-use crate::plan::plan_acls;
-use crate::vendors::hosted::mds::Mds;
 
 impl Planner<'_> {
     pub async fn rights(&mut self, topology: &Topology) -> anyhow::Result<()> {

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, anyhow, ensure};
-
-use crate::formats::julie::{Settings, Topology};
-use crate::formats::problems::quoted;
-use crate::kafka::Kafka;
-use crate::vendors::connect::Connect;
-use crate::vendors::registry::Registry;
-use crate::vendors::rest::{Login, Rest};
+use clients::connect::Connect;
+use clients::kafka::Kafka;
+use clients::registry::Registry;
+use clients::rest::{Login, Rest};
+use formats::julie::{Settings, Topology};
+use formats::problems::quoted;
 
 const SERVERS: &str = "platform.servers.connect";
 
@@ -25,7 +24,11 @@ impl Services {
         let properties = &settings.properties;
         let bootstrap =
             properties.get("bootstrap.servers").context("give --brokers, or the property bootstrap.servers")?;
-        Ok(Self { kafka: properties.kafka(bootstrap)?, registry: properties.registry()?, connect })
+        Ok(Self {
+            kafka: clients::java::Settings(&properties).kafka(bootstrap)?,
+            registry: clients::java::Settings(&properties).registry()?,
+            connect,
+        })
     }
 }
 
@@ -37,9 +40,9 @@ pub fn connect_servers(settings: &Settings, topology: &Topology) -> anyhow::Resu
         let own = logins.iter().find_map(|login| login.strip_prefix(label)?.strip_prefix('@')?.split_once(':'));
         let login = own.map_or(Login::None, |(user, password)| Login::Basic(user.into(), password.into()));
         let url = url.trim().parse().with_context(|| format!("{SERVERS}: the URL of {label}"))?;
-        let api = Rest::new("Kafka Connect", url, login, settings.properties.authorities()?);
+        let api = Rest::new("Kafka Connect", url, login, clients::java::Settings(&settings.properties).authorities()?);
         let mut api = api.map_err(|why| anyhow!("{SERVERS} holds LABEL:URL, and {why}"))?;
-        api.retries = settings.properties.retries()?.unwrap_or(api.retries);
+        api.retries = clients::java::Settings(&settings.properties).retries()?.unwrap_or(api.retries);
         servers.insert(label.trim().to_string(), Connect(api));
     }
     for connector in &topology.connectors {

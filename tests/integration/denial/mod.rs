@@ -70,8 +70,8 @@ fn every_route_has_a_row() {
     let listed =
         |rows: Vec<Row>| rows.into_iter().map(|row| format!("{} {}", row.method, row.route)).collect::<BTreeSet<_>>();
     let pages: BTreeSet<_> =
-        topicdesk::web::route_list().into_iter().map(|(method, path)| format!("{method} {path}")).collect();
-    let document = serde_json::to_value(topicdesk::api::document()).unwrap();
+        topicdesk::http::pages::route_list().into_iter().map(|(method, path)| format!("{method} {path}")).collect();
+    let document = serde_json::to_value(topicdesk::http::api::document()).unwrap();
     let paths = document["paths"].as_object().unwrap().iter();
     let name =
         |method: &String, path: &String| format!("{} {}", method.to_uppercase(), path.trim_start_matches("/api/v1"));

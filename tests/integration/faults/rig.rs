@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use model::acl::{Acl, Operation, Pattern, Resource, Rule};
 use rand::Rng;
 use rand::rngs::StdRng;
 use tokio::time::sleep;
-use topicdesk::model::acl::{Acl, Operation, Pattern, Resource, Rule};
 
 use super::DRIVERS;
 use super::driver::own_topic;

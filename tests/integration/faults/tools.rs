@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use model::acl::{Acl, Rule};
 use regex::Regex;
-use topicdesk::model::acl::{Acl, Rule};
 
 use crate::support::Cluster;
 

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use model::acl::{Acl, Operation, Resource};
 use sqlx::types::Json;
-use topicdesk::model::acl::{Acl, Operation, Resource};
 
 use super::calls::{Call, Grant};
 use super::replay::{Intent, Owned, replay};

@@ -5,13 +5,13 @@ mod input;
 use std::collections::BTreeMap;
 use std::process::Command;
 
+use formats::files::File;
+use formats::java::Properties;
+use formats::problems::Problems;
+use formats::{gitops, julie, native, yaml};
+use model::units::Quantity;
 use proptest::prelude::*;
 use secrecy::ExposeSecret;
-use topicdesk::formats::files::File;
-use topicdesk::formats::java::Properties;
-use topicdesk::formats::problems::Problems;
-use topicdesk::formats::{gitops, julie, native, yaml};
-use topicdesk::model::units::Quantity;
 
 use self::input::{Samples, check, damaged};
 
@@ -32,7 +32,7 @@ macro_rules! fuzz {
 fuzz! {
     durations: ["7 days", "1h 30m", "1.5 weeks", "forever", "9223372036854775807"] => |input| quantity(Quantity::Duration, input);
     sizes: ["1.5 GiB", "10MB 5 kB", "unlimited", "8388607.999 TiB"] => |input| quantity(Quantity::Size, input);
-    java_properties: [PROPERTIES] => |input| in_file(input, |path| Properties::read(path)?.connection());
+    java_properties: [PROPERTIES] => |input| in_file(input, |path| clients::java::Settings(&Properties::read(path)?).connection());
     jaas: [JAAS, "a.B optional username=u password='p\\'q'"] => |input| password_in(&text(input)).is_some();
     jks: [key_store()] => |input| in_file(input, open_key_store);
     yaml_trees: [NATIVE, GITOPS, ANCHORS] => yaml_tree;
@@ -89,7 +89,7 @@ fn properties(pairs: &[(&str, &str)]) -> Properties {
 
 fn password_in(jaas: &str) -> Option<String> {
     let settings = [("security.protocol", "SASL_PLAINTEXT"), ("sasl.mechanism", "PLAIN"), ("sasl.jaas.config", jaas)];
-    Some(properties(&settings).connection().ok()?.password?.expose_secret().into())
+    Some(clients::java::Settings(&properties(&settings)).connection().ok()?.password?.expose_secret().into())
 }
 
 /// As Java's own tool writes it.
@@ -103,9 +103,10 @@ fn key_store() -> Vec<u8> {
 }
 
 /// Without the store's password, whose checksum would turn all damage away at the door.
-fn open_key_store(path: &std::path::Path) -> anyhow::Result<topicdesk::kafka::Connection> {
+fn open_key_store(path: &std::path::Path) -> anyhow::Result<clients::kafka::Connection> {
     let location = ("ssl.keystore.location", path.to_str().unwrap());
-    properties(&[("security.protocol", "SSL"), location, ("ssl.key.password", "secret")]).connection()
+    clients::java::Settings(&properties(&[("security.protocol", "SSL"), location, ("ssl.key.password", "secret")]))
+        .connection()
 }
 
 fn yaml_tree(input: &[u8]) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use topicdesk::kafka::Mechanism;
+use clients::kafka::Mechanism;
 
 use super::stand_in::{Request, serve};
 use crate::support::{Cli, Cluster, Portal, Value, json, text};

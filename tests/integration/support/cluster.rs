@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 
+use clients::kafka::{Connection, Kafka, Mechanism, Protocol};
+use engine::Step;
+use model::acl::{Acl, Operation, Pattern, Resource, Rule};
+use model::quota::Quota;
+use model::topic::{LiveTopic, TopicSpec};
 use rdkafka::admin::{AdminClient, AdminOptions};
-use topicdesk::kafka::{Connection, Kafka, Mechanism, Protocol};
-use topicdesk::model::acl::{Acl, Operation, Pattern, Resource, Rule};
-use topicdesk::model::quota::Quota;
-use topicdesk::model::topic::{LiveTopic, TopicSpec};
-use topicdesk::plan::Step;
 
 use super::{Client, PATIENCE, eventually, eventually_ok, java, stack};
 
@@ -143,7 +143,7 @@ impl Cluster {
     }
 
     pub async fn set_config(&self, topic: &str, key: &str, value: &str) {
-        let changes = vec![topicdesk::plan::ConfigChange { key: key.into(), from: None, to: Some(value.into()) }];
+        let changes = vec![engine::ConfigChange { key: key.into(), from: None, to: Some(value.into()) }];
         self.apply(&[Step::AlterConfigs { topic: topic.into(), changes }]).await;
         self.topic_until(topic, |spec| spec.configs.get(key).is_some_and(|seen| seen == value)).await;
     }

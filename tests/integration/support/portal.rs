@@ -294,10 +294,10 @@ impl Portal {
         let mut db = self.database().await;
         eventually("the lock is taken", async || {
             sqlx::query(evict).bind(cluster).execute(&mut db).await.unwrap();
-            topicdesk::store::clusters::try_lead(&mut db, cluster).await.unwrap()
+            store::clusters::try_lead(&mut db, cluster).await.unwrap()
         })
         .await;
-        topicdesk::store::clusters::mark_down(&mut db, cluster, "It has no leader.").await.unwrap();
+        store::clusters::mark_down(&mut db, cluster, "It has no leader.").await.unwrap();
         db
     }
 

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use model::acl::{Acl, Pattern, Rule};
 use tempfile::TempDir;
-use topicdesk::model::acl::{Acl, Pattern, Rule};
 
 use super::process::Process;
 use super::{Cluster, free_port, java, stack};

@@ -1,0 +1,127 @@
+//! Reads and writes ACLs: on the brokers, over Confluent Cloud's REST, or as role bindings.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::acl::{Acl, Operation, Permission, Resource, Rule};
+use model::binding::{Binding, Clusters, KAFKA_CLUSTER, Target};
+use model::names::EVERYONE;
+
+use super::Access;
+use crate::hosted::mds::Mds;
+use crate::kafka::error::{CLUSTER_DENIED, SECURITY_DISABLED};
+use crate::kafka::{Kafka, KafkaError, Result, batches};
+
+/// The roles that give just what one ACL does. The others give more, so those rights stay ACLs.
+const ROLES: [(&str, &str, Operation, Resource); 4] = [
+    ("DeveloperRead", "Topic", Operation::Read, Resource::Topic),
+    ("DeveloperRead", "Group", Operation::Read, Resource::Group),
+    ("DeveloperWrite", "Topic", Operation::Write, Resource::Topic),
+    ("DeveloperWrite", "TransactionalId", Operation::Write, Resource::TransactionalId),
+];
+
+fn scope(mds: &Mds) -> Clusters {
+    [(KAFKA_CLUSTER.into(), mds.cluster_id.clone())].into()
+}
+
+fn as_binding(mds: &Mds, Acl { principal, rule }: &Acl) -> Option<Binding> {
+    let (role, kind, ..) =
+        ROLES.iter().find(|(.., op, resource)| (*op, *resource) == (rule.operation, rule.resource))?;
+    let target = Some(Target { kind: kind.to_string(), name: rule.name.clone(), pattern: rule.pattern });
+    (rule.permission == Permission::Allow && rule.host == "*" && principal != EVERYONE).then(|| Binding {
+        principal: principal.clone(),
+        role: role.to_string(),
+        clusters: scope(mds),
+        target,
+    })
+}
+
+fn as_acl(binding: &Binding) -> Option<Acl> {
+    let Target { kind, name, pattern } = binding.target.as_ref()?;
+    let (.., operation, resource) = ROLES.iter().find(|(role, known, ..)| *role == binding.role && known == kind)?;
+    Some(Rule::allow(*operation, *resource, *pattern, name).of(&binding.principal))
+}
+
+/// One result for each ACL. Once a call goes unanswered, the rest are not sent.
+async fn one_by_one<'a, F: Future<Output = Result<()>>>(
+    acls: &'a [Acl],
+    write: impl Fn(&'a Acl) -> F,
+) -> Vec<Result<()>> {
+    let mut results: Vec<Result<()>> = Vec::new();
+    for acl in acls {
+        results.push(match results.last() {
+            Some(Err(outage)) if outage.is_transient() => Err(outage.clone()),
+            _ => write(acl).await,
+        });
+    }
+    results
+}
+
+impl Kafka {
+    /// Every ACL, or one principal's. A cluster with no authorizer has none.
+    pub async fn acls(&self, principal: Option<&str>) -> Result<BTreeSet<Acl>> {
+        match self.provider() {
+            Access::Cloud(cloud) => {
+                let all = self.ask(cloud.acls()).await?.into_iter();
+                Ok(all.filter(|acl| principal.is_none_or(|only| only == acl.principal)).collect())
+            }
+            Access::Mds(mds) => {
+                let (scope, roles) = (scope(mds), ["DeveloperRead", "DeveloperWrite"].map(String::from));
+                let bindings = self.ask(mds.bindings(&scope, &roles, principal)).await?;
+                Ok(self.broker_acls(principal).await?.into_iter().chain(bindings.iter().filter_map(as_acl)).collect())
+            }
+            Access::Brokers | Access::Aiven(_) => self.broker_acls(principal).await,
+        }
+    }
+
+    async fn broker_acls(&self, principal: Option<&str>) -> Result<BTreeSet<Acl>> {
+        let principal = principal.map(String::from);
+        let found = match self.call(move |admin| admin.describe_acls(principal.as_deref())).await {
+            Err(error) if error.code == SECURITY_DISABLED => Vec::new(),
+            other => other?,
+        };
+        // A denial also comes back as an empty list.
+        if found.is_empty() && !self.access().await?.may_describe {
+            return Err(KafkaError::new(CLUSTER_DENIED, ""));
+        }
+        Ok(found.into_iter().collect())
+    }
+
+    pub(in crate::kafka) async fn write_acls(&self, acls: &[Acl], add: bool) -> Vec<Result<()>> {
+        match self.provider() {
+            Access::Cloud(cloud) => match self.ask(cloud.accounts()).await {
+                Ok(accounts) => one_by_one(acls, |acl| self.ask(cloud.write_acl(&accounts, acl, add))).await,
+                Err(error) => vec![Err(error); acls.len()],
+            },
+            Access::Mds(mds) => one_by_one(acls, |acl| self.write_binding(mds, acl, add)).await,
+            Access::Brokers | Access::Aiven(_) => self.write_on_brokers(acls, add).await,
+        }
+    }
+
+    /// A right may be held both ways, so taking it away removes both.
+    async fn write_binding(&self, mds: &Mds, acl: &Acl, add: bool) -> Result<()> {
+        match as_binding(mds, acl) {
+            Some(binding) if add => return self.ask(mds.bind(&binding)).await,
+            Some(binding) => self.ask(mds.unbind(&binding)).await?,
+            None => {}
+        }
+        self.write_on_brokers(std::slice::from_ref(acl), add).await.into_iter().collect()
+    }
+
+    async fn write_on_brokers(&self, acls: &[Acl], add: bool) -> Vec<Result<()>> {
+        self.batched(
+            batches(acls),
+            move |admin, batch| if add { admin.create_acls(batch) } else { admin.delete_acls(batch) },
+        )
+        .await
+    }
+
+    /// The name under which [`Self::acls`] gives each of these principals, where that is another.
+    pub async fn aliases(&self, principals: BTreeSet<&str>) -> Result<BTreeMap<String, String>> {
+        let (Access::Cloud(cloud), false) = (self.provider(), principals.is_empty()) else {
+            return Ok(BTreeMap::new());
+        };
+        let accounts = self.ask(cloud.accounts_for(&principals)).await?;
+        let named = principals.into_iter().map(|principal| (principal.to_string(), accounts.by_id(principal)));
+        Ok(named.filter(|(given, known)| given != known).collect())
+    }
+}

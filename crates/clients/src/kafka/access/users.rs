@@ -1,0 +1,125 @@
+//! Makes and deletes what a client signs in with: a SCRAM password, an API key or a service user's password.
+
+use std::collections::BTreeSet;
+
+use rand::distributions::{Alphanumeric, DistString};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::Access;
+use crate::hosted::cloud::{self, Cloud};
+use crate::kafka::error::NOT_FOUND;
+use crate::kafka::{Kafka, KafkaError, Mechanism, Result};
+use crate::rest::{self, RestError};
+
+pub struct SignIn {
+    /// The user's own, or the id of its API key.
+    pub name: String,
+    pub password: SecretString,
+}
+
+/// Deletes an account's keys for this cluster, and the account too if it was made for nothing else.
+async fn close_account(cloud: &Cloud, name: &str) -> rest::Result<()> {
+    let Some(account) = cloud.accounts().await?.by_name.remove(name) else { return Ok(()) };
+    for key in cloud.keys(&account, false).await? {
+        cloud.delete_key(&key).await?;
+    }
+    if account.description == Some(cloud.mark()) && cloud.keys(&account, true).await?.is_empty() {
+        cloud.delete_account(&account).await?;
+    }
+    Ok(())
+}
+
+/// The old keys go first: if that fails, no key exists whose secret nobody has seen.
+async fn replace_key(cloud: &Cloud, name: &str) -> rest::Result<SignIn> {
+    let unseen = || RestError { status: None, message: "Confluent Cloud doesn't list the account yet.".into() };
+    let account = cloud.accounts().await?.by_name.remove(name).ok_or_else(unseen)?;
+    for key in cloud.keys(&account, false).await? {
+        cloud.delete_key(&key).await?;
+    }
+    cloud.create_key(&account).await.map(|(name, password)| SignIn { name, password })
+}
+
+impl Kafka {
+    /// What the passwords that are issued here are for.
+    pub fn mechanism(&self) -> Mechanism {
+        if matches!(self.provider(), Access::Cloud(_)) { Mechanism::Plain } else { Mechanism::Scram512 }
+    }
+
+    /// The users that exist, among those named or among all.
+    pub async fn scram_users(&self, among: Option<Vec<String>>) -> Result<BTreeSet<String>> {
+        let Some(mut all) = self.accounts().await? else { return self.describe_scram(among).await };
+        if let Some(among) = among.map(BTreeSet::from_iter) {
+            all.retain(|name| among.contains(name));
+        }
+        Ok(all)
+    }
+
+    /// A vendor's accounts. `None` where a user needs none, being just a name in ACLs.
+    pub async fn accounts(&self) -> Result<Option<BTreeSet<String>>> {
+        Ok(match self.provider() {
+            Access::Cloud(cloud) => Some(self.ask(cloud.accounts()).await?.by_name.into_keys().collect()),
+            Access::Aiven(aiven) => Some(self.ask(aiven.users()).await?),
+            Access::Brokers | Access::Mds(_) => None,
+        })
+    }
+
+    /// Among these names, those that exist, or that a vendor gives a meaning or rights of their own.
+    pub async fn taken_names(&self, names: Vec<String>) -> Result<BTreeSet<String>> {
+        let spoken_for = match self.provider() {
+            Access::Cloud(_) => names.iter().filter(|name| cloud::is_id(name)).cloned().collect(),
+            Access::Aiven(aiven) => self.ask(aiven.with_rights(&names)).await?,
+            Access::Brokers | Access::Mds(_) => BTreeSet::new(),
+        };
+        Ok(&self.scram_users(Some(names)).await? | &spoken_for)
+    }
+
+    /// Makes a vendor's account that nobody can sign in to yet. That it exists is no error.
+    pub async fn open_account(&self, name: &str, description: Option<&str>) -> Result<()> {
+        match self.provider() {
+            Access::Cloud(cloud) => self.ask(cloud.create_account(name, description.unwrap_or(&cloud.mark()))).await,
+            Access::Aiven(aiven) => self.ask(aiven.create_user(name)).await,
+            Access::Brokers | Access::Mds(_) => Ok(()),
+        }
+    }
+
+    /// Gives a user a new password in place of any other, and makes the user if need be.
+    pub async fn issue_password(&self, user: &str) -> Result<SignIn> {
+        if self.accounts().await?.is_some_and(|all| !all.contains(user)) {
+            self.open_account(user, None).await?;
+        }
+        let password = SecretString::from(Alphanumeric.sample_string(&mut rand::rngs::OsRng, 32));
+        match self.provider() {
+            Access::Cloud(cloud) => return self.ask(replace_key(cloud, user)).await,
+            Access::Aiven(aiven) => self.ask(aiven.set_password(user, &password)).await?,
+            Access::Brokers | Access::Mds(_) => self.set_password(user, &password).await?,
+        }
+        Ok(SignIn { name: user.into(), password })
+    }
+
+    /// Sets a SCRAM password on the brokers.
+    pub async fn set_password(&self, user: &str, password: &SecretString) -> Result<()> {
+        let (user, password) = (user.to_string(), password.clone());
+        self.call(move |admin| admin.alter_credential(&user, Mechanism::Scram512, Some(password.expose_secret()))).await
+    }
+
+    /// Deletes a user's credential for one mechanism. That there is none is no error.
+    pub async fn delete_credential(&self, user: &str, mechanism: Mechanism) -> Result<()> {
+        match self.provider() {
+            Access::Cloud(cloud) => self.ask(close_account(cloud, user)).await,
+            Access::Aiven(aiven) => self.ask(aiven.delete_user(user)).await,
+            Access::Brokers | Access::Mds(_) => {
+                let user = user.to_string();
+                let deleted = self.call(move |admin| admin.alter_credential(&user, mechanism, None)).await;
+                deleted.or_else(|error: KafkaError| if error.code == NOT_FOUND { Ok(()) } else { Err(error) })
+            }
+        }
+    }
+
+    /// Whom a vendor takes this connection for, where that is not its user name.
+    pub async fn own_principal(&self) -> Result<Option<String>> {
+        match (self.provider(), &self.shared.connection.username) {
+            (Access::Cloud(cloud), Some(key)) => self.ask(cloud.owner_of(key)).await,
+            _ => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Fetches OAUTHBEARER tokens with the client-credentials grant.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use url::Url;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OAuth {
+    pub token_url: Url,
+    pub client_id: String,
+    pub client_secret: SecretString,
+    pub scope: Option<String>,
+    pub audience: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct AccessToken {
+    pub access_token: String,
+    #[serde(default, deserialize_with = "model::scalar::optional")]
+    expires_in: Option<u32>,
+}
+
+impl AccessToken {
+    pub fn expires_at_ms(&self) -> i64 {
+        (time::OffsetDateTime::now_utc().unix_timestamp() + i64::from(self.expires_in.unwrap_or(300))) * 1000
+    }
+}
+
+impl OAuth {
+    pub async fn fetch(&self) -> anyhow::Result<AccessToken> {
+        let mut form = vec![("grant_type", "client_credentials")];
+        form.extend(self.scope.as_deref().map(|scope| ("scope", scope)));
+        form.extend(self.audience.as_deref().map(|audience| ("audience", audience)));
+        let client =
+            reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(Duration::from_secs(10));
+        let request = client
+            .build()?
+            .post(self.token_url.clone())
+            .basic_auth(&self.client_id, Some(self.client_secret.expose_secret()));
+        let response = request.form(&form).send().await.context("the OAuth token endpoint doesn't answer")?;
+        ensure!(response.status().is_success(), "the OAuth token endpoint answered {}", response.status());
+        response.json().await.context("the OAuth token endpoint sent no token")
+    }
+}

@@ -1,0 +1,143 @@
+//! Topicdesk's own file format. docs/file-format.md describes it.
+
+mod grants;
+mod outline;
+mod reader;
+mod schemas;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod topics;
+mod users;
+mod write;
+
+use std::collections::BTreeMap;
+
+use model::declaration::{Declaration, DeclaredTopic};
+use model::names::SuffixPattern;
+pub use syntax::schema;
+pub use write::write;
+
+use self::outline::Outline;
+use self::reader::Reader;
+use super::files::File;
+use super::problems::{Position, Problems};
+use super::yaml::{self, Node};
+
+/// Which of the files' environments are wanted.
+#[derive(Debug, Clone, Default)]
+pub enum Selection {
+    #[default]
+    All,
+    /// Each of these, which the files must have.
+    Named(Vec<String>),
+    /// Those that a cluster serves. The files must have one of them.
+    Served(Vec<String>),
+    /// Each on its own, to check files that are meant for several clusters.
+    Apart,
+}
+
+/// What reading depends on, beside the files.
+#[derive(Debug, Clone, Default)]
+pub struct Context {
+    pub selection: Selection,
+    /// The cluster's, which the files may not contradict.
+    pub suffix: Option<SuffixPattern>,
+    /// The cluster's. `None` where they can't be known, so an unknown preset is only a warning.
+    pub presets: Option<BTreeMap<String, DeclaredTopic>>,
+    /// Naming an undeclared topic is an error.
+    pub strict: bool,
+}
+
+#[derive(Debug)]
+pub struct Reading {
+    pub declaration: Declaration,
+    /// What each environment that was not selected declares.
+    pub others: Vec<Declaration>,
+    pub warnings: Problems,
+    /// The files are those of another tool, which names principals without declaring them.
+    pub is_foreign: bool,
+}
+
+/// Reads files as one declaration. Every environment is checked, selected or not.
+pub fn read(files: &[File], context: &Context) -> Result<Reading, Problems> {
+    let mut problems = Problems::default();
+    read_documents(&yaml::parse(files, &mut problems), problems, context)
+}
+
+/// Whether a document has a key at the top that only this format has.
+pub(super) fn recognises(document: &Node) -> bool {
+    // In a descriptor, any key at the top is allowed.
+    let is_own = |key: &&str| {
+        document.get(key).is_some() && document.get("context").is_none() && document.get("projects").is_none()
+    };
+    ["grants", "source", "team", "environments", "suffix", "defaults", "presets", "ignore", "scope"].iter().any(is_own)
+}
+
+pub(super) fn read_documents(
+    documents: &[Node],
+    mut problems: Problems,
+    context: &Context,
+) -> Result<Reading, Problems> {
+    for document in documents {
+        syntax::FILE.check(document, &document.at.file, &document.at, &mut problems);
+    }
+    let outline = Outline::of(documents, context, &mut problems);
+    let selected = outline.select(&context.selection, &mut problems);
+
+    let (mut declaration, mut others) = (outline.header(), Vec::new());
+    for environment in outline.each_environment() {
+        let (part, places) = Reader::new(&outline, context, environment, &mut problems).read();
+        if environment.is_none_or(|name| selected.contains(&name)) {
+            let clashes = merge(&mut declaration, part, &places);
+            for (name, at) in clashes.into_iter().filter(|_| !matches!(context.selection, Selection::Apart)) {
+                let advice = "Give each environment a name of its own, or apply one environment at a time.";
+                problems.error(at, format!("Two environments on one cluster want {name} to differ. {advice}"));
+            }
+        } else {
+            others.push(part);
+        }
+    }
+    tidy(&mut declaration);
+    if problems.errors() > 0 {
+        Err(problems)
+    } else {
+        Ok(Reading { declaration, others, warnings: problems, is_foreign: false })
+    }
+}
+
+/// Where each topic and user is declared, by its final name.
+#[derive(Default)]
+struct Places {
+    topics: BTreeMap<String, Position>,
+    users: BTreeMap<String, Position>,
+}
+
+/// Adds one environment to the others, and returns the names on which they disagree.
+fn merge<'a>(all: &mut Declaration, part: Declaration, places: &'a Places) -> Vec<(&'a String, &'a Position)> {
+    let topic_differs = |name: &String| match part.topics.get(name) {
+        Some(topic) => all.inactive.contains(name) || all.topics.get(name).is_some_and(|other| other != topic),
+        None => all.topics.contains_key(name),
+    };
+    let user_differs = |name: &String| all.users.get(name).is_some_and(|other| part.users.get(name) != Some(other));
+    let mut clashes: Vec<_> = places.topics.iter().filter(|(name, _)| topic_differs(name)).collect();
+    clashes.extend(places.users.iter().filter(|(name, _)| user_differs(name)));
+    all.topics.extend(part.topics);
+    all.users.extend(part.users);
+    all.grants.extend(part.grants);
+    all.inactive.extend(part.inactive);
+    all.ignore.extend(part.ignore);
+    all.scope.prefixes.extend(part.scope.prefixes);
+    all.scope.principals.extend(part.scope.principals);
+    clashes
+}
+
+/// Puts lists in one order, without repeats, however the files were arranged.
+fn tidy(declaration: &mut Declaration) {
+    declaration.grants.sort_by_cached_key(|grant| format!("{grant:?}"));
+    declaration.grants.dedup();
+    for list in [&mut declaration.ignore, &mut declaration.scope.prefixes, &mut declaration.scope.principals] {
+        list.sort();
+        list.dedup();
+    }
+}

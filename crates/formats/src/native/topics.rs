@@ -1,0 +1,183 @@
+//! Topics: their names, and their settings from defaults, presets and overrides.
+
+use std::collections::BTreeMap;
+
+use model::declaration::DeclaredTopic;
+use model::units::Quantity;
+use model::{configs, names};
+
+use super::reader::{PLACEHOLDER, Reader};
+use super::syntax::FRIENDLY;
+use crate::problems::{Position, Severity, quoted};
+use crate::yaml::{Entry, Node};
+
+const MAX_DESCRIPTION: usize = 2000;
+
+impl Reader<'_> {
+    /// Names come first, since a grant may name a topic that is declared further down.
+    pub fn name_topics(&mut self) {
+        let mut taken = BTreeMap::new();
+        for (key, entry) in &self.outline.topics {
+            if !self.applies(&entry.node) {
+                continue;
+            }
+            let name = self.final_name(entry);
+            self.problems.check(&entry.at, names::check_topic(&name));
+            if let Some((other, at)) = taken.insert(names::collision_key(&name), (name.clone(), &entry.at)) {
+                self.problems
+                    .error(&entry.at, format!("To Kafka, {} is the same name as {other} at {at}.", quoted(&name)));
+            }
+            self.places.topics.insert(name.clone(), entry.at.clone());
+            self.topic_names.insert(key, name);
+        }
+    }
+
+    fn final_name(&mut self, entry: &Entry) -> String {
+        let exact = entry.node.flag_of("exact") == Some(true) || entry.key.contains(PLACEHOLDER);
+        let Some(environment) = self.environment.filter(|_| !exact) else { return self.fill(&entry.key, &entry.at) };
+        let suffix = self.outline.suffix.suffix(environment);
+        if entry.key.is_empty() {
+            self.problems.error(&entry.at, "Enter a name.");
+        } else if !suffix.is_empty() && entry.key.ends_with(&suffix) {
+            let advice = "Leave it off, or add “exact: true”.";
+            self.problems.error(&entry.at, format!("The name would get the suffix {suffix} twice. {advice}"));
+        }
+        format!("{}{suffix}", entry.key)
+    }
+
+    pub fn read_topics(&mut self) {
+        // Settings that no topic uses yet are checked all the same.
+        for node in self.outline.presets.values().map(|entry| &entry.node).chain(self.outline.defaults) {
+            self.settle(&mut DeclaredTopic::default(), node);
+        }
+        for (key, name) in self.topic_names.clone() {
+            let node = &self.outline.topics[key].node;
+            let topic = DeclaredTopic { schemas: self.read_schemas(&name, node), ..self.read_topic(node) };
+            let layers = self.layers(node);
+            for layer in &layers {
+                self.read_clients(&name, layer, node.get("dead_letter"));
+            }
+            if let Some(dead_letter) = node.get("dead_letter") {
+                self.topic(dead_letter);
+            }
+            if layers.iter().rev().find_map(|layer| layer.flag_of("active")) == Some(false) {
+                self.declaration.inactive.insert(name);
+                continue;
+            }
+            if let Some(prefix) = self.declaration.ignore.iter().find(|prefix| name.starts_with(*prefix)) {
+                let message = format!("This topic is left alone, because “ignore” has {prefix}.");
+                self.problems.add(Severity::Warning, &self.outline.topics[key].at, message);
+            }
+            self.declaration.topics.insert(name, topic);
+        }
+    }
+
+    fn read_topic(&mut self, node: &Node) -> DeclaredTopic {
+        let (team, organisation) = (self.team(node), self.line(node.get("organisation")));
+        let description = node.get("description").and_then(|node| {
+            let text = node.text()?.trim();
+            self.problems.check(&node.at, names::check_text(text, MAX_DESCRIPTION)).map(|()| text.into())
+        });
+        let mut topic = DeclaredTopic { team, organisation, description, ..DeclaredTopic::default() };
+        if let Some(defaults) = self.outline.defaults {
+            self.settle(&mut topic, defaults);
+        }
+        self.settle(&mut topic, node);
+        if topic.configs.len() > configs::MAX_CONFIGS {
+            self.problems.error(&node.at, format!("A topic has at most {} configs.", configs::MAX_CONFIGS));
+        }
+        topic
+    }
+
+    /// Lays a node's preset, its own settings and its override over a topic.
+    fn settle(&mut self, topic: &mut DeclaredTopic, node: &Node) {
+        if let Some(preset) = node.get("preset") {
+            self.use_preset(topic, preset);
+        }
+        for layer in self.layers(node) {
+            self.overlay(topic, layer);
+        }
+    }
+
+    fn use_preset(&mut self, topic: &mut DeclaredTopic, node: &Node) {
+        let (Some(name), served) = (node.text(), self.context.presets.as_ref()) else { return };
+        if let Some(own) = self.outline.presets.get(name) {
+            self.layers(&own.node).into_iter().for_each(|layer| self.overlay(topic, layer));
+        } else if let Some(preset) = served.and_then(|presets| presets.get(name)) {
+            topic.partitions = preset.partitions.or(topic.partitions);
+            topic.replication_factor = preset.replication_factor.or(topic.replication_factor);
+            for (key, value) in &preset.configs {
+                topic.configs.insert(key.clone(), configs::normalise(key, value).unwrap_or_else(|_| value.clone()));
+            }
+        } else {
+            let known = served.into_iter().flat_map(|presets| presets.keys().map(String::as_str));
+            let hint = self.problems.suggest(name, known.chain(self.outline.presets.keys().copied()));
+            let (severity, rest) = match served {
+                Some(_) => (Severity::Error, "."),
+                None => (Severity::Warning, " in these files, so the portal's cluster must have it."),
+            };
+            self.problems.add(severity, &node.at, format!("There is no preset {}{rest}{hint}", quoted(name)));
+        }
+    }
+
+    fn overlay(&mut self, topic: &mut DeclaredTopic, layer: &Node) {
+        let count = |key| layer.text_of(key)?.trim().parse().ok();
+        topic.partitions = count("partitions").or(topic.partitions);
+        topic.replication_factor = count("replication_factor").or(topic.replication_factor);
+        for Entry { key, at, node } in layer.entries_of("configs") {
+            if let Some((friendly, _)) = FRIENDLY.iter().find(|(name, own)| *own == &**key && layer.get(name).is_some())
+            {
+                self.problems.error(at, format!("“{friendly}” sets {key} too. Keep one of them."));
+            } else if !is_known(key) {
+                self.check_unknown_config(key, at);
+            }
+            self.set_config(topic, key, node);
+        }
+        for (friendly, key) in FRIENDLY {
+            let Some(node) = layer.get(friendly) else { continue };
+            self.problems.check(&node.at, check_unit(key, node.text().unwrap_or_default()));
+            self.set_config(topic, key, node);
+        }
+    }
+
+    /// A key that Apache Kafka lacks may be a vendor's, unless it is nearly one of Kafka's.
+    fn check_unknown_config(&mut self, key: &str, at: &Position) {
+        let hint = match FRIENDLY.iter().find(|(friendly, _)| *friendly == key) {
+            Some((_, own)) => format!(" Did you mean “{own}”?"),
+            None => self.problems.suggest(key, configs::known_keys()),
+        };
+        if configs::THROTTLES.contains(&key) {
+            self.problems.error(at, "This is set only for the length of a reassignment.");
+        } else if !hint.is_empty() || names::check_label(key).is_err() {
+            self.problems.error(at, format!("Kafka has no config {}.{hint}", quoted(key)));
+        }
+    }
+
+    fn set_config(&mut self, topic: &mut DeclaredTopic, key: &str, node: &Node) {
+        let Some(text) = node.text() else { return };
+        if text == "default" && is_known(key) {
+            topic.configs.remove(key);
+        } else if let Some(value) = self.problems.check(&node.at, configs::normalise(key, text)) {
+            topic.configs.insert(key.into(), value);
+        }
+    }
+}
+
+fn is_known(key: &str) -> bool {
+    configs::known_keys().any(|known| known == key)
+}
+
+/// Whoever writes `retention: 7` doesn't mean milliseconds, and would lose their data.
+fn check_unit(key: &str, text: &str) -> Result<(), String> {
+    let (least, examples) = match configs::quantity(key) {
+        Some(Quantity::Duration) => (3_600_000, ["days", "ms"]),
+        Some(Quantity::Size) => (1 << 20, ["GiB", "bytes"]),
+        None => return Ok(()),
+    };
+    match text.trim().parse::<i64>() {
+        Ok(n) if (0..least).contains(&n) => {
+            Err(format!("Add a unit, as in “{n} {}” or “{n} {}”.", examples[0], examples[1]))
+        }
+        _ => Ok(()),
+    }
+}

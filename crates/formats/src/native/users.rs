@@ -1,0 +1,54 @@
+//! Kafka users and their quotas.
+
+use model::declaration::DeclaredUser;
+use model::quota::Quota;
+use model::units::Quantity;
+
+use super::reader::Reader;
+use crate::yaml::Node;
+
+impl Reader<'_> {
+    pub fn read_users(&mut self) {
+        for entry in self.outline.users.values() {
+            let node = &entry.node;
+            let Some(name) = self.user_name(&entry.key, &entry.at).filter(|_| self.applies(node)) else { continue };
+            if let Some(first) = self.places.users.insert(name.clone(), entry.at.clone()) {
+                self.problems.error(&entry.at, format!("The user {name} is also declared at {first}."));
+            }
+            let quotas: Vec<&Node> = self.layers(node).into_iter().filter_map(|layer| layer.get("quota")).collect();
+            let user = DeclaredUser {
+                team: self.team(node),
+                organisation: self.line(node.get("organisation")),
+                managed_elsewhere: node.flag_of("managed_elsewhere") == Some(true),
+                quota: (!quotas.is_empty()).then(|| self.read_quota(&quotas)),
+            };
+            for grant in node.items_of("grants") {
+                self.read_grant(&name, grant);
+            }
+            self.declaration.users.insert(name, user);
+        }
+    }
+
+    fn read_quota(&mut self, layers: &[&Node]) -> Quota {
+        let mut values = std::collections::BTreeMap::new();
+        for entry in layers.iter().flat_map(|layer| layer.entries()) {
+            let value = entry.node.text().and_then(|text| self.problems.check(&entry.node.at, rate(&entry.key, text)));
+            values.insert(&*entry.key, value.flatten());
+        }
+        Quota::from_entries(|key| values.get(key).copied().flatten())
+    }
+}
+
+fn rate(key: &str, text: &str) -> Result<Option<i64>, String> {
+    let text = text.trim();
+    let value = match key {
+        _ if text == "default" => return Ok(None),
+        "request_percentage" => text.trim_end_matches('%').trim().parse().map_err(|_| "Enter a whole percentage.")?,
+        _ => Quantity::Size.parse(text.trim_end_matches("/s")).map_err(|_| "Enter a rate such as “5 MiB/s”.")?,
+    };
+    if value == -1 {
+        return Err("Kafka has no unlimited quota. Write “default” for the cluster's.".into());
+    }
+    let alone = Quota::from_entries(|other| (other == key).then_some(value));
+    alone.problems().pop().map_or(Ok(Some(value)), |(_, message)| Err(message))
+}

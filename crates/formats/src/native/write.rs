@@ -1,0 +1,233 @@
+//! Writes a declaration as a short file, with every name exact.
+
+use std::collections::BTreeMap;
+
+use model::acl::{Pattern, Resource, Rule};
+use model::declaration::{Declaration, DeclaredGrant, DeclaredTopic, DeclaredUser};
+use model::grant::{Connector, GrantSpec, Role};
+use model::quota::Quota;
+use model::{configs, schema};
+
+use super::syntax::FRIENDLY;
+
+/// YAML that reads back as the same declaration, apart from the order of its lists.
+pub fn write(declaration: &Declaration) -> String {
+    let (mut by_topic, mut by_user, mut loose) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    let mut tidied = declaration.clone();
+    super::tidy(&mut tidied);
+    let Declaration { source, team, topics, users, grants, inactive, ignore, scope } = &tidied;
+    for grant in grants {
+        match grant.grant.topic().filter(|topic| topics.contains_key(*topic) || inactive.contains(*topic)) {
+            Some(topic) => by_topic.entry(topic).or_insert_with(Vec::new).push(grant),
+            None if users.contains_key(&grant.user) => {
+                by_user.entry(&grant.user).or_insert_with(Vec::new).push(grant_block(Block::default(), &grant.grant));
+            }
+            None => loose.push(grant_block(Block::default().text("user", Some(&grant.user)), &grant.grant)),
+        }
+    }
+    let mut topic_blocks: BTreeMap<_, _> = topics
+        .iter()
+        .map(|(name, topic)| (name, topic_block(topic).nest("schemas", schemas_block(name, topic))))
+        .collect();
+    topic_blocks.extend(inactive.iter().map(|name| (name, Block::default().raw("active", Some("false")))));
+    let topics = topic_blocks.into_iter().fold(Block::default(), |all, (name, block)| {
+        all.always(name, with_clients(block, &by_topic.remove(name.as_str()).unwrap_or_default()))
+    });
+    let users = users.iter().fold(Block::default(), |all, (name, user)| {
+        all.always(name, user_block(user).items("grants", by_user.remove(name).unwrap_or_default()))
+    });
+    let source = source.iter().fold(Block::default(), |block, source| {
+        block.text("name", Some(&source.name)).text("link", source.link.as_ref())
+    });
+    let scope = Block::default().list("prefixes", &scope.prefixes).list("principals", &scope.principals);
+    let header = Block::default().nest("source", source).text("team", team.as_ref()).list("ignore", ignore);
+    let sections = [
+        header.nest("scope", scope),
+        Block::default().nest("topics", topics),
+        Block::default().nest("users", users),
+        Block::default().items("grants", loose),
+    ];
+    let texts: Vec<String> =
+        sections.iter().filter(|block| !block.0.is_empty()).map(|b| b.0.join("\n") + "\n").collect();
+    if texts.is_empty() { "topics: {}\n".into() } else { texts.join("\n") }
+}
+
+fn topic_block(topic: &DeclaredTopic) -> Block {
+    let mut block = Block::default()
+        .text("description", topic.description.as_ref())
+        .text("team", topic.team.as_ref())
+        .text("organisation", topic.organisation.as_ref())
+        .raw("partitions", topic.partitions)
+        .raw("replication_factor", topic.replication_factor);
+    let mut rest = topic.configs.clone();
+    for (friendly, key) in FRIENDLY {
+        block = block.raw(friendly, rest.remove(key).map(|value| setting(key, &value)));
+    }
+    block.nest(
+        "configs",
+        rest.iter().fold(Block::default(), |all, (key, value)| all.raw(key, Some(setting(key, value)))),
+    )
+}
+
+fn schemas_block(name: &str, topic: &DeclaredTopic) -> Block {
+    topic.schemas.iter().fold(Block::default(), |all, (subject, wanted)| {
+        let part = subject.strip_prefix(&format!("{name}-")).filter(|part| schema::check_part(part).is_ok());
+        let block = Block::default()
+            .text("subject", Some(subject).filter(|_| part.is_none()))
+            .raw("format", wanted.version.as_ref().map(|version| version.format))
+            .raw("compatibility", wanted.compatibility)
+            .raw("delete", wanted.delete.then_some(true));
+        let block = wanted.version.iter().fold(block, |block, version| block.lines("text", &version.text));
+        all.always(part.unwrap_or(subject), block)
+    })
+}
+
+fn setting(key: &str, value: &str) -> String {
+    let shown = configs::show(key, value);
+    let is_plain = shown.parse::<i64>().is_ok_and(|n| n.to_string() == shown) || ["true", "false"].contains(&&*shown);
+    if is_plain { shown } else { scalar(&shown) }
+}
+
+fn with_clients(mut block: Block, grants: &[&DeclaredGrant]) -> Block {
+    for (key, role) in [("producers", Some(Role::Producer)), ("consumers", Some(Role::Consumer)), ("deny", None)] {
+        let entry = |DeclaredGrant { user, grant }: &&DeclaredGrant| match client_ids(Block::default(), grant) {
+            ids if ids.0.is_empty() => scalar(user),
+            ids => format!("{{ user: {}, {} }}", scalar(user), ids.0.join(", ")),
+        };
+        block = block.sequence(key, grants.iter().filter(|grant| grant.grant.role() == role).map(entry).collect());
+    }
+    block
+}
+
+fn client_ids(block: Block, grant: &GrantSpec) -> Block {
+    block.text("group", grant.group()).text("transactional_id", grant.transactional_id())
+}
+
+fn user_block(user: &DeclaredUser) -> Block {
+    let block = Block::default()
+        .text("team", user.team.as_ref())
+        .text("organisation", user.organisation.as_ref())
+        .raw("managed_elsewhere", user.managed_elsewhere.then_some(true));
+    let Some(quota) = user.quota else { return block };
+    let rate = |all: Block, (key, value): (&str, Option<i64>)| all.raw(key, value.map(|_| Quota::show(key, value)));
+    block.always("quota", quota.entries().into_iter().fold(Block::default(), rate))
+}
+
+fn grant_block(block: Block, grant: &GrantSpec) -> Block {
+    let verb = if grant.role() == Some(Role::Producer) { "produce" } else { "consume" };
+    match grant {
+        GrantSpec::Topic { topic, .. } => client_ids(block.text(verb, Some(topic)), grant),
+        GrantSpec::Prefix { prefix, .. } => client_ids(block.text(&format!("{verb}_prefix"), Some(prefix)), grant),
+        GrantSpec::Create { prefix } => block.text("create_prefix", Some(prefix)),
+        GrantSpec::Deny { topic } => block.text("deny", Some(topic)),
+        GrantSpec::Streams { application_id, inputs, outputs, exactly_once } => block
+            .text("streams", Some(application_id))
+            .list("inputs", inputs)
+            .list("outputs", outputs)
+            .raw("exactly_once", exactly_once.then_some(true)),
+        GrantSpec::Connect { group, config_topic, offset_topic, status_topic, connectors } => block
+            .text("connect", Some(group))
+            .text("config_topic", Some(config_topic))
+            .text("offset_topic", Some(offset_topic))
+            .text("status_topic", Some(status_topic))
+            .items("connectors", connectors.iter().map(connector_block).collect()),
+        GrantSpec::Custom { rules } => {
+            let alike = |a: &Rule, b: &Rule| *a == Rule { operation: a.operation, ..b.clone() };
+            block.sequence("acls", rules.chunk_by(alike).map(acl_entry).collect())
+        }
+    }
+}
+
+fn connector_block(connector: &Connector) -> Block {
+    Block::default()
+        .text("name", Some(&connector.name))
+        .list("reads", &connector.reads)
+        .list("writes", &connector.writes)
+        .text("dead_letter", connector.dead_letter_topic.as_ref())
+}
+
+/// Rules that differ only in their operation, on one line.
+fn acl_entry(rules: &[Rule]) -> String {
+    let (rule, operations) = (&rules[0], rules.iter().map(|rule| rule.operation.to_string()).collect::<Vec<_>>());
+    let name_key = if rule.pattern == Pattern::Literal { "name" } else { "prefix" };
+    let block = Block::default()
+        .raw(&rule.permission.to_string(), Some(format!("[{}]", operations.join(", "))))
+        .raw("resource", Some(rule.resource))
+        .text(name_key, Some(&rule.name).filter(|_| rule.resource != Resource::Cluster))
+        .text("host", Some(&rule.host).filter(|host| *host != "*"));
+    format!("{{ {} }}", block.0.join(", "))
+}
+
+/// Text, in quotes wherever some YAML reader could take it for anything else.
+fn scalar(text: &str) -> String {
+    let reserved =
+        ["true", "false", "yes", "no", "on", "off", "y", "n", "null"].iter().any(|w| text.eq_ignore_ascii_case(w));
+    let starts_well = |c: char| c.is_ascii_alphabetic() || (c.is_ascii_digit() && text.contains(' '));
+    let is_safe = text.chars().all(|c| c.is_ascii_alphanumeric() || " ._-/".contains(c));
+    if is_safe && !reserved && text.starts_with(starts_well) && !text.ends_with(' ') {
+        return text.into();
+    }
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        '\n' => "\\n".into(),
+        _ if c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c) => format!("\\u{:04x}", c as u32),
+        _ => c.into(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+/// The lines of a mapping. What is absent or empty is left out.
+#[derive(Default)]
+struct Block(Vec<String>);
+
+impl Block {
+    fn raw(mut self, key: &str, value: Option<impl std::fmt::Display>) -> Self {
+        self.0.extend(value.map(|value| format!("{}: {value}", scalar(key))));
+        self
+    }
+
+    fn text(self, key: &str, value: Option<impl AsRef<str>>) -> Self {
+        self.raw(key, value.map(|text| scalar(text.as_ref())))
+    }
+
+    /// Text of several lines, as it is wherever YAML can hold it so.
+    fn lines(mut self, key: &str, text: &str) -> Self {
+        let is_odd =
+            |c: char| (c.is_control() && !"\n\t".contains(c)) || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c);
+        let body = text.strip_suffix('\n').unwrap_or(text);
+        if text.contains(is_odd) || body.trim() != body {
+            return self.text(key, Some(text));
+        }
+        self.0.push(format!("{key}: |{}", if body == text { "-" } else { "" }));
+        self.0.extend(body.split('\n').map(|line| format!("  {line}")));
+        self
+    }
+
+    fn list(self, key: &str, texts: &[String]) -> Self {
+        self.sequence(key, texts.iter().map(|text| scalar(text)).collect())
+    }
+
+    /// Entries that are YAML already: on one line while they are few and simple.
+    fn sequence(self, key: &str, entries: Vec<String>) -> Self {
+        let line = entries.join(", ");
+        if line.len() <= 60 && !line.contains('{') {
+            return self.raw(key, (!entries.is_empty()).then(|| format!("[{line}]")));
+        }
+        self.items(key, entries.into_iter().map(|entry| Self(vec![entry])).collect())
+    }
+
+    fn items(self, key: &str, items: Vec<Self>) -> Self {
+        let dashed = |(n, line)| format!("{} {line}", if n == 0 { '-' } else { ' ' });
+        self.nest(key, Self(items.into_iter().flat_map(|item| item.0.into_iter().enumerate().map(dashed)).collect()))
+    }
+
+    fn nest(self, key: &str, inner: Self) -> Self {
+        if inner.0.is_empty() { self } else { self.always(key, inner) }
+    }
+
+    fn always(mut self, key: &str, inner: Self) -> Self {
+        self.0.push(format!("{}:{}", scalar(key), if inner.0.is_empty() { " {}" } else { "" }));
+        self.0.extend(inner.0.into_iter().map(|line| format!("  {line}")));
+        self
+    }
+}

@@ -1,0 +1,111 @@
+//! What files declare for one cluster, with every name final. Each file format reads into this.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::configs::Configs;
+use super::grant::GrantSpec;
+use super::quota::Quota;
+use super::schema::DeclaredSubject;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Declaration {
+    /// Through the portal, what a named source declares becomes its own to change and to prune.
+    pub source: Option<Source>,
+    /// The owner of whatever names none. The default is the caller's only team.
+    pub team: Option<String>,
+    pub topics: BTreeMap<String, DeclaredTopic>,
+    /// By name, without `User:`.
+    pub users: BTreeMap<String, DeclaredUser>,
+    pub grants: Vec<DeclaredGrant>,
+    /// Topics to leave alone, with their grants.
+    pub inactive: BTreeSet<String>,
+    /// Topic prefixes to leave alone in the same way.
+    pub ignore: Vec<String>,
+    /// What `--prune` may delete in direct mode. The portal goes by the source instead.
+    pub scope: PruneScope,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    pub name: String,
+    /// Where people find the files.
+    #[serde(default)]
+    pub link: Option<String>,
+}
+
+/// A count that is left out takes the cluster's default at creation, and is left alone afterwards.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DeclaredTopic {
+    pub team: Option<String>,
+    pub partitions: Option<i32>,
+    pub replication_factor: Option<i32>,
+    /// As Kafka spells them.
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub configs: Configs,
+    pub description: Option<String>,
+    pub organisation: Option<String>,
+    /// By subject.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub schemas: BTreeMap<String, DeclaredSubject>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DeclaredUser {
+    pub team: Option<String>,
+    pub organisation: Option<String>,
+    /// It signs in with a certificate, a token, or a password that is not the portal's.
+    pub managed_elsewhere: bool,
+    /// Left out, the quota is left alone.
+    pub quota: Option<Quota>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DeclaredGrant {
+    /// Without `User:`.
+    pub user: String,
+    pub grant: GrantSpec,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PruneScope {
+    pub prefixes: Vec<String>,
+    /// Without `User:`.
+    pub principals: Vec<String>,
+}
+
+super::word_enum! {
+    /// `Acls` takes in users and quotas too.
+    Only { Topics, Acls }
+}
+
+impl Declaration {
+    pub fn leaves_alone(&self, topic: &str) -> bool {
+        self.inactive.contains(topic) || self.ignore.iter().any(|prefix| topic.starts_with(prefix))
+    }
+
+    /// Each declared subject with its topic. One that several topics declare alike comes once.
+    pub fn subjects(&self) -> Vec<(&str, &str, &DeclaredSubject)> {
+        let (mut all, mut seen) = (Vec::new(), BTreeMap::new());
+        for (name, topic) in self.topics.iter().filter(|(name, _)| !self.leaves_alone(name)) {
+            let new = topic.schemas.iter().filter(|(subject, wanted)| seen.insert(*subject, *wanted) != Some(*wanted));
+            all.extend(new.map(|(subject, wanted)| (name.as_str(), subject.as_str(), wanted)));
+        }
+        all
+    }
+
+    /// An empty file never means "delete everything".
+    pub fn is_empty(&self) -> bool {
+        self.topics.is_empty() && self.users.is_empty() && self.grants.is_empty()
+    }
+}
+
+pub type ConnectorConfig = BTreeMap<String, String>;

@@ -1,0 +1,61 @@
+//! Pure values and rules: names, configs, ACLs and grants. Nothing here does I/O.
+
+pub mod acl;
+pub mod activity;
+pub mod actor;
+pub mod adoption;
+pub mod audit;
+pub mod binding;
+pub mod client_settings;
+pub mod cluster;
+pub mod configs;
+pub mod declaration;
+pub mod error;
+pub mod grant;
+pub mod identity;
+mod input;
+pub mod month;
+pub mod names;
+pub mod ownership;
+pub mod pipeline;
+pub mod plugin;
+pub mod policy;
+pub mod quota;
+pub mod record;
+pub mod regroup;
+pub mod replicas;
+pub mod scalar;
+pub mod schema;
+#[cfg(feature = "sqlx")]
+mod sql;
+pub mod topic;
+pub mod units;
+pub mod usage;
+
+/// Declares a field-less enum that has one snake_case spelling in JSON, SQL, forms and text.
+#[macro_export]
+macro_rules! word_enum {
+    ($(#[$meta:meta])* $name:ident { $($(#[$vmeta:meta])* $variant:ident),+ $(,)? }) => {
+        $(#[$meta])*
+        #[derive(
+            Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash,
+            serde::Serialize, serde::Deserialize, utoipa::ToSchema,
+            strum::Display, strum::EnumString, strum::VariantNames,
+        )]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        pub enum $name { $($(#[$vmeta])* $variant),+ }
+    };
+}
+
+/// The candidate nearest to a mistyped word, if any is near enough to suggest.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = candidates.into_iter().map(|c| (strsim::damerau_levenshtein(word, c), c));
+    scored.filter(|(distance, _)| *distance <= 3).min().map(|(_, c)| c)
+}
+
+/// `1 topic`, `2 topics`.
+pub fn count(n: impl std::fmt::Display, noun: &str) -> String {
+    let n = n.to_string();
+    format!("{n} {noun}{}", if n == "1" { "" } else { "s" })
+}

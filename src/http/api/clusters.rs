@@ -1,0 +1,108 @@
+//! Clusters and their health.
+
+use axum::Json;
+use axum::extract::{Path, State};
+use model::policy::Preset;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::extract::Caller;
+use super::problem::Result;
+use super::{Routes, reply};
+use crate::config::{Exposure, Tier};
+use crate::portal::{Actor, App};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_clusters))
+        .routes(routes!(get_cluster))
+        .routes(routes!(scan_cluster))
+        .routes(routes!(get_plugin_settings))
+}
+
+#[derive(Serialize, ToSchema)]
+struct ClusterView {
+    name: String,
+    group: String,
+    tier: Tier,
+    exposure: Exposure,
+    environments: Vec<String>,
+    /// What is appended to a topic's name, with `{env}` for the environment.
+    suffix: String,
+    preset_settings: std::collections::BTreeMap<String, Preset>,
+    brokers: i32,
+    up: bool,
+    /// Why it counts as down.
+    error: Option<String>,
+    #[serde(with = "time::serde::rfc3339::option")]
+    scanned_at: Option<time::OffsetDateTime>,
+    /// Unsafe broker settings.
+    warnings: Vec<&'static str>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Clusters {
+    clusters: Vec<ClusterView>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PluginSettings {
+    /// Lines for the controllers' `server.properties`.
+    properties: String,
+}
+
+async fn view(app: &App, actor: &Actor, name: &str) -> Result<ClusterView> {
+    let (state, cluster) = (app.cluster_state(actor, name).await?, app.cluster(name)?);
+    Ok(ClusterView {
+        name: state.name,
+        group: cluster.group.clone(),
+        tier: cluster.tier,
+        exposure: cluster.exposure,
+        environments: cluster.environments.clone(),
+        suffix: cluster.suffix.suffix("{env}"),
+        preset_settings: cluster.presets.clone(),
+        brokers: state.facts.broker_count,
+        up: state.error.is_none() && state.scanned_at.is_some(),
+        error: state.error,
+        scanned_at: state.scanned_at,
+        warnings: state.facts.warnings(),
+    })
+}
+
+/// List the clusters
+#[utoipa::path(get, path = "/clusters", responses((status = 200, body = Clusters)))]
+async fn list_clusters(State(app): State<App>, Caller(actor): Caller) -> Result<Json<Clusters>> {
+    let mut clusters = Vec::new();
+    for cluster in app.clusters.iter() {
+        clusters.push(view(&app, &actor, &cluster.name).await?);
+    }
+    Ok(Json(Clusters { clusters }))
+}
+
+/// Read a cluster's health
+#[utoipa::path(get, path = "/clusters/{cluster}", responses((status = 200, body = ClusterView)))]
+async fn get_cluster(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+) -> Result<Json<ClusterView>> {
+    Ok(Json(view(&app, &actor, &cluster).await?))
+}
+
+/// Scan a cluster now
+#[utoipa::path(post, path = "/clusters/{cluster}/scan", responses((status = 204)))]
+async fn scan_cluster(State(app): State<App>, Caller(actor): Caller, Path(cluster): Path<String>) -> Result {
+    Ok(reply::no_content(app.scan(&actor, &cluster).await?))
+}
+
+/// Read the broker plug-in's settings for a cluster's policy
+#[utoipa::path(get, path = "/clusters/{cluster}/plugin-settings", responses((status = 200, body = PluginSettings)))]
+async fn get_plugin_settings(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+) -> Result<Json<PluginSettings>> {
+    actor.require_reader()?;
+    Ok(Json(PluginSettings { properties: model::plugin::settings(&app.cluster(&cluster)?.policy) }))
+}

@@ -1,0 +1,118 @@
+//! Topics as code: plan, apply, export, release and rebuild.
+
+use axum::Json;
+use axum::extract::{DefaultBodyLimit, Path, State};
+use axum::http::StatusCode;
+use engine::report::Report;
+use model::declaration::Declaration;
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::extract::{Body, Caller, Params};
+use super::problem::Result;
+use super::{Routes, reply};
+use crate::portal::App;
+use crate::portal::declare::{ChangeStatus, Managed, Run};
+use crate::portal::rebuild::Rebuild;
+
+const DECLARATION_LIMIT: usize = 16 << 20;
+
+pub fn routes() -> Routes {
+    let large =
+        Routes::new().routes(routes!(plan)).routes(routes!(apply)).layer(DefaultBodyLimit::max(DECLARATION_LIMIT));
+    large
+        .routes(routes!(change_status))
+        .routes(routes!(export))
+        .routes(routes!(release))
+        .routes(routes!(preview_rebuild, rebuild))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Changes {
+    changes: Vec<i64>,
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+struct Part {
+    team: Option<String>,
+    topic: Option<String>,
+}
+
+/// See what applying a declaration would do
+#[utoipa::path(post, path = "/clusters/{cluster}/plan", request_body = Run, responses((status = 200, body = Report)))]
+async fn plan(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+    Body(run): Body<Run>,
+) -> Result<Json<Report>> {
+    Ok(Json(app.plan(&actor, &cluster, &run).await?))
+}
+
+/// Apply a declaration
+///
+/// Each item has a status of its own. One that fails doesn't stop the others.
+#[utoipa::path(post, path = "/clusters/{cluster}/apply", request_body = Run, responses((status = 200, body = Report)))]
+async fn apply(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+    Body(run): Body<Run>,
+) -> Result<Json<Report>> {
+    Ok(Json(app.apply(&actor, &cluster, &run).await?))
+}
+
+/// Ask which of an apply's changes are still on their way
+#[utoipa::path(post, path = "/clusters/{cluster}/change-status", request_body = Changes, responses((status = 200, body = ChangeStatus)))]
+async fn change_status(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+    Body(input): Body<Changes>,
+) -> Result<Json<ChangeStatus>> {
+    Ok(Json(app.change_status(&actor, &cluster, &input.changes).await?))
+}
+
+/// Read what teams own as a declaration
+#[utoipa::path(get, path = "/clusters/{cluster}/export", params(Part), responses((status = 200, body = Declaration)))]
+async fn export(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+    Params(part): Params<Part>,
+) -> Result<Json<Declaration>> {
+    let (team, topic) = (part.team.filter(|team| !team.is_empty()), part.topic.filter(|topic| !topic.is_empty()));
+    Ok(Json(app.export(&actor, &cluster, team.as_deref(), topic.as_deref()).await?))
+}
+
+/// Release something from the files that manage it
+#[utoipa::path(post, path = "/clusters/{cluster}/release", request_body = Managed, responses((status = 204)))]
+async fn release(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+    Body(what): Body<Managed>,
+) -> Result<StatusCode> {
+    app.release(&actor, &cluster, &what).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// See what a rebuild would add
+#[utoipa::path(get, path = "/clusters/{cluster}/rebuild", responses((status = 200, body = Rebuild)))]
+async fn preview_rebuild(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+) -> Result<Json<Rebuild>> {
+    Ok(Json(app.preview_rebuild(&actor, &cluster).await?))
+}
+
+/// Add every recorded topic, ACL and quota that the cluster lacks
+#[utoipa::path(post, path = "/clusters/{cluster}/rebuild", responses((status = 200, body = Rebuild)))]
+async fn rebuild(State(app): State<App>, Caller(actor): Caller, Path(cluster): Path<String>) -> Result {
+    Ok(reply::ok(app.rebuild(&actor, &cluster).await?))
+}

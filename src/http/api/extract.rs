@@ -1,0 +1,72 @@
+//! The caller, the body and the query, each refused with a message that names the field.
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Query, Request};
+use axum::http::{StatusCode, header, request::Parts};
+use serde::de::DeserializeOwned;
+
+use super::problem::{Failure, Result};
+use crate::http::middleware::RequestId;
+use crate::portal::{Actor, App, Error, Kind};
+
+pub struct Caller(pub Actor);
+
+impl FromRequestParts<App> for Caller {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let value = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let Some((_, secret)) = value.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+            return Err(Error::new(Kind::Unauthenticated, "Send a token as “Authorization: Bearer TOKEN”.").into());
+        };
+        let mut actor = app.token_actor(secret.trim()).await?;
+        actor.author.request_id = parts.extensions.get::<RequestId>().map(|id| id.0.clone());
+        Ok(Self(actor))
+    }
+}
+
+/// A JSON body, whatever its `Content-Type` says.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        let bytes = Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                Error::new(Kind::TooLarge, "The body is larger than the limit: 1 MiB, or 16 MiB for a declaration.")
+            }
+            _ => Error::invalid("body", "The body didn't arrive whole."),
+        })?;
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        // serde would also fill a struct from a list, by position.
+        if !json.trim_ascii_start().starts_with(b"{") {
+            return Err(Error::invalid("body", "Send a JSON object.").into());
+        }
+        let mut reader = serde_json::Deserializer::from_slice(json);
+        let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+            let (path, message) = (error.path().to_string(), error.inner().to_string());
+            let missing = message.strip_prefix("missing field `").and_then(|rest| Some(rest.split_once('`')?.0));
+            let field = if path == "." || !error.inner().is_data() { missing.unwrap_or("body") } else { &path };
+            Error::invalid(field, message.chars().take(500).collect::<String>())
+        })?;
+        reader.end().map_err(|error| Error::invalid("body", error.to_string()))?;
+        Ok(Self(value))
+    }
+}
+
+pub struct Params<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<App> for Params<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
+        let Query(params) = Query::try_from_uri(&parts.uri).map_err(|rejection| {
+            let text = rejection.body_text();
+            let reason = text.split_once(": ").map_or(text.as_str(), |(_, reason)| reason);
+            let (field, message) = reason.split_once(": ").unwrap_or(("query", reason));
+            Error::invalid(field, message)
+        })?;
+        Ok(Self(params))
+    }
+}

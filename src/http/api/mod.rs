@@ -1,0 +1,86 @@
+//! The JSON API. Each handler parses, calls one use case, and renders.
+
+mod adoption;
+mod clusters;
+mod declare;
+mod extract;
+mod grants;
+mod login;
+mod namespaces;
+mod notifications;
+mod people;
+mod problem;
+mod reply;
+mod reports;
+mod requests;
+mod schemas;
+mod topics;
+mod usage;
+mod users;
+
+use axum::routing::{any, get};
+use axum::{Json, Router, middleware};
+use utoipa::OpenApi;
+use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::portal::{App, Error};
+
+pub const BASE: &str = "/api/v1";
+
+type Routes = OpenApiRouter<App>;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "Topicdesk",
+        version = "1",
+        description = "A write answers 202 with its usual body while it is on its way to Kafka, and 202 with a `Request` while it awaits approval."
+    ),
+    security(("token" = [])),
+    components(schemas(problem::Problem))
+)]
+struct Document;
+
+/// Every route, with its description.
+fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
+    let areas = [
+        adoption::routes(),
+        clusters::routes(),
+        declare::routes(),
+        grants::routes(),
+        login::routes(),
+        namespaces::routes(),
+        notifications::routes(),
+        people::routes(),
+        reports::routes(),
+        requests::routes(),
+        schemas::routes(),
+        topics::routes(),
+        usage::routes(),
+        users::routes(),
+    ];
+    let all = areas.into_iter().fold(Routes::new(), Routes::merge);
+    let (router, mut document) = Routes::with_openapi(Document::openapi()).nest(BASE, all).split_for_parts();
+    let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
+    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    document.info.license = None;
+    problem::describe(&mut document);
+    (router, document)
+}
+
+pub fn document() -> utoipa::openapi::OpenApi {
+    routes().1
+}
+
+pub fn router() -> Router<App> {
+    let (router, _) = routes();
+    let unknown = || async {
+        problem::Failure::from(Error::not_found("There is no such route. /api/v1/openapi.json lists them all."))
+    };
+    router
+        .route("/api/v1/openapi.json", get(|| async { Json(routes().1) }))
+        .route("/api/{*rest}", any(unknown))
+        .layer(middleware::from_fn(crate::http::middleware::rate_limit::refuse))
+        .layer(middleware::from_fn(problem::render))
+}

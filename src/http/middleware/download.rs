@@ -1,0 +1,19 @@
+//! Sends an export as a file, from a page and from the API alike.
+
+use axum::body::Body;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+
+use crate::portal::export::{Download, Format};
+
+impl IntoResponse for Download {
+    fn into_response(self) -> Response {
+        let media_type = match self.format {
+            Format::Csv => "text/csv; charset=utf-8",
+            Format::Json => "application/json",
+        };
+        let disposition = format!("attachment; filename=\"{}\"", self.file_name);
+        ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], Body::from_stream(self.body))
+            .into_response()
+    }
+}

@@ -1,0 +1,85 @@
+//! The page of changes that other tools made, each to be restored or accepted.
+
+use askama::Template;
+use axum::extract::Path;
+use engine::drift::Drift;
+use engine::drift::DriftRow;
+use store::sessions::Tone;
+use time::OffsetDateTime;
+
+use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
+use crate::portal::{self, Cluster, Kind, Outcome};
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/drift/{cluster}", list)
+        .post("/drift/{cluster}/scan", scan)
+        .post("/drift/{cluster}/{id}/restore", restore)
+        .post("/drift/{cluster}/{id}/accept", accept)
+}
+
+#[derive(Template)]
+#[template(path = "drift.html")]
+struct List<'a> {
+    page: Page,
+    cluster: &'a Cluster,
+    query: Form,
+    scanned_at: Option<OffsetDateTime>,
+    rows: Vec<DriftRow>,
+    next: Option<String>,
+}
+
+async fn list(Path(name): Path<String>, visitor: Reader) -> Result {
+    let (app, actor, query) = (&visitor.app, &visitor.actor, visitor.query());
+    let cluster = app.cluster(&name)?;
+    let found = app.drift(actor, &name, query.optional("topic").as_deref(), query.get("cursor"), None).await?;
+    let scanned_at = app.cluster_state(actor, &name).await?.scanned_at;
+    let page = visitor.page("Drift").await?.on(cluster);
+    render(&List { page, cluster, query, scanned_at, rows: found.items, next: found.next_cursor })
+}
+
+/// What the two buttons do, where that is more than their words say.
+pub fn consequences(finding: &Drift) -> &'static str {
+    match finding {
+        Drift::MissingTopic => "Restore makes it anew, empty. Accept forgets the topic and revokes its grants.",
+        Drift::MissingAcl { .. } => "Restore puts them back. Accept drops them from their grants.",
+        Drift::ForeignAcl { .. } => {
+            "Restore deletes them from the broker, which stops any client that relies on them. Accept makes them a grant."
+        }
+        Drift::Config { key, .. } if key.starts_with("retention.") || key == "cleanup.policy" => {
+            "Restoring a stricter value lets Kafka delete messages that it now keeps."
+        }
+        other => other.beyond_repair().unwrap_or_default(),
+    }
+}
+
+async fn scan(Path(cluster): Path<String>, Posted(visitor, form): Posted) -> Result {
+    report(&visitor, &cluster, &form, visitor.app.scan(&visitor.actor, &cluster).await, "The cluster was scanned.")
+        .await
+}
+
+async fn restore(Path((cluster, id)): Path<(String, i64)>, Posted(visitor, form): Posted) -> Result {
+    let result = visitor.app.restore_drift(&visitor.actor, &cluster, id).await;
+    report(&visitor, &cluster, &form, result, "Restored: the broker is as the portal recorded it.").await
+}
+
+async fn accept(Path((cluster, id)): Path<(String, i64)>, Posted(visitor, form): Posted) -> Result {
+    let result = visitor.app.accept_drift(&visitor.actor, &cluster, id).await;
+    report(&visitor, &cluster, &form, result, "Accepted: the portal now records what the broker has.").await
+}
+
+async fn report(
+    visitor: &Visitor,
+    cluster: &str,
+    form: &Form,
+    result: portal::Result<Outcome<()>>,
+    done: &str,
+) -> Result {
+    let path = format!("/drift/{}", visitor.app.cluster(cluster)?.name);
+    let back = Form::default().link(&path, &[("topic", form.get("topic"))]);
+    match result {
+        Ok(outcome) => visitor.concluded(outcome, done, &back).await,
+        Err(error) if matches!(error.kind, Kind::Forbidden | Kind::Internal) => Err(error.into()),
+        Err(error) => visitor.redirect(Tone::Bad, error.message, &back).await,
+    }
+}

@@ -1,0 +1,84 @@
+//! The HTML pages. A handler parses, calls `app`, and renders; every page works without JavaScript.
+
+mod adoption;
+mod application_grants;
+mod assets;
+mod audit;
+mod catalog;
+mod cookies;
+mod device;
+mod drift;
+mod error;
+mod form;
+mod namespaces;
+mod notifications;
+mod outcome;
+mod page;
+mod permissions;
+mod pipelines;
+mod rebuild;
+mod report;
+mod requests;
+mod routes;
+mod schemas;
+mod sign_in;
+mod sources;
+mod teams;
+mod tokens;
+mod topic_tools;
+mod topics;
+mod ui;
+mod usage;
+mod users;
+mod visitor;
+
+use axum::{Router, http::Method, middleware};
+pub use cookies::session_secret;
+use error::{Result, render};
+use form::Form;
+use page::Page;
+use routes::Routes;
+use visitor::{Posted, Reader, Visitor};
+
+use crate::portal::App;
+
+/// Every page and form, so that tests can prove that each one refuses whom it should.
+fn routes() -> Routes {
+    let areas = [
+        sign_in::routes(),
+        catalog::routes(),
+        topics::routes(),
+        permissions::routes(),
+        users::routes(),
+        teams::routes(),
+        tokens::routes(),
+        device::routes(),
+        pipelines::routes(),
+        rebuild::routes(),
+        sources::routes(),
+        audit::routes(),
+        usage::routes(),
+        report::routes(),
+        notifications::routes(),
+        adoption::routes(),
+        application_grants::routes(),
+        drift::routes(),
+        namespaces::routes(),
+        requests::routes(),
+        schemas::routes(),
+        topic_tools::routes(),
+    ];
+    areas.into_iter().fold(Routes::default(), Routes::merge)
+}
+
+pub fn route_list() -> Vec<(Method, &'static str)> {
+    routes().list
+}
+
+pub fn router(app: App) -> Router<App> {
+    let pages = routes()
+        .router
+        .fallback(error::not_found)
+        .layer(middleware::from_fn(crate::http::middleware::rate_limit::refuse));
+    pages.layer(middleware::from_fn_with_state(app, visitor::identify)).merge(assets::router())
+}

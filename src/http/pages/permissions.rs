@@ -1,0 +1,179 @@
+//! Allowing and denying a topic's producers and consumers, and the settings that a client then needs.
+
+use askama::Template;
+use axum::extract::Path;
+use model::acl::Verdict;
+use model::client_settings::ClientSettings;
+use model::grant::{GrantSpec, Role};
+use model::names::user_name;
+use model::record::Password;
+use model::record::{Grant, GrantStatus};
+use store::catalog::Topic;
+use uuid::Uuid;
+
+use super::users::user_path;
+use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
+use crate::portal::grants::{NewGrant, RevokePreview, Revoked};
+use crate::portal::paging::MAX_PAGE;
+use crate::portal::topics::{Listing, TopicView};
+use crate::portal::{Cluster, Mode, Outcome, Standing};
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/topics/{cluster}/{topic}/permissions/{role}", list)
+        .post("/topics/{cluster}/{topic}/permissions/{role}", allow)
+        .post("/topics/{cluster}/{topic}/deny", shut_out)
+        .get("/grants/{cluster}/{id}", settings)
+        .get("/grants/{cluster}/{id}/revoke", review)
+        .post("/grants/{cluster}/{id}/revoke", revoke)
+}
+
+#[derive(Template)]
+#[template(path = "grants/list.html")]
+struct List<'a> {
+    page: Page,
+    cluster: &'a Cluster,
+    topic: Topic,
+    role: Role,
+    grants: Vec<Grant>,
+    /// Names and labels. `None` when there are too many to choose from.
+    users: Option<Vec<(String, String)>>,
+    form: &'a Form,
+}
+
+async fn list(visitor: Reader, Path((cluster, topic, role)): Path<(String, String, Role)>) -> Result {
+    show_list(&visitor, &cluster, &topic, role, Form::default()).await
+}
+
+async fn show_list(visitor: &Visitor, cluster: &str, name: &str, role: Role, form: Form) -> Result {
+    let Visitor { app, actor, .. } = visitor;
+    let TopicView { topic, mut grants, .. } = app.topic(actor, cluster, name).await?;
+    actor.require(Standing::Owner, topic.team.as_deref())?;
+    grants.retain(|grant| grant.makes(role, name));
+    let found = app.users(actor, Some(cluster), &Listing { limit: Some(MAX_PAGE), ..Listing::default() }).await?;
+    let users = found.items.into_iter().filter(|user| !user.deleting).filter_map(|user| {
+        let holder = Vec::from_iter([user.team?].into_iter().chain(user.organisation)).join(", for ");
+        Some((user.name.clone(), format!("{} ({holder})", user.name)))
+    });
+    let users = found.next_cursor.is_none().then(|| users.collect());
+    let page = visitor.topic_page(if role == Role::Producer { "Producers" } else { "Consumers" }, &topic).await?;
+    form.render(&List { page, cluster: app.cluster(cluster)?, topic, role, grants, users, form: &form })
+}
+
+async fn allow(Path((cluster, topic, role)): Path<(String, String, Role)>, Posted(visitor, form): Posted) -> Result {
+    let (group, transactional_id) = (form.optional("group"), form.optional("transactional_id"));
+    let grant = GrantSpec::Topic { topic: topic.clone(), role, group, transactional_id };
+    let input = NewGrant { principal: form.get("principal").into(), grant, expires: form.optional("expires") };
+    let landing = |grant: Grant| {
+        (format!("{} is now a {role} of {topic}.", grant.user), format!("/grants/{cluster}/{}", grant.id))
+    };
+    match visitor.app.grant(&visitor.actor, &cluster, &input, Mode::Do { reason: form.get("reason") }).await {
+        Ok(outcome) => visitor.conclude(outcome, landing).await,
+        Err(error) => show_list(&visitor, &cluster, &topic, role, form.refused(error)?).await,
+    }
+}
+
+async fn shut_out(Path((cluster, topic)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
+    let grant = GrantSpec::Deny { topic: topic.clone() };
+    let input = NewGrant { principal: form.get("principal").into(), grant, expires: None };
+    let outcome = visitor.app.grant(&visitor.actor, &cluster, &input, Mode::DO).await?;
+    let landing = |grant: Grant| {
+        (format!("{} can neither read nor write {topic}.", grant.user), visitor.app.topic_path(&cluster, &topic))
+    };
+    visitor.conclude(outcome, landing).await
+}
+
+#[derive(Template)]
+#[template(path = "grants/settings.html")]
+struct Settings<'a> {
+    page: Page,
+    cluster: &'a Cluster,
+    grant: &'a Grant,
+    settings: ClientSettings<'a>,
+}
+
+/// The frame of a page about one grant: under its topic, or else under its Kafka user.
+async fn grant_page(visitor: &Visitor, title: &str, on: &Cluster, topic: Option<&str>, grant: &Grant) -> Result<Page> {
+    let page = visitor.page(title).await?.on(on);
+    Ok(page.crumb(topic.unwrap_or(&grant.user), home_of(on, topic, grant)))
+}
+
+fn home_of(cluster: &Cluster, topic: Option<&str>, grant: &Grant) -> String {
+    topic.map_or_else(|| user_path(&cluster.name, &grant.user), |topic| cluster.topic_path(&ui::encode(topic)))
+}
+
+async fn settings(visitor: Reader, Path((cluster, id)): Path<(String, Uuid)>) -> Result {
+    let (app, actor) = (&visitor.app, &visitor.actor);
+    let (cluster, grant) = (app.cluster(&cluster)?, app.grant_by_id(actor, &cluster, id).await?);
+    let user = app.user(actor, &cluster.name, &grant.user).await?.user;
+    let has_password = user.credentials.iter().any(|credential| credential.password != Password::Elsewhere);
+    let own = cluster.connection.protocol;
+    let settings = ClientSettings {
+        bootstrap_servers: cluster.client_bootstrap_servers.as_ref().unwrap_or(&cluster.bootstrap_servers),
+        protocol: cluster.client_protocol.unwrap_or(if has_password { own.with_sasl() } else { own }).to_string(),
+        is_api_key: cluster.kafka.mechanism() == clients::kafka::Mechanism::Plain,
+        user: has_password.then(|| user_name(&user.principal)),
+        topic: grant.spec.topic().unwrap_or("TOPIC"),
+        role: grant.spec.role().unwrap_or(Role::Consumer),
+        group: grant.spec.group(),
+        transactional_id: grant.spec.transactional_id(),
+    };
+    let page = grant_page(&visitor, "Client settings", cluster, grant.spec.topic(), &grant).await?;
+    render(&Settings { page, cluster, grant: &grant, settings })
+}
+
+#[derive(Template)]
+#[template(path = "grants/revoke.html")]
+struct Revoke<'a> {
+    page: Page,
+    cluster: &'a Cluster,
+    topic: Option<&'a str>,
+    grant: &'a Grant,
+    /// `None` if it can't be revoked here, and the form's error says why.
+    preview: Option<RevokePreview>,
+    form: &'a Form,
+    back: String,
+}
+
+#[derive(Template)]
+#[template(path = "grants/remaining.html")]
+struct Remaining<'a> {
+    page: Page,
+    cluster: &'a Cluster,
+    topic: &'a str,
+    grant: &'a Grant,
+    remaining: &'a [Verdict],
+    pending: bool,
+}
+
+async fn review(visitor: Reader, Path((cluster, id)): Path<(String, Uuid)>) -> Result {
+    let (app, actor, query) = (&visitor.app, &visitor.actor, visitor.query());
+    let (cluster, grant) = (app.cluster(&cluster)?, app.grant_by_id(actor, &cluster, id).await?);
+    let topic = query.optional("topic");
+    let (form, preview) = match app.preview_revoke(actor, &cluster.name, topic.as_deref(), id).await {
+        Ok(preview) => (query, Some(preview)),
+        Err(error) => (query.refused(error)?, None),
+    };
+    let (topic, is_deny) = (topic.as_deref(), matches!(grant.spec, GrantSpec::Deny { .. }));
+    let page =
+        grant_page(&visitor, if is_deny { "Lift the DENY" } else { "Deny access" }, cluster, topic, &grant).await?;
+    let back = home_of(cluster, topic, &grant);
+    form.render(&Revoke { page, cluster, topic, grant: &grant, preview, form: &form, back })
+}
+
+async fn revoke(Path((cluster, id)): Path<(String, Uuid)>, Posted(visitor, form): Posted) -> Result {
+    let (cluster, topic) = (visitor.app.cluster(&cluster)?, form.optional("topic"));
+    let outcome = visitor.app.revoke(&visitor.actor, &cluster.name, topic.as_deref(), id).await?;
+    if let Outcome::Done(Revoked { grant, remaining, .. }) | Outcome::Pending(Revoked { grant, remaining, .. }) =
+        &outcome
+        && let Some(topic) = topic.as_deref().or(grant.spec.topic()).filter(|_| !remaining.is_empty())
+    {
+        let page = grant_page(&visitor, "Access remains", cluster, Some(topic), grant).await?;
+        let pending = matches!(outcome, Outcome::Pending(_));
+        return render(&Remaining { page, cluster, topic, grant, remaining, pending });
+    }
+    let landing = |Revoked { grant, .. }| {
+        (format!("Revoked from {}: {}.", grant.user, grant.spec.summary()), home_of(cluster, topic.as_deref(), &grant))
+    };
+    visitor.conclude(outcome, landing).await
+}

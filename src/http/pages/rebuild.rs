@@ -1,0 +1,68 @@
+//! The pages where an admin rebuilds a cluster from the records.
+
+use askama::Template;
+use axum::extract::Path;
+
+use super::users::user_path;
+use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
+use crate::portal::rebuild::Rebuild;
+use crate::portal::{Cluster, Error, Outcome};
+
+/// A large cluster's plan has a line for each of its many thousand ACLs.
+const SHOWN_LINES: usize = 500;
+
+pub fn routes() -> Routes {
+    Routes::default().get("/rebuild/{cluster}", open).post("/rebuild/{cluster}", rebuild)
+}
+
+#[derive(Template)]
+#[template(path = "rebuild/preview.html")]
+struct Preview<'a> {
+    page: Page,
+    cluster: &'a Cluster,
+    /// `None` while the cluster doesn't answer, which the form's error says.
+    rebuild: Option<Rebuild>,
+    unshown: usize,
+    form: &'a Form,
+}
+
+#[derive(Template)]
+#[template(path = "rebuild/done.html")]
+struct Done<'a> {
+    page: Page,
+    cluster: &'a Cluster,
+    rebuild: &'a Rebuild,
+    pending: bool,
+}
+
+async fn open(visitor: Reader, Path(cluster): Path<String>) -> Result {
+    preview(&visitor, visitor.app.cluster(&cluster)?, Form::default()).await
+}
+
+async fn preview(visitor: &Visitor, cluster: &Cluster, form: Form) -> Result {
+    let (form, mut rebuild) = match visitor.app.preview_rebuild(&visitor.actor, &cluster.name).await {
+        Ok(rebuild) => (form, Some(rebuild)),
+        Err(error) => (form.refused(error)?, None),
+    };
+    let unshown = rebuild.as_mut().map_or(0, |Rebuild { plan, .. }| plan.drain(plan.len().min(SHOWN_LINES)..).len());
+    let page = visitor.page("Rebuild the cluster").await?.on(cluster);
+    form.render(&Preview { page, cluster, rebuild, unshown, form: &form })
+}
+
+async fn rebuild(Path(name): Path<String>, Posted(visitor, form): Posted) -> Result {
+    let cluster = visitor.app.cluster(&name)?;
+    let result = if form.get("confirm") == name {
+        visitor.app.rebuild(&visitor.actor, &name).await
+    } else {
+        Err(Error::invalid("confirm", format!("Type the name exactly: {name}")))
+    };
+    let (rebuild, pending) = match result {
+        Ok(Outcome::Done(rebuild)) => (rebuild, false),
+        Ok(Outcome::Pending(rebuild)) => (rebuild, true),
+        Ok(Outcome::Requested(request)) => return visitor.done("This waits for approval.", &request.path()).await,
+        Err(error) => return preview(&visitor, cluster, form.refused(error)?).await,
+    };
+    let page =
+        visitor.page(if pending { "The rebuild has begun" } else { "The cluster is rebuilt" }).await?.on(cluster);
+    render(&Done { page, cluster, rebuild: &rebuild, pending })
+}

@@ -1,0 +1,99 @@
+//! The list of teams, a team's page, and what admins do there.
+
+use askama::Template;
+use axum::extract::Path;
+use store::teams::Team;
+use uuid::Uuid;
+
+use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
+use crate::portal::teams::Member;
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/teams", list)
+        .post("/teams", admit)
+        .get("/teams/{team}", show)
+        .post("/teams/{team}/suspend", suspend)
+        .post("/teams/{team}/members", add_member)
+        .post("/teams/{team}/members/{person}/remove", remove_member)
+        .post("/teams/{team}/members/{person}/sign-out", sign_out_member)
+}
+
+fn team_path(team: &str) -> String {
+    format!("/teams/{}", ui::encode(team))
+}
+
+#[derive(Template)]
+#[template(path = "teams/list.html")]
+struct List<'a> {
+    page: Page,
+    teams: Vec<Team>,
+    form: &'a Form,
+}
+
+async fn list(visitor: Reader) -> Result {
+    render_list(&visitor, Form::default()).await
+}
+
+async fn render_list(visitor: &Visitor, form: Form) -> Result {
+    let teams = visitor.app.teams(&visitor.actor).await?;
+    form.render(&List { page: visitor.page("Teams").await?, teams, form: &form })
+}
+
+async fn admit(Posted(visitor, form): Posted) -> Result {
+    let name = form.get("name");
+    match visitor.app.admit_team(&visitor.actor, name).await {
+        Ok(()) => visitor.done(format!("The team {name} is admitted."), &team_path(name)).await,
+        Err(error) => render_list(&visitor, form.refused(error)?).await,
+    }
+}
+
+#[derive(Template)]
+#[template(path = "teams/show.html")]
+struct Show<'a> {
+    page: Page,
+    team: Team,
+    members: Vec<Member>,
+    /// Whom an admin can add, as ids and labels.
+    people: Vec<(Uuid, String)>,
+    form: &'a Form,
+}
+
+async fn show(visitor: Reader, Path(team): Path<String>) -> Result {
+    render_team(&visitor, &team, Form::default()).await
+}
+
+async fn render_team(visitor: &Visitor, name: &str, form: Form) -> Result {
+    let Visitor { app, actor, .. } = visitor;
+    let (team, members) = (app.team(actor, name).await?, app.members(actor, name).await?);
+    let people = if actor.may_administer() { app.people(actor).await? } else { Vec::new() };
+    // Anyone can call themselves anything, so the label adds what the provider vouches for.
+    let people = people.into_iter().map(|p| (p.id, format!("{} ({})", p.name, p.email.unwrap_or(p.subject)))).collect();
+    let page = visitor.page(name).await?.crumb("Teams", "/teams");
+    form.render(&Show { page, team, members, people, form: &form })
+}
+
+async fn suspend(Path(team): Path<String>, Posted(visitor, _): Posted) -> Result {
+    visitor.app.suspend_team(&visitor.actor, &team).await?;
+    visitor.done(format!("The team {team} is suspended. Its clients keep running."), &team_path(&team)).await
+}
+
+async fn add_member(Path(team): Path<String>, Posted(visitor, form): Posted) -> Result {
+    let person = form.get("person").parse().unwrap_or_default();
+    match visitor.app.add_member(&visitor.actor, &team, person, form.has("owner")).await {
+        Ok(person) => visitor.done(format!("{} is in the team.", person.name), &team_path(&team)).await,
+        Err(error) => render_team(&visitor, &team, form.refused(error)?).await,
+    }
+}
+
+async fn remove_member(Path((team, person)): Path<(String, Uuid)>, Posted(visitor, _): Posted) -> Result {
+    let person = visitor.app.remove_member(&visitor.actor, &team, person).await?;
+    let stays = visitor.app.members(&visitor.actor, &team).await?.iter().any(|member| member.person.id == person.id);
+    let outcome = if stays { "is still a member, through a sign-in group" } else { "has left the team" };
+    visitor.done(format!("{} {outcome}.", person.name), &team_path(&team)).await
+}
+
+async fn sign_out_member(Path((team, person)): Path<(String, Uuid)>, Posted(visitor, _): Posted) -> Result {
+    let person = visitor.app.end_sessions(&visitor.actor, person).await?;
+    visitor.done(format!("{} is signed out everywhere.", person.name), &team_path(&team)).await
+}

@@ -1,0 +1,125 @@
+//! Editing a topic: a form, a preview, and then only the fields that were changed.
+
+use askama::Template;
+use axum::extract::Path;
+use axum::response::{IntoResponse, Redirect};
+use model::scalar::Scalar;
+use store::catalog::Topic;
+
+use super::settings::{self, Fields};
+use crate::http::pages::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
+use crate::portal::topics::{EditPreview, TopicEdit};
+use crate::portal::{Cluster, Error, Problems, Standing};
+
+pub fn routes() -> Routes {
+    Routes::default().get("/topics/{cluster}/{topic}/edit", open).post("/topics/{cluster}/{topic}/edit", send)
+}
+
+/// The topic as fields, each with a `was.` twin that tells later whether it was changed.
+fn current(topic: &Topic) -> Form {
+    let form = settings::fill(Form::default(), &topic.spec)
+        .with("description", &topic.description)
+        .with("organisation", topic.organisation.as_deref().unwrap_or_default());
+    let twins = form.pairs().fold(form.clone(), |twins, (name, value)| twins.with(&format!("was.{name}"), value));
+    twins.with("version", topic.version).with("id", topic.id.unwrap_or_default())
+}
+
+fn is_changed(form: &Form, name: &str) -> bool {
+    let is_setting = name.starts_with("configs.")
+        || ["partitions", "replication_factor", "description", "organisation"].contains(&name);
+    is_setting && !form.all(name).is_empty() && form.get(name) != form.get(&format!("was.{name}"))
+}
+
+fn read(form: &Form, topic: &Topic) -> crate::portal::Result<TopicEdit> {
+    if form.has("id") && form.get("id").parse().ok() != topic.id {
+        return Err(
+            Error::conflict(format!("{} was deleted and made anew since you loaded it.", topic.name)).at("version")
+        );
+    }
+    let mut problems = Problems::default();
+    let settings = settings::read(form, |name| is_changed(form, name), &mut problems);
+    problems.finish()?;
+    let text = |name| is_changed(form, name).then(|| form.get(name).to_string());
+    Ok(TopicEdit {
+        partitions: settings.partitions.map(i64::from),
+        replication_factor: settings.replication_factor.map(i64::from),
+        configs: settings.configs.into_iter().map(|(key, value)| (key, value.map(Scalar))).collect(),
+        description: text("description"),
+        organisation: text("organisation"),
+        version: Some(form.get("version").parse().unwrap_or_default()),
+        reason: form.get("reason").into(),
+    })
+}
+
+#[derive(Template)]
+#[template(path = "topics/edit.html")]
+struct Edit<'a> {
+    page: Page,
+    cluster: &'a Cluster,
+    topic: &'a Topic,
+    form: &'a Form,
+    fields: Fields<'a>,
+}
+
+#[derive(Template)]
+#[template(path = "topics/edit_preview.html")]
+struct Review<'a> {
+    page: Page,
+    topic: &'a Topic,
+    form: &'a Form,
+    change: EditPreview,
+    adds_partitions: bool,
+}
+
+async fn open(visitor: Reader, Path((cluster, name)): Path<(String, String)>) -> Result {
+    let topic = visitor.app.topic(&visitor.actor, &cluster, &name).await?.topic;
+    if topic.source.is_some() {
+        // The topic's page says why, before anything is typed in vain.
+        return Ok(Redirect::to(&visitor.app.topic_path(&cluster, &name)).into_response());
+    }
+    show(&visitor, &topic, current(&topic)).await
+}
+
+async fn show(visitor: &Visitor, topic: &Topic, form: Form) -> Result {
+    visitor.actor.require(Standing::Member, topic.team.as_deref())?;
+    let cluster = visitor.app.cluster(&topic.cluster)?;
+    let facts = visitor.app.cluster_state(&visitor.actor, &cluster.name).await?.facts;
+    let fields = Fields { form: &form, cluster, facts: &facts, editing: true };
+    form.render(&Edit { page: visitor.topic_page("Edit the topic", topic).await?, cluster, topic, form: &form, fields })
+}
+
+/// A stale form comes back as the topic now is, with the visitor's own changes on top.
+async fn show_refusal(visitor: &Visitor, topic: &Topic, mut form: Form, error: Error) -> Result {
+    if error.fields.iter().any(|problem| problem.field == "version") {
+        let own = form.pairs().filter(|(name, _)| is_changed(&form, name));
+        form = own.fold(current(topic), |fresh, (name, value)| fresh.set(name, value));
+    }
+    show(visitor, topic, form.refused(error)?).await
+}
+
+async fn send(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
+    let (app, actor) = (&visitor.app, &visitor.actor);
+    let topic = app.topic(actor, &cluster, &name).await?.topic;
+    let edit = match read(&form, &topic) {
+        _ if form.has("back") => return show(&visitor, &topic, form).await,
+        Ok(edit) => edit,
+        Err(error) => return show_refusal(&visitor, &topic, form, error).await,
+    };
+    let refusal = if form.has("apply") {
+        let landing = |_| (format!("{name} is changed."), app.topic_path(&cluster, &name));
+        match app.edit_topic(actor, &cluster, &name, &edit).await {
+            Ok(outcome) => return visitor.conclude(outcome, landing).await,
+            Err(error) => error,
+        }
+    } else {
+        match app.preview_edit(actor, &cluster, &name, &edit).await {
+            Ok(change) => {
+                let page = visitor.topic_page("Check the change", &topic).await?;
+                let adds_partitions = edit.partitions.is_some_and(|n| n > topic.spec.partitions.into());
+                return render(&Review { page, topic: &topic, form: &form, change, adds_partitions });
+            }
+            Err(error) => error,
+        }
+    };
+    show_refusal(&visitor, &topic, form, refusal).await
+}

@@ -1,0 +1,164 @@
+//! Kafka users: the list, a user's page with its quota, and deleting one.
+
+mod passwords;
+
+use askama::Template;
+use axum::extract::Path;
+use model::names::user_name;
+use model::quota::Quota;
+use model::record::{Grant, GrantStatus};
+use model::record::{KafkaUser, Password};
+use model::units::Quantity;
+
+use super::catalog::listing;
+use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
+use crate::portal::users::UserView;
+use crate::portal::{App, Cluster, Error, Problems, Standing};
+
+const SHARE: &str = "request_percentage";
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/users", list)
+        .get("/users/{cluster}/{user}", open)
+        .post("/users/{cluster}/{user}/quota", set_quota)
+        .get("/users/{cluster}/{user}/delete", review_delete)
+        .post("/users/{cluster}/{user}/delete", delete)
+        .merge(passwords::routes())
+}
+
+pub fn user_path(cluster: &str, user: &str) -> String {
+    format!("/users/{cluster}/{}", ui::encode(user))
+}
+
+#[derive(Template)]
+#[template(path = "users/list.html")]
+struct List<'a> {
+    page: Page,
+    app: &'a App,
+    form: Form,
+    teams: Vec<String>,
+    users: Vec<KafkaUser>,
+    next: Option<String>,
+    may_add: bool,
+}
+
+async fn list(visitor: Reader) -> Result {
+    let (app, actor, form) = (&visitor.app, &visitor.actor, visitor.query());
+    let cluster = form.optional("cluster");
+    let found = app.users(actor, cluster.as_deref(), &listing(&form)).await?;
+    let mut page = visitor.page("Kafka users").await?;
+    if let Some(name) = &cluster {
+        page = page.on(app.cluster(name)?);
+    }
+    let teams: Vec<String> = app.team_names(actor).await?;
+    let may_add = teams.iter().any(|team| actor.may(Standing::Owner, team.as_str()));
+    render(&List { page, app, form, teams, users: found.items, next: found.next_cursor, may_add })
+}
+
+#[derive(Template)]
+#[template(path = "users/show.html")]
+struct Show<'a> {
+    page: Page,
+    cluster: &'a Cluster,
+    user: KafkaUser,
+    grants: Vec<Grant>,
+    ceiling: Quota,
+    form: &'a Form,
+    base: String,
+    may_manage: bool,
+}
+
+impl Show<'_> {
+    fn ceiling_of(&self, key: &str) -> String {
+        let most = self.ceiling.entries().into_iter().find(|(name, _)| *name == key).and_then(|(_, most)| most);
+        most.map(|most| format!("At most {}.", Quota::show(key, Some(most)))).unwrap_or_default()
+    }
+
+    fn is_managed_elsewhere(&self) -> bool {
+        self.user.credentials.iter().all(|credential| credential.password == Password::Elsewhere)
+    }
+}
+
+async fn open(visitor: Reader, Path((cluster, name)): Path<(String, String)>) -> Result {
+    show(&visitor, &cluster, &name, None).await
+}
+
+async fn show(visitor: &Visitor, cluster: &str, name: &str, form: Option<Form>) -> Result {
+    let UserView { user, grants, quota_ceiling } = visitor.app.user(&visitor.actor, cluster, name).await?;
+    let (cluster, form) = (visitor.app.cluster(cluster)?, form.unwrap_or_else(|| quota_form(user.quota)));
+    let users = format!("/users?cluster={}", cluster.name);
+    form.render(&Show {
+        page: visitor.page(&user.name).await?.on(cluster).crumb("Kafka users", users),
+        base: user_path(&cluster.name, &user.name),
+        may_manage: !user.deleting && visitor.actor.may(Standing::Owner, user.team.as_deref()),
+        ceiling: quota_ceiling,
+        form: &form,
+        cluster,
+        user,
+        grants,
+    })
+}
+
+fn quota_form(quota: Quota) -> Form {
+    quota.entries().into_iter().fold(Form::default(), |form, (key, value)| match value {
+        Some(share) if key == SHARE => form.with(key, share),
+        Some(rate) => form.with(key, Quantity::Size.show(rate)),
+        None => form,
+    })
+}
+
+fn read_quota(form: &Form) -> crate::portal::Result<Quota> {
+    let mut problems = Problems::default();
+    let mut rate = |key| {
+        let text = form.optional(key)?;
+        let text = text.trim_end_matches("/s");
+        problems
+            .check(key, Quantity::Size.require_unit(text).and_then(|()| Quantity::Size.parse(text)))
+            .filter(|n| *n != -1)
+    };
+    let (producer_byte_rate, consumer_byte_rate) = (rate("producer_byte_rate"), rate("consumer_byte_rate"));
+    let share = form.optional(SHARE).map(|text| text.trim_end_matches(['%', ' ']).parse());
+    let request_percentage = share.and_then(|n| problems.check(SHARE, n.map_err(|_| "Enter a whole number.".into())));
+    problems.finish().map(|()| Quota { producer_byte_rate, consumer_byte_rate, request_percentage })
+}
+
+async fn set_quota(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
+    match async { visitor.app.set_quota(&visitor.actor, &cluster, &name, read_quota(&form)?).await }.await {
+        Ok(outcome) => visitor.conclude(outcome, |_| ("The quota is saved.".into(), user_path(&cluster, &name))).await,
+        Err(error) => show(&visitor, &cluster, &name, Some(form.refused(error)?)).await,
+    }
+}
+
+#[derive(Template)]
+#[template(path = "users/delete.html")]
+struct Delete<'a> {
+    page: Page,
+    view: UserView,
+    form: &'a Form,
+    base: String,
+}
+
+async fn review_delete(visitor: Reader, Path((cluster, name)): Path<(String, String)>) -> Result {
+    show_delete(&visitor, &cluster, &name, Form::default()).await
+}
+
+async fn show_delete(visitor: &Visitor, cluster: &str, name: &str, form: Form) -> Result {
+    let (view, base) = (visitor.app.user(&visitor.actor, cluster, name).await?, user_path(cluster, name));
+    visitor.actor.require(Standing::Owner, view.user.team.as_deref())?;
+    let page = visitor.page("Delete the Kafka user").await?.on(visitor.app.cluster(cluster)?).crumb(name, &base);
+    form.render(&Delete { page, view, form: &form, base })
+}
+
+async fn delete(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
+    let result = if form.get("confirm") == name {
+        visitor.app.delete_user(&visitor.actor, &cluster, &name).await
+    } else {
+        Err(Error::invalid("confirm", format!("Type the name exactly: {name}")))
+    };
+    let landing = (format!("{name} is deleted."), format!("/users?cluster={cluster}"));
+    match result {
+        Ok(outcome) => visitor.conclude(outcome, |()| landing).await,
+        Err(error) => show_delete(&visitor, &cluster, &name, form.refused(error)?).await,
+    }
+}

@@ -1,0 +1,67 @@
+//! Reading the audit log.
+
+use store::Page;
+use store::audit::{self, AuditFilter, AuditRow, Window};
+use time::format_description::well_known::Rfc3339;
+use time::{Date, OffsetDateTime, macros::format_description};
+
+use super::export::{Download, Format, Record};
+use super::paging::{MAX_PAGE, last_id, page_size};
+use super::{Actor, App, Problems, Result};
+
+fn day(problems: &mut Problems, field: &str, text: &str) -> Option<Date> {
+    let text = Some(text.trim()).filter(|text| !text.is_empty())?;
+    let date = Date::parse(text, format_description!("[year]-[month]-[day]")).ok().filter(|date| date.year() > 0);
+    problems.check(field, date.ok_or_else(|| "Enter a date such as 2026-01-31.".into()))
+}
+
+fn start_of(date: Date) -> OffsetDateTime {
+    date.midnight().assume_utc()
+}
+
+impl App {
+    /// Every row that matches the filter and that the actor may see.
+    pub async fn export_audit(&self, actor: &Actor, filter: AuditFilter, format: Format) -> Result<Download> {
+        let (app, actor) = (self.clone(), actor.clone());
+        let read = move |cursor| {
+            let (app, actor, filter) =
+                (app.clone(), actor.clone(), AuditFilter { cursor, limit: Some(MAX_PAGE), ..filter.clone() });
+            async move { app.audit(&actor, &filter).await }
+        };
+        Ok(Download::paged("audit-log", format, read(String::new()).await?, read))
+    }
+
+    /// Admins and auditors see every row; others see their teams' and their own.
+    pub async fn audit(&self, actor: &Actor, filter: &AuditFilter) -> Result<Page<AuditRow>> {
+        actor.require_reader()?;
+        let mut problems = Problems::default();
+        if !["", "done", "refused"].contains(&filter.outcome.as_str()) {
+            problems.add("outcome", "Choose “done” or “refused”.");
+        }
+        let window = Window {
+            teams: (!actor.sees_all()).then(|| actor.team_names()),
+            // A team's token must not see what its maker did for other teams.
+            person_id: actor.author.person_id.filter(|_| !actor.is_token()),
+            topic_id: None,
+            from: day(&mut problems, "from", &filter.from).map(start_of),
+            until: day(&mut problems, "to", &filter.to).and_then(Date::next_day).map(start_of),
+            before_id: problems.absorb(last_id(&filter.cursor)).flatten(),
+            limit: problems.absorb(page_size(filter.limit)).unwrap_or_default(),
+        };
+        problems.finish()?;
+        Ok(audit::list(&mut *self.db().await?, filter, &window).await?)
+    }
+}
+
+impl Record for AuditRow {
+    const COLUMNS: &str = "id,at,actor,action,outcome,cluster,team,object,detail,before,after,request_id";
+
+    fn rows(&self) -> Vec<Vec<String>> {
+        let Self { id, at, actor, action, outcome, cluster, team, object, detail, before, after, request_id } =
+            self.clone();
+        let [before, after] = [before, after].map(|value| value.map(|json| json.to_string()));
+        let what = [Some(id.to_string()), at.format(&Rfc3339).ok(), Some(actor), Some(action), Some(outcome)];
+        let cells = what.into_iter().chain([cluster, team, Some(object), Some(detail), before, after, request_id]);
+        vec![cells.map(Option::unwrap_or_default).collect()]
+    }
+}

@@ -1,0 +1,30 @@
+//! A cluster's health, and scanning it on demand.
+
+use model::audit::Entry;
+use store::changes::{self, Work};
+use store::clusters::{self, ClusterState};
+
+use super::{Actor, App, Cluster, Outcome, Result};
+
+impl App {
+    pub async fn cluster_state(&self, actor: &Actor, cluster: &str) -> Result<ClusterState> {
+        actor.require_reader()?;
+        Ok(clusters::state(&mut *self.db().await?, &self.cluster(cluster)?.name).await?)
+    }
+
+    /// Has the worker scan now. False if the cluster is down or slow.
+    pub(super) async fn scan_now(&self, cluster: &Cluster) -> Result<bool> {
+        if self.reachable(cluster).await?.is_none() {
+            return Ok(false);
+        }
+        let id = changes::queue(&mut *self.db().await?, &cluster.name, None, &Work::Scan).await?;
+        self.settle(cluster, &[id]).await
+    }
+
+    pub async fn scan(&self, actor: &Actor, cluster: &str) -> Result<Outcome<()>> {
+        self.attempt(actor, Entry::new("cluster.scan", cluster).on(cluster), async {
+            Ok(Outcome::settled(self.scan_now(self.cluster(cluster)?).await?, ()))
+        })
+        .await
+    }
+}

@@ -1,0 +1,95 @@
+//! The records as a declaration whose plan is empty.
+
+use std::collections::BTreeSet;
+
+use model::declaration::{Declaration, DeclaredGrant, DeclaredTopic, DeclaredUser};
+use model::grant::GrantSpec;
+use model::quota::Quota;
+use model::record::Password;
+use model::record::Status;
+use model::record::{Grant, GrantStatus};
+use store::grants;
+use store::topics;
+use store::users;
+
+use crate::portal::{Actor, App, Error, Result};
+
+fn declared(grant: Grant) -> DeclaredGrant {
+    // An adopted grant can hold more or less than its kind would give, and is then spelled out.
+    let is_regular = grant.spec.clone().with_default_group(&grant.user).rules() == grant.acls;
+    DeclaredGrant {
+        user: grant.user,
+        grant: if is_regular { grant.spec } else { GrantSpec::Custom { rules: grant.acls.into_iter().collect() } },
+    }
+}
+
+impl App {
+    /// One team's things, or every team's, or with `topic` just that topic and its grants.
+    /// Topics that applications made and grants that expire are left out, as no file should hold them.
+    pub async fn export(
+        &self,
+        actor: &Actor,
+        cluster: &str,
+        team: Option<&str>,
+        topic: Option<&str>,
+    ) -> Result<Declaration> {
+        actor.require_reader()?;
+        let (cluster, db) = (self.cluster(cluster)?.name.as_str(), &mut *self.db().await?);
+        if let Some(team) = team.filter(|_| topic.is_none())
+            && !store::teams::is_admitted(db, team).await?
+        {
+            return Err(Error::not_found(format!("There is no admitted team named {team}.")));
+        }
+        let mut records = topics::all(db, cluster, None).await?;
+        let gone: BTreeSet<_> = records
+            .iter()
+            .filter(|t| matches!(t.status, Status::Quarantined | Status::Deleting))
+            .map(|t| Some(t.id))
+            .collect();
+        records.retain(|t| {
+            !gone.contains(&Some(t.id))
+                && team.is_none_or(|team| t.team == team)
+                && topic.map_or(!t.by_application, |name| t.name == name)
+        });
+        let team = if topic.is_some() { records.first().map(|t| t.team.clone()) } else { team.map(String::from) };
+        let own = |owner: &String| Some(owner.clone()).filter(|_| team.is_none());
+        let ids: BTreeSet<_> = records.iter().map(|t| Some(t.id)).collect();
+        let mut declaration = Declaration { team: team.clone(), ..Declaration::default() };
+        for record in records {
+            let spec = record.intended();
+            let (partitions, replication_factor, configs) =
+                (Some(spec.partitions), Some(spec.replication_factor), spec.configs);
+            let description = Some(record.description).filter(|text| !text.is_empty());
+            let entry = DeclaredTopic {
+                team: own(&record.team),
+                partitions,
+                replication_factor,
+                configs,
+                description,
+                organisation: record.organisation,
+                ..DeclaredTopic::default()
+            };
+            declaration.topics.insert(record.name, entry);
+        }
+        let in_scope = |owner: &Option<String>| topic.is_none() && (team.is_none() || *owner == team);
+        for user in users::all(db, cluster).await?.into_iter().filter(|user| !user.deleting && in_scope(&user.team)) {
+            let Some(owner) = &user.team else { continue };
+            let managed_elsewhere =
+                user.credentials.iter().any(|credential| credential.password == Password::Elsewhere);
+            let quota = Some(user.quota).filter(|quota| *quota != Quota::default());
+            declaration.users.insert(
+                user.name,
+                DeclaredUser { team: own(owner), organisation: user.organisation, managed_elsewhere, quota },
+            );
+        }
+        let mut held = grants::all(db, cluster).await?;
+        held.retain(|g| {
+            g.status != GrantStatus::Revoking
+                && g.expires_at.is_none()
+                && !gone.contains(&g.topic_id)
+                && (ids.contains(&g.topic_id) || in_scope(&g.team))
+        });
+        declaration.grants = held.into_iter().map(declared).collect();
+        Ok(declaration)
+    }
+}

@@ -1,0 +1,186 @@
+//! Checks everything that the portal depends on, and changes nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use clients::kafka::Kafka;
+use model::acl::{Acl, Operation, Pattern, Permission, Resource};
+use model::count;
+use model::names::EVERYONE;
+
+use crate::auth::oidc::Oidc;
+use crate::config::{ClusterConfig, Config};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Level {
+    Fine,
+    Warning,
+    Failure,
+}
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub level: Level,
+    pub subject: String,
+    /// What was found, and how to mend it.
+    pub text: String,
+}
+
+/// The rights that the portal needs on every topic and group. Those marked false only serve offset resets.
+const NEEDED: [(Resource, Operation, bool); 7] = [
+    (Resource::Topic, Operation::Create, true),
+    (Resource::Topic, Operation::Delete, true),
+    (Resource::Topic, Operation::Alter, true),
+    (Resource::Topic, Operation::AlterConfigs, true),
+    (Resource::Group, Operation::Describe, true),
+    (Resource::Topic, Operation::Read, false),
+    (Resource::Group, Operation::Read, false),
+];
+
+type Found = Vec<(Level, String)>;
+
+pub async fn examine(config: Config) -> Vec<Finding> {
+    let config = Arc::new(config);
+    let clusters = futures_util::future::join_all(config.clusters.iter().map(cluster));
+    let (database, provider, clusters) = tokio::join!(database(&config), provider(&config), clusters);
+    let named = config.clusters.iter().map(|cluster| format!("cluster {}", cluster.name)).zip(clusters);
+    let all = [("database".to_string(), database), ("sign-in".to_string(), provider)].into_iter().chain(named);
+    all.flat_map(|(subject, found)| {
+        found.into_iter().map(move |(level, text)| Finding { level, subject: subject.clone(), text })
+    })
+    .collect()
+}
+
+async fn database(config: &Config) -> Found {
+    let pending = async {
+        anyhow::Ok(
+            store::pending_migrations(&store::connect(&config.database.url, config.database.max_connections).await?)
+                .await?,
+        )
+    };
+    vec![match pending.await {
+        Ok(0) => (Level::Fine, "Connected, and the schema is current.".into()),
+        Ok(n) => (Level::Fine, format!("Connected. `topicdesk serve` will run {}.", count(n, "migration"))),
+        Err(error) => (Level::Failure, format!("{error:#}. Check database.url, and that the database exists.")),
+    }]
+}
+
+async fn provider(config: &Arc<Config>) -> Found {
+    let checked = async { Oidc::new(config.clone())?.check().await };
+    let mut found = vec![match checked.await {
+        Ok(()) => (
+            Level::Fine,
+            format!("The provider answers. It must allow the redirect URI {}.", config.server.url("/auth/callback")),
+        ),
+        Err(error) => (
+            Level::Failure,
+            format!("{error:#}. Check that oidc.issuer is exactly the provider's issuer, trailing slash included."),
+        ),
+    }];
+    if config.oidc.admin_groups.is_empty() && config.oidc.admin_subjects.is_empty() {
+        found.push((
+            Level::Warning,
+            "Nobody can sign in as an admin. Set oidc.admin_groups or oidc.admin_subjects.".into(),
+        ));
+    }
+    let local =
+        config.server.public_url.host_str().is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host));
+    if !config.server.is_https() && !local {
+        found.push((
+            Level::Warning,
+            "Sessions and passwords travel in the clear. Put the portal behind TLS, and make server.public_url https."
+                .into(),
+        ));
+    }
+    found
+}
+
+async fn cluster(config: &ClusterConfig) -> Found {
+    let kafka = match config.kafka() {
+        Ok(kafka) => kafka.within(Duration::from_secs(8)),
+        Err(error) => return vec![(Level::Failure, format!("{error:#}"))],
+    };
+    let (access, facts) =
+        match async { Ok::<_, clients::kafka::KafkaError>((kafka.access().await?, kafka.facts().await?)) }.await {
+            Ok(both) => both,
+            Err(error) => {
+                return vec![(
+                    Level::Failure,
+                    format!("{error}. Check bootstrap_servers, and the protocol and credentials under connection."),
+                )];
+            }
+        };
+    let mut found = vec![(Level::Fine, format!("Connected to {}.", count(access.brokers.len(), "broker")))];
+    found.extend(facts.warnings().into_iter().map(|warning| (Level::Warning, warning.to_string())));
+    found.extend(services(config, &kafka).await);
+    if kafka.keeps_rights_elsewhere() {
+        return found;
+    }
+    let mut lacks = |level, operation: Operation, resource: &str| {
+        let principal = config
+            .principal
+            .as_ref()
+            .or(config.connection.username.as_ref())
+            .map_or("NAME", |name| model::names::user_name(name));
+        let remedy =
+            format!("kafka-acls --add --allow-principal 'User:{principal}' --operation {operation:?} {resource}");
+        found.push((level, format!("The portal's principal lacks a right. Give it with: {remedy}")));
+    };
+    for (has, operation) in [(access.may_alter, Operation::Alter), (access.may_alter_configs, Operation::AlterConfigs)]
+    {
+        if !has {
+            lacks(Level::Failure, operation, "--cluster");
+        }
+    }
+    let acls: Vec<Acl> = kafka.acls(None).await.unwrap_or_default().into_iter().collect();
+    // A principal with rights but no ACL is a super user, or not the one that the config names.
+    let has_own = acls.iter().any(|acl| config.is_own(&acl.principal));
+    let holds = |resource, operation| {
+        acls.iter().filter(|acl| config.is_own(&acl.principal) || acl.principal == EVERYONE).map(|acl| &acl.rule).any(
+            |rule| {
+                let implied = operation == Operation::Describe && rule.operation == Operation::Read;
+                (rule.resource, rule.pattern, rule.name.as_str(), rule.permission)
+                    == (resource, Pattern::Literal, "*", Permission::Allow)
+                    && (implied || [operation, Operation::All].contains(&rule.operation))
+            },
+        )
+    };
+    for (resource, operation, essential) in
+        NEEDED.into_iter().filter(|(resource, operation, _)| has_own && !holds(*resource, *operation))
+    {
+        lacks(if essential { Level::Failure } else { Level::Warning }, operation, &format!("--{resource} '*'"));
+    }
+    if !has_own && access.may_alter && facts.authorizer != Some(false) {
+        found.push((Level::Warning, "No ACL names the portal's principal. If it is a super user, give it plain ACLs instead. If it signs in by certificate or OAuth, set `principal`, so that its own ACLs are never adopted.".into()));
+    }
+    if let Err(error) = kafka.scram_users(Some(vec!["topicdesk".into()])).await {
+        found.push((
+            Level::Warning,
+            format!("SCRAM users can't be looked up, so none can be created: {error}. This needs Kafka 3.9 or later."),
+        ));
+    }
+    found
+}
+
+/// The schema registry and the vendor's API, where the cluster has them.
+async fn services(config: &ClusterConfig, kafka: &Kafka) -> Found {
+    let verdict = |asked: Result<(), String>, name: &str, table: &str| match asked {
+        Ok(()) => (Level::Fine, format!("{name} answers.")),
+        Err(why) => (Level::Failure, format!("{why} Check the table {table}.")),
+    };
+    let mut found = Vec::new();
+    if let Ok(Some(registry)) = config.open_registry() {
+        let asked = registry.subjects("topicdesk").await.map(drop).map_err(|error| error.message);
+        found.push(verdict(asked, "The schema registry", "schema_registry"));
+    }
+    if config.access.is_some() {
+        let asked = tokio::try_join!(kafka.accounts(), kafka.acls(None)).map(drop).map_err(|error| error.message);
+        found.push(verdict(asked, "The vendor's API", "access"));
+    }
+    if let Ok(Some(owner)) = kafka.own_principal().await
+        && !config.is_own(&owner)
+    {
+        found.push((Level::Failure, format!("The connection's key belongs to {owner}. Set `principal` to that.")));
+    }
+    found
+}

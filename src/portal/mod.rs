@@ -1,0 +1,159 @@
+//! The use cases, each with its permission check. Pages, the API and the CLI call nothing else.
+
+mod action;
+pub mod adoption;
+mod audit;
+mod clusters;
+pub mod declare;
+mod delivery;
+mod desk;
+pub mod device_login;
+pub mod doctor;
+mod drift;
+mod duties;
+pub mod explain;
+pub mod export;
+pub mod grants;
+mod health;
+pub mod namespaces;
+pub mod notifications;
+pub mod offsets;
+mod outside;
+mod ownership;
+pub mod paging;
+pub mod pipelines;
+pub mod rebuild;
+pub mod report;
+pub mod requests;
+mod rules;
+pub mod schemas;
+pub mod sign_in;
+pub mod statements;
+pub mod teams;
+pub mod tokens;
+pub mod topics;
+pub mod unowned;
+pub mod usage;
+pub mod users;
+
+use std::sync::Arc;
+
+pub use action::{Mode, Outcome, Preview};
+use clients::kafka::Kafka;
+use clients::registry::Registry;
+pub use model::actor::{Actor, Standing};
+use model::audit::Entry;
+pub use model::error::{Error, FieldError, Kind, Problems, Result};
+use sqlx::{Postgres, pool::PoolConnection};
+use store::audit::record_refusal;
+use store::{self, PgPool};
+use tokio::sync::watch;
+
+use crate::auth::{job_token::JobIssuers, oidc::Oidc};
+use crate::config::{ClusterConfig, Config};
+
+/// A configured cluster with its connection.
+#[derive(Clone)]
+pub struct Cluster {
+    config: Arc<ClusterConfig>,
+    pub kafka: Kafka,
+    pub registry: Option<Registry>,
+    /// The other clusters with the same registry, where a topic of the same name has the same subjects.
+    pub registry_peers: Arc<[String]>,
+}
+
+impl std::ops::Deref for Cluster {
+    type Target = ClusterConfig;
+
+    fn deref(&self) -> &ClusterConfig {
+        &self.config
+    }
+}
+
+impl Cluster {
+    fn new(config: &ClusterConfig, all: &[ClusterConfig]) -> anyhow::Result<Self> {
+        let url =
+            |of: &ClusterConfig| Some(of.schema_registry.as_ref()?.url.as_str().trim_end_matches('/').to_string());
+        let peers =
+            all.iter().filter(|other| other.name != config.name && url(other).is_some() && url(other) == url(config));
+        Ok(Self {
+            kafka: config.kafka()?,
+            registry: config.open_registry()?,
+            registry_peers: peers.map(|other| other.name.clone()).collect(),
+            config: Arc::new(config.clone()),
+        })
+    }
+}
+
+/// Everything that a request or a worker needs. Cloning it is cheap.
+#[derive(Clone)]
+pub struct App {
+    pub config: Arc<Config>,
+    pub clusters: Arc<[Cluster]>,
+    pub pool: PgPool,
+    pub oidc: Oidc,
+    job_issuers: JobIssuers,
+    /// Ticks when any replica settles a change. It is a hint, so waiters also poll.
+    pub settled: watch::Sender<()>,
+}
+
+impl App {
+    /// Connects to Postgres and migrates it. Kafka and the identity provider may be down.
+    pub async fn open(config: Config) -> anyhow::Result<Self> {
+        let pool = store::connect(&config.database.url, config.database.max_connections).await?;
+        store::migrate(&pool).await?;
+        let clusters = config
+            .clusters
+            .iter()
+            .map(|cluster| Cluster::new(cluster, &config.clusters))
+            .collect::<anyhow::Result<_>>()?;
+        let teams: Vec<&str> = config.teams.iter().map(|team| team.name.as_str()).collect();
+        store::teams::sync_config(&mut *pool.acquire().await?, &teams).await?;
+        let names: Vec<&str> = config.clusters.iter().map(|cluster| cluster.name.as_str()).collect();
+        store::clusters::ensure(&mut *pool.acquire().await?, &names).await?;
+        let config = Arc::new(config);
+        Ok(Self {
+            oidc: Oidc::new(config.clone())?,
+            job_issuers: JobIssuers::default(),
+            config,
+            clusters,
+            pool,
+            settled: watch::Sender::new(()),
+        })
+    }
+
+    /// Never hold this while asking for another, or while waiting on Kafka.
+    pub async fn db(&self) -> Result<PoolConnection<Postgres>> {
+        Ok(self.pool.acquire().await?)
+    }
+
+    pub fn cluster(&self, name: &str) -> Result<&Cluster> {
+        self.clusters
+            .iter()
+            .find(|cluster| cluster.name == name)
+            .ok_or_else(|| Error::not_found(format!("There is no cluster named {name}.")))
+    }
+
+    pub fn cluster_names(&self) -> Vec<String> {
+        self.clusters.iter().map(|cluster| cluster.name.clone()).collect()
+    }
+
+    /// A topic's page, for lists that span clusters.
+    pub fn topic_path(&self, cluster: &str, topic: &str) -> String {
+        self.cluster(cluster).map(|cluster| cluster.topic_path(topic)).unwrap_or_default()
+    }
+
+    /// Runs a use case that changes something, and audits it if it is refused.
+    pub async fn attempt<T>(&self, actor: &Actor, entry: Entry, change: impl Future<Output = Result<T>>) -> Result<T> {
+        let result = match actor.require_writer() {
+            Ok(()) => Box::pin(change).await,
+            Err(error) => Err(error),
+        };
+        if let Err(error) = &result
+            && matches!(error.kind, Kind::Forbidden | Kind::Conflict | Kind::Invalid)
+        {
+            record_refusal(&mut *self.db().await?, &actor.author, &entry.detail(error.to_string())).await?;
+        }
+        result
+    }
+}

@@ -1,0 +1,144 @@
+//! Where notifications go. Only admins set targets, since the portal will call whatever they name.
+
+use anyhow::anyhow;
+use model::audit::Entry;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use store::Db;
+use store::audit;
+use store::outbox::{self, Audience, Channel, Delivery, Destination, Target};
+use time::OffsetDateTime;
+use url::Url;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::delivery::{mail, webhook};
+use super::{Actor, App, Error, Result};
+
+const MAX_ADDRESS: usize = 2000;
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewTarget {
+    /// A webhook's URL, or an e-mail address.
+    #[schema(value_type = String)]
+    pub address: SecretString,
+    pub audience: Audience,
+    /// Needed for the audience `team`.
+    pub team: Option<String>,
+}
+
+impl App {
+    pub async fn notification_targets(&self, actor: &Actor) -> Result<Vec<Target>> {
+        actor.require_sees_all()?;
+        Ok(outbox::targets(&mut *self.db().await?, None).await?)
+    }
+
+    /// Returns the target and, for a webhook, its signing secret, which is never shown again.
+    pub async fn add_notification_target(
+        &self,
+        actor: &Actor,
+        new: NewTarget,
+    ) -> Result<(Target, Option<SecretString>)> {
+        self.attempt(actor, Entry::new("notification.add", "a target"), async {
+            actor.require_admin()?;
+            let address = new.address.expose_secret().trim();
+            let (channel, label) = self.read_address(address)?;
+            let (audience, team) = (new.audience, new.team);
+            if team.is_some() != (audience == Audience::Team) {
+                return Err(Error::invalid("team", "Name a team when the target is for one team, and only then."));
+            }
+            let target =
+                Target { id: Uuid::now_v7(), channel, label, audience, team, tried_at: None, error: None, waiting: 0 };
+            let signing_secret = (channel == Channel::Webhook).then(|| hex::encode(rand::random::<[u8; 32]>()).into());
+            let destination = Destination { channel, address: address.into(), signing_secret };
+            let mut db = self.pool.begin().await?;
+            if !outbox::add_target(&mut db, &target, &destination).await? {
+                return Err(Error::invalid("team", "There is no team of that name."));
+            }
+            audit::record(&mut db, &actor.author, &entry("notification.add", &target)).await?;
+            db.commit().await?;
+            Ok((target, destination.signing_secret))
+        })
+        .await
+    }
+
+    pub async fn remove_notification_target(&self, actor: &Actor, id: Uuid) -> Result<()> {
+        self.attempt(actor, Entry::new("notification.remove", id), async {
+            actor.require_admin()?;
+            let mut db = self.pool.begin().await?;
+            let target = load(&mut db, id).await?;
+            outbox::remove_target(&mut db, id).await?;
+            audit::record(&mut db, &actor.author, &entry("notification.remove", &target)).await?;
+            Ok(db.commit().await?)
+        })
+        .await
+    }
+
+    /// Sends a test at once, and returns the target with the result.
+    pub async fn test_notification_target(&self, actor: &Actor, id: Uuid) -> Result<Target> {
+        self.attempt(actor, Entry::new("notification.test", id), async {
+            actor.require_admin()?;
+            let target = load(&mut *self.db().await?, id).await?;
+            audit::record(&mut *self.db().await?, &actor.author, &entry("notification.test", &target)).await?;
+            let test = Delivery {
+                id: Uuid::now_v7(),
+                target_id: id,
+                kind: "notification.test".into(),
+                cluster: String::new(),
+                teams: target.team.into_iter().collect(),
+                text: format!("This is a test that {} sent.", actor.author.label),
+                path: "/notifications".into(),
+                attempts: 1,
+                created_at: OffsetDateTime::now_utc(),
+            };
+            self.deliver(&test).await?;
+            load(&mut *self.db().await?, id).await
+        })
+        .await
+    }
+
+    /// Makes one attempt and notes its result on the target. Returns false if it is worth trying again.
+    pub(crate) async fn deliver(&self, delivery: &Delivery) -> Result<bool> {
+        let Some(to) = outbox::destination(&mut *self.db().await?, delivery.target_id).await? else { return Ok(true) };
+        let link = self.config.server.url(&delivery.path);
+        let sent = match (to.channel, &to.signing_secret, &self.config.smtp) {
+            (Channel::Webhook, Some(secret), _) => webhook::post(&to.address, secret, delivery, &link).await,
+            (Channel::Email, _, Some(smtp)) => mail::send(smtp, to.address.expose_secret(), delivery, &link).await,
+            _ => Err(anyhow!(NO_SMTP)),
+        };
+        let error: Option<String> =
+            sent.err().map(|e| e.to_string().chars().filter(|c| !c.is_control()).take(300).collect());
+        outbox::note_attempt(&mut *self.db().await?, delivery.target_id, error.as_deref()).await?;
+        Ok(error.is_none())
+    }
+
+    /// The channel, and the part of the address that may be shown. No message repeats the address.
+    fn read_address(&self, address: &str) -> Result<(Channel, String)> {
+        let refuse = |why: &str| Err(Error::invalid("address", why));
+        if address.len() > MAX_ADDRESS || address.contains(char::is_control) {
+            return refuse("An address is one line of at most 2,000 characters.");
+        }
+        match Url::parse(address) {
+            Ok(url) if ["http", "https"].contains(&url.scheme()) => {
+                Ok((Channel::Webhook, url[url::Position::BeforeHost..url::Position::AfterPort].into()))
+            }
+            _ if !mail::is_address(address) => {
+                refuse("Enter a URL that starts with https:// or http://, or an e-mail address.")
+            }
+            _ if self.config.smtp.is_none() => refuse(NO_SMTP),
+            _ => Ok((Channel::Email, address.into())),
+        }
+    }
+}
+
+const NO_SMTP: &str = "E-mail needs an [smtp] table in the portal's config file.";
+
+async fn load(db: &mut Db, id: Uuid) -> Result<Target> {
+    outbox::targets(db, Some(id)).await?.pop().ok_or_else(|| Error::not_found("There is no such notification target."))
+}
+
+fn entry(action: &'static str, target: &Target) -> Entry {
+    let audience = target.team.clone().unwrap_or_else(|| target.audience.to_string());
+    Entry::new(action, &target.label).team(target.team.as_deref()).detail(format!("{} for {audience}", target.channel))
+}

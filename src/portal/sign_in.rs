@@ -1,0 +1,174 @@
+//! Signing in and out, and the standing of whoever is signed in.
+
+use model::audit::{Author, Entry};
+use serde::Deserialize;
+use store::audit;
+use store::people::{self, Person};
+use store::sessions::{self, Attempt, Flash, SessionRow};
+use store::{Db, teams, tokens};
+use url::Url;
+use uuid::Uuid;
+
+use super::{Actor, App, Error, Kind, Result, Standing};
+use crate::auth::{claims, secret};
+
+/// A signed-in browser.
+#[derive(Clone)]
+pub struct Session {
+    pub row: SessionRow,
+    pub person: Person,
+    pub actor: Actor,
+}
+
+/// What the provider sends the browser back with.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Callback {
+    pub state: String,
+    pub code: String,
+    pub error: Option<String>,
+    pub error_description: Option<String>,
+}
+
+pub struct SignedIn {
+    pub session_secret: String,
+    pub return_to: String,
+}
+
+impl App {
+    /// Returns where to send the browser that holds the secret `browser`.
+    pub async fn begin_sign_in(&self, browser: &str, return_to: &str) -> Result<Url> {
+        let challenge = self.oidc.begin().await.map_err(|error| {
+            tracing::error!(error = format!("{error:#}"), "the sign-in provider can't be used");
+            let contact = &self.config.server.contact;
+            Error::new(Kind::Unavailable, format!("Sign-in is unavailable: {error}. Try again, or ask {contact}."))
+        })?;
+        let attempt = Attempt { nonce: challenge.nonce, verifier: challenge.verifier, return_to: return_to.into() };
+        let (state, browser) = (secret::hash(&challenge.state), secret::hash(browser));
+        sessions::begin_attempt(&mut *self.db().await?, &state, &browser, &attempt).await?;
+        Ok(challenge.url)
+    }
+
+    /// Starts a new session, in place of the one that the browser had.
+    pub async fn finish_sign_in(&self, browser: &str, callback: &Callback, old: Option<&Session>) -> Result<SignedIn> {
+        let refused = |why: String| Error::new(Kind::Unauthenticated, format!("You were not signed in: {why}."));
+        let (state, browser) = (secret::hash(&callback.state), secret::hash(browser));
+        let attempt = sessions::take_attempt(&mut *self.db().await?, &state, &browser).await?;
+        let attempt = attempt
+            .ok_or_else(|| refused("this sign-in is too old, was used already, or began in another browser".into()))?;
+        if let Some(code) = &callback.error {
+            let why: String = callback.error_description.as_ref().unwrap_or(code).chars().take(300).collect();
+            return Err(refused(format!("the provider says “{why}”")));
+        }
+        let identity = self.oidc.finish(&callback.code, &attempt.nonce, &attempt.verifier).await.map_err(|error| {
+            tracing::warn!(error = format!("{error:#}"), "a sign-in was refused");
+            refused(error.to_string())
+        })?;
+
+        let mut tx = self.pool.begin().await?;
+        let person = people::upsert(&mut tx, &self.config.oidc.issuer, &identity).await?;
+        if let Some(old) = old {
+            sessions::end(&mut tx, &old.row.id_hash).await?;
+        }
+        let session_secret = secret::random();
+        let row = SessionRow {
+            id_hash: secret::hash(&session_secret),
+            person_id: person.id,
+            csrf: secret::random(),
+            id_token: identity.id_token,
+            flash: None,
+        };
+        sessions::create(&mut tx, &row, self.config.server.session_max).await?;
+        audit::record(&mut tx, &author(&person), &Entry::new("session.start", &person.name)).await?;
+        tx.commit().await?;
+        Ok(SignedIn { session_secret, return_to: attempt.return_to })
+    }
+
+    pub async fn session(&self, session_secret: &str) -> Result<Option<Session>> {
+        let (server, mut db) = (&self.config.server, self.db().await?);
+        let id = secret::hash(session_secret);
+        let Some(row) = sessions::touch(&mut db, &id, server.session_idle, server.session_max).await? else {
+            return Ok(None);
+        };
+        let Some(person) = self.person(&mut db, row.person_id).await? else { return Ok(None) };
+        let actor = self.person_actor(&mut db, &person).await?;
+        Ok(Some(Session { row, person, actor }))
+    }
+
+    pub async fn set_flash(&self, session: &Session, flash: Option<&Flash>) -> Result<()> {
+        Ok(sessions::set_flash(&mut *self.db().await?, &session.row.id_hash, flash).await?)
+    }
+
+    /// Ends this session or all of the person's, and returns where to end the provider's.
+    pub async fn sign_out(&self, session: &Session, everywhere: bool) -> Result<Option<String>> {
+        let mut tx = self.pool.begin().await?;
+        if everywhere {
+            sessions::end_all(&mut tx, session.person.id).await?;
+            tokens::expire_logins(&mut tx, session.person.id).await?;
+        } else {
+            sessions::end(&mut tx, &session.row.id_hash).await?;
+        }
+        let action = if everywhere { "session.end_all" } else { "session.end" };
+        audit::record(&mut tx, &session.actor.author, &Entry::new(action, &session.person.name)).await?;
+        tx.commit().await?;
+        Ok(self.oidc.logout_url(&session.row.id_token).await)
+    }
+
+    /// Signs someone else out, so that their next visit asks the provider about them again.
+    pub async fn end_sessions(&self, actor: &Actor, person: Uuid) -> Result<Person> {
+        self.attempt(actor, Entry::new("session.end_all", person), async {
+            actor.require_admin()?;
+            let mut tx = self.pool.begin().await?;
+            let person = self.person(&mut tx, person).await?.ok_or_else(|| Error::not_found("Nobody has that id."))?;
+            sessions::end_all(&mut tx, person.id).await?;
+            tokens::expire_logins(&mut tx, person.id).await?;
+            audit::record(&mut tx, &actor.author, &Entry::new("session.end_all", &person.name)).await?;
+            tx.commit().await?;
+            Ok(person)
+        })
+        .await
+    }
+
+    /// Today's standing of someone who asked for something earlier. A dead token has none.
+    pub async fn actor_of(
+        &self,
+        db: &mut Db,
+        person_id: Option<Uuid>,
+        token_id: Option<Uuid>,
+    ) -> Result<Option<Actor>> {
+        if let Some(id) = token_id {
+            let Some(token) = tokens::get(db, id).await? else { return Ok(None) };
+            return self.actor_for(db, token).await;
+        }
+        let Some(id) = person_id else { return Ok(None) };
+        let Some(person) = self.person(db, id).await? else { return Ok(None) };
+        Ok(Some(self.person_actor(db, &person).await?))
+    }
+
+    /// People from an earlier provider are strangers: their subjects and groups meant other things.
+    pub(super) async fn person(&self, db: &mut Db, id: Uuid) -> Result<Option<Person>> {
+        Ok(people::get(db, id).await?.filter(|person| person.issuer == self.config.oidc.issuer))
+    }
+
+    pub(super) async fn person_actor(&self, db: &mut Db, person: &Person) -> Result<Actor> {
+        let (oidc, configured) = (&self.config.oidc, &self.config.teams);
+        let claimed = claims::teams(oidc, configured, &person.groups);
+        let seats = teams::seats(db, person.id, &Vec::from_iter(claimed.keys().map(String::as_str))).await?;
+        let teams = seats.into_iter().map(|seat| {
+            let has_owners = seat.has_named_owner || claims::names_owners(oidc, configured, &seat.team);
+            let owner = !has_owners || seat.owner == Some(true) || claimed.get(&seat.team) == Some(&true);
+            (seat.team, if owner { Standing::Owner } else { Standing::Member })
+        });
+        Ok(Actor {
+            author: author(person),
+            admin: person.groups.has_any(&oidc.admin_groups) || oidc.admin_subjects.contains(&person.subject),
+            auditor: person.groups.has_any(&oidc.auditor_groups),
+            read_only: false,
+            teams: teams.collect(),
+        })
+    }
+}
+
+fn author(person: &Person) -> Author {
+    Author { label: person.name.clone(), person_id: Some(person.id), ..Author::default() }
+}

@@ -1,0 +1,133 @@
+//! Admitting and suspending teams, and naming their members.
+
+use std::collections::BTreeMap;
+
+use model::audit::Entry;
+use model::names;
+use serde_json::json;
+use store::audit;
+use store::people::{self, Person};
+use store::teams::{self, Team};
+use uuid::Uuid;
+
+use super::{Actor, App, Error, Result};
+use crate::auth::claims;
+
+pub struct Member {
+    pub person: Person,
+    pub owner: bool,
+    /// By the provider's groups, as of the person's last sign-in.
+    pub claimed: bool,
+    /// By an admin.
+    pub added: bool,
+}
+
+fn no_such_team(name: &str) -> Error {
+    Error::not_found(format!("There is no team named {name}."))
+}
+
+impl App {
+    pub async fn teams(&self, actor: &Actor) -> Result<Vec<Team>> {
+        actor.require_reader()?;
+        Ok(teams::all(&mut *self.db().await?).await?)
+    }
+
+    /// Suspended ones too.
+    pub async fn team_names(&self, actor: &Actor) -> Result<Vec<String>> {
+        actor.require_reader()?;
+        Ok(teams::names(&mut *self.db().await?).await?)
+    }
+
+    pub async fn team(&self, actor: &Actor, name: &str) -> Result<Team> {
+        actor.require_reader()?;
+        teams::get(&mut *self.db().await?, name).await?.ok_or_else(|| no_such_team(name))
+    }
+
+    /// The teams for which the actor may do what needs this standing.
+    pub async fn teams_to_act_for(&self, actor: &Actor, standing: super::Standing) -> Result<Vec<String>> {
+        let admitted = teams::admitted(&mut *self.db().await?).await?;
+        Ok(admitted.into_iter().filter(|team| actor.may(standing, team.as_str())).collect())
+    }
+
+    /// The members who have signed in at least once.
+    pub async fn members(&self, actor: &Actor, team: &str) -> Result<Vec<Member>> {
+        actor.require_reader()?;
+        let (oidc, configured, mut db) = (&self.config.oidc, &self.config.teams, self.db().await?);
+        let added = BTreeMap::from_iter(teams::added_members(&mut db, team).await?);
+        let has_owners = claims::names_owners(oidc, configured, team) || added.values().any(|owner| *owner);
+        let members = people::all(&mut db, &oidc.issuer).await?.into_iter().filter_map(|person| {
+            let claimed = claims::teams(oidc, configured, &person.groups).get(team).copied();
+            let added = added.get(&person.id).copied();
+            let named = claimed.max(added)?;
+            Some(Member { person, owner: named || !has_owners, claimed: claimed.is_some(), added: added.is_some() })
+        });
+        Ok(members.collect())
+    }
+
+    pub async fn people(&self, actor: &Actor) -> Result<Vec<Person>> {
+        actor.require_sees_all()?;
+        Ok(people::all(&mut *self.db().await?, &self.config.oidc.issuer).await?)
+    }
+
+    pub async fn admit_team(&self, actor: &Actor, name: &str) -> Result<()> {
+        self.set_admission(actor, Entry::new("team.admit", name), true).await
+    }
+
+    /// Its people and tokens stop acting for it. Its topics, users and ACLs stay as they are.
+    pub async fn suspend_team(&self, actor: &Actor, name: &str) -> Result<()> {
+        self.set_admission(actor, Entry::new("team.suspend", name), false).await
+    }
+
+    async fn set_admission(&self, actor: &Actor, entry: Entry, admitted: bool) -> Result<()> {
+        let name = entry.object.as_str();
+        let entry = entry.clone().team(name);
+        self.attempt(actor, entry.clone(), async {
+            actor.require_admin()?;
+            names::check_label(name).map_err(|why| Error::invalid("name", why))?;
+            let mut tx = self.pool.begin().await?;
+            match teams::get(&mut tx, name).await? {
+                None if !admitted => return Err(no_such_team(name)),
+                Some(team) if team.admitted == admitted => return Ok(()),
+                Some(team) if team.in_config => {
+                    return Err(Error::conflict(format!("The config file admits {name}. Remove it there.")));
+                }
+                _ => teams::set_admitted(&mut tx, name, admitted).await?,
+            }
+            let entry = entry.before(json!({ "admitted": !admitted })).after(json!({ "admitted": admitted }));
+            audit::record(&mut tx, &actor.author, &entry).await?;
+            Ok(tx.commit().await?)
+        })
+        .await
+    }
+
+    pub async fn add_member(&self, actor: &Actor, team: &str, person: Uuid, owner: bool) -> Result<Person> {
+        self.attempt(actor, Entry::new("team.add_member", person).team(team), async {
+            actor.require_admin()?;
+            let mut tx = self.pool.begin().await?;
+            teams::get(&mut tx, team).await?.ok_or_else(|| no_such_team(team))?;
+            let person = self.person(&mut tx, person).await?;
+            let person = person.ok_or_else(|| Error::invalid("person", "Choose someone who has signed in."))?;
+            teams::set_member(&mut tx, team, person.id, owner).await?;
+            let after = json!({ "subject": person.subject, "role": if owner { "owner" } else { "member" } });
+            let entry = Entry::new("team.add_member", &person.name).team(team).after(after);
+            audit::record(&mut tx, &actor.author, &entry).await?;
+            tx.commit().await?;
+            Ok(person)
+        })
+        .await
+    }
+
+    pub async fn remove_member(&self, actor: &Actor, team: &str, person: Uuid) -> Result<Person> {
+        self.attempt(actor, Entry::new("team.remove_member", person).team(team), async {
+            actor.require_admin()?;
+            let mut tx = self.pool.begin().await?;
+            let removed = teams::remove_member(&mut tx, team, person).await?;
+            let person = people::get(&mut tx, person).await?.filter(|_| removed);
+            let person = person.ok_or_else(|| Error::not_found(format!("No admin added that person to {team}.")))?;
+            audit::record(&mut tx, &actor.author, &Entry::new("team.remove_member", &person.name).team(team)).await?;
+            tx.commit().await?;
+            Ok(person)
+        })
+        .await
+    }
+}

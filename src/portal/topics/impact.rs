@@ -1,0 +1,83 @@
+//! Who would notice a change to a topic.
+
+use std::collections::BTreeMap;
+
+use model::activity::Activity;
+use model::record::Grant;
+use model::units::{rough_duration, thousands};
+use serde::Serialize;
+use store::clusters;
+use time::OffsetDateTime;
+use utoipa::ToSchema;
+
+use super::TopicView;
+use crate::portal::outside::PATIENCE;
+use crate::portal::{Actor, App, Cluster, Result};
+
+#[derive(Debug, Clone, Default, Serialize, ToSchema)]
+pub struct Impact {
+    pub grants: Vec<Grant>,
+    /// Absent if the cluster has never said.
+    pub activity: Option<Activity>,
+    /// When the activity was read. It is just now unless the cluster didn't answer.
+    #[serde(with = "time::serde::rfc3339::option")]
+    pub as_of: Option<OffsetDateTime>,
+}
+
+impl Impact {
+    pub fn in_words(&self, with_grants: bool) -> Vec<String> {
+        let holder = |grant: &Grant| {
+            format!("{} ({}) is {}", grant.user, grant.team.as_deref().unwrap_or("no team"), grant.spec.summary())
+        };
+        let mut words: Vec<String> = self.grants.iter().filter(|_| with_grants).map(holder).collect();
+        let Some(activity) = &self.activity else { return [words, vec!["who uses it is not known".into()]].concat() };
+        words.extend(
+            activity
+                .groups
+                .iter()
+                .filter(|group| group.is_live())
+                .map(|group| format!("the group {} is reading it now", group.name)),
+        );
+        words.push(match activity.last_write {
+            Some(at) => {
+                let age = rough_duration((OffsetDateTime::now_utc() - at).whole_milliseconds().max(0) as i64);
+                format!("messages: {}, the last one written {age} ago", thousands(activity.messages))
+            }
+            None => format!("messages: {}", thousands(activity.messages)),
+        });
+        words
+    }
+}
+
+impl App {
+    pub async fn impact(&self, actor: &Actor, cluster: &str, name: &str) -> Result<Impact> {
+        self.topic(actor, cluster, name).await?;
+        Ok(self.impacts(self.cluster(cluster)?, &[name.into()]).await?.remove(name).unwrap_or_default())
+    }
+
+    /// Asks the cluster, since the point is to know who is there now.
+    pub(in crate::portal) async fn impacts(
+        &self,
+        cluster: &Cluster,
+        names: &[String],
+    ) -> Result<BTreeMap<String, Impact>> {
+        let views = self.views_named(&cluster.name, names).await?;
+        let on_broker = views.iter().filter(|view| view.topic.live.is_some());
+        let counts: BTreeMap<String, i32> =
+            on_broker.map(|view| (view.topic.name.clone(), view.topic.partitions().len() as i32)).collect();
+        let mut fresh = BTreeMap::new();
+        if let Some(kafka) = self.reachable(cluster).await?.filter(|_| !counts.is_empty())
+            && let Ok(Ok(scan)) = tokio::time::timeout(PATIENCE * 2, kafka.activity(&counts)).await
+        {
+            fresh = scan.topics;
+        }
+        let scanned_at = clusters::state(&mut *self.db().await?, &cluster.name).await?.activity_at;
+        let impact = |TopicView { topic, grants, .. }| match fresh.remove(&topic.name) {
+            Some(activity) => {
+                (topic.name, Impact { grants, activity: Some(activity), as_of: Some(OffsetDateTime::now_utc()) })
+            }
+            None => (topic.name, Impact { grants, activity: topic.activity, as_of: scanned_at }),
+        };
+        Ok(views.into_iter().map(impact).collect())
+    }
+}
