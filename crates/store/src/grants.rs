@@ -8,7 +8,6 @@ use model::record::{Grant, GrantStatus};
 use serde::Serialize;
 use sqlx::types::Json;
 use time::OffsetDateTime;
-use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::sources::{self, source_sql};

@@ -4,7 +4,6 @@ use model::ownership::Name;
 use model::quota::Limits;
 use model::record::Reservation;
 use sqlx::types::Json;
-use utoipa::ToSchema;
 
 use super::{Db, Result};
 

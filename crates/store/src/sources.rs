@@ -1,7 +1,6 @@
 //! Named sets of files, and the mark on what each one manages.
 
 use model::declaration::Source;
-use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{Db, Result};

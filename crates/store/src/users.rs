@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::quota::Quota;
 use model::record::{KafkaUser, Password};
 use sqlx::types::Json;
-use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::sources::source_sql;
