@@ -23,7 +23,7 @@ fn portal() -> Actor {
 fn is_harmless(finding: &Drift, defaults: &Configs) -> bool {
     match finding {
         Drift::Config { key, expected, actual } => {
-            !ConfigChange { key: key.clone(), from: actual.clone(), to: expected.clone() }.discards_data(defaults)
+            ConfigChange { key: key.clone(), from: actual.clone(), to: expected.clone() }.harms(defaults).is_empty()
         }
         Drift::ForeignAcl { .. } => false,
         other => other.beyond_repair().is_none(),

@@ -23,6 +23,7 @@ mod git_pages;
 mod gitops;
 mod governance_pages;
 mod grants;
+mod harm;
 mod hosted;
 mod julie_files;
 mod julie_runs;

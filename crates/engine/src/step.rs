@@ -1,6 +1,7 @@
 //! One step of a plan, and how it reads to a person.
 
 use model::acl::Acl;
+use model::harm::{self, Harm, HarmKind};
 use model::topic::TopicSpec;
 use model::{configs, count, word_enum};
 use serde::{Deserialize, Serialize};
@@ -115,7 +116,7 @@ impl Step {
     /// Whether the step lets Kafka discard messages that it would have kept.
     pub fn discards_data(&self, defaults: &configs::Configs) -> bool {
         let Self::AlterConfigs { changes, .. } = self else { return false };
-        changes.iter().any(|change| change.discards_data(defaults))
+        changes.iter().flat_map(|change| change.harms(defaults)).any(|harm| harm.kind == HarmKind::Discards)
     }
 
     pub fn lines(&self) -> Vec<Line> {
@@ -140,13 +141,12 @@ impl Step {
 }
 
 impl ConfigChange {
-    /// Where a default is unknown, a change to what Kafka keeps is taken to discard.
-    pub fn discards_data(&self, defaults: &configs::Configs) -> bool {
-        let default = defaults.get(&self.key);
-        match (self.from.as_ref().or(default), self.to.as_ref().or(default)) {
-            (Some(from), Some(to)) => configs::discards_more(&self.key, from, to),
-            _ => [configs::RETENTION, configs::SIZE_LIMIT, configs::CLEANUP].contains(&self.key.as_str()),
-        }
+    /// The topic's other settings aren't known here, so they are taken to be the worst.
+    pub fn harms(&self, defaults: &configs::Configs) -> Vec<Harm> {
+        let side = |value: &Option<String>| {
+            value.as_ref().or(defaults.get(&self.key)).map(|v| (self.key.clone(), v.clone())).into_iter().collect()
+        };
+        harm::of_change(&side(&self.from), &side(&self.to), &[&self.key])
     }
 
     fn line(&self) -> Line {

@@ -125,7 +125,7 @@ pub fn normalise(key: &str, value: &str) -> Result<String, String> {
     }
 }
 
-fn list(value: &str) -> BTreeSet<&str> {
+pub(crate) fn list(value: &str) -> BTreeSet<&str> {
     value.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()
 }
 
@@ -163,16 +163,6 @@ pub fn show(key: &str, value: &str) -> String {
     }
 }
 
-/// Whether going from one effective value to another lets Kafka discard more data.
-pub fn discards_more(key: &str, from: &str, to: &str) -> bool {
-    let limit = |value: &str| value.parse::<i64>().ok().filter(|n| *n >= 0).map_or(i128::MAX, i128::from);
-    match key {
-        RETENTION | SIZE_LIMIT => limit(to) < limit(from),
-        CLEANUP => !list(to).is_subset(&list(from)),
-        _ => false,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -203,15 +193,5 @@ mod tests {
         ] {
             assert!(normalise(key, bad).is_err(), "{key}={bad}");
         }
-    }
-
-    #[test]
-    fn knows_which_changes_discard_data() {
-        assert!(discards_more(RETENTION, "-1", "9223372036854775807"));
-        assert!(discards_more(SIZE_LIMIT, "100", "99"));
-        assert!(discards_more(CLEANUP, "compact", "compact,delete"));
-        assert!(discards_more(CLEANUP, "delete", "compact"));
-        assert!(!discards_more(RETENTION, "5", "-1"));
-        assert!(!discards_more(CLEANUP, "compact,delete", "compact"));
     }
 }

@@ -12,6 +12,7 @@ pub mod configs;
 pub mod declaration;
 pub mod error;
 pub mod grant;
+pub mod harm;
 pub mod identity;
 mod input;
 pub mod month;
