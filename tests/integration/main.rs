@@ -49,5 +49,6 @@ mod secrets;
 mod sign_in;
 mod stack;
 mod topics;
+mod undeclared;
 mod usage;
 mod why;

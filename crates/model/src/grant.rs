@@ -1,8 +1,8 @@
 //! Every kind of grant, and the rules that each one needs on the broker.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::ToSchema;
 
 use super::acl::Operation::{Create, Delete, Describe, DescribeConfigs, Read, Write};
@@ -49,7 +49,26 @@ pub enum GrantSpec {
     /// An explicit DENY of reading and writing one topic.
     Deny { topic: String },
     /// Any ACLs at all. For admins, and for adopted ACLs that fit no other kind.
-    Custom { rules: Vec<Rule> },
+    Custom {
+        #[serde(deserialize_with = "exact_rules")]
+        rules: Vec<Rule>,
+    },
+}
+
+/// A misspelt `host` would open a rule to every host. [`Rule`] itself must stay open, as it is also part of an ACL.
+fn exact_rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Rule>, D::Error> {
+    #[derive(Deserialize)]
+    struct Given {
+        #[serde(flatten)]
+        rule: Rule,
+        #[serde(flatten)]
+        unknown: BTreeMap<String, de::IgnoredAny>,
+    }
+    let exact = |given: Given| match given.unknown.keys().next() {
+        Some(field) => Err(de::Error::custom(format!("unknown field `{field}` in a rule"))),
+        None => Ok(given.rule),
+    };
+    Vec::deserialize(deserializer)?.into_iter().map(exact).collect()
 }
 
 /// A source connector `writes` topics, and a sink `reads` them.

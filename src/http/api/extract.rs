@@ -25,25 +25,30 @@ impl FromRequestParts<App> for Caller {
     }
 }
 
+/// The whole body, without a byte-order mark.
+pub async fn bytes(request: Request) -> Result<Bytes> {
+    let bytes = Bytes::from_request(request, &()).await.map_err(|rejection| match rejection.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => {
+            Error::new(Kind::TooLarge, "The body is larger than the limit: 1 MiB, or 16 MiB for a declaration.")
+        }
+        _ => Error::invalid("body", "The body didn't arrive whole."),
+    })?;
+    Ok(bytes.slice_ref(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)))
+}
+
 /// A JSON body, whatever its `Content-Type` says.
 pub struct Body<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
     type Rejection = Failure;
 
-    async fn from_request(request: Request, app: &App) -> Result<Self> {
-        let bytes = Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => {
-                Error::new(Kind::TooLarge, "The body is larger than the limit: 1 MiB, or 16 MiB for a declaration.")
-            }
-            _ => Error::invalid("body", "The body didn't arrive whole."),
-        })?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    async fn from_request(request: Request, _: &App) -> Result<Self> {
+        let json = bytes(request).await?;
         // serde would also fill a struct from a list, by position.
         if !json.trim_ascii_start().starts_with(b"{") {
             return Err(Error::invalid("body", "Send a JSON object.").into());
         }
-        let mut reader = serde_json::Deserializer::from_slice(json);
+        let mut reader = serde_json::Deserializer::from_slice(&json);
         let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
             let (path, message) = (error.path().to_string(), error.inner().to_string());
             let missing = message.strip_prefix("missing field `").and_then(|rest| Some(rest.split_once('`')?.0));

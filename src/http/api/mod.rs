@@ -3,7 +3,7 @@
 mod adoption;
 mod clusters;
 mod declare;
-mod extract;
+pub(super) mod extract;
 mod grants;
 mod login;
 mod namespaces;
@@ -18,12 +18,17 @@ mod topics;
 mod usage;
 mod users;
 
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::http::header::CONTENT_TYPE;
 use axum::routing::{any, get};
-use axum::{Json, Router, middleware};
+use axum::{Router, middleware};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
 
+use crate::http::middleware::{rate_limit, undeclared};
 use crate::portal::{App, Error};
 
 pub const BASE: &str = "/api/v1";
@@ -73,14 +78,17 @@ pub fn document() -> utoipa::openapi::OpenApi {
     routes().1
 }
 
-pub fn router() -> Router<App> {
-    let (router, _) = routes();
+pub fn router(app: App) -> Router<App> {
+    let (router, document) = routes();
+    let operations = Arc::new(undeclared::Operations::of(&serde_json::json!(document)));
+    let json = Bytes::from(document.to_json().expect("the document is plain data"));
     let unknown = || async {
         problem::Failure::from(Error::not_found("There is no such route. /api/v1/openapi.json lists them all."))
     };
     router
-        .route("/api/v1/openapi.json", get(|| async { Json(routes().1) }))
+        .route_layer(middleware::from_fn_with_state((app, operations), undeclared::refuse))
+        .route("/api/v1/openapi.json", get(([(CONTENT_TYPE, "application/json")], json)))
         .route("/api/{*rest}", any(unknown))
-        .layer(middleware::from_fn(crate::http::middleware::rate_limit::refuse))
+        .layer(middleware::from_fn(rate_limit::refuse))
         .layer(middleware::from_fn(problem::render))
 }

@@ -5,6 +5,7 @@ pub mod failure;
 pub mod headers;
 pub mod observe;
 pub mod rate_limit;
+pub mod undeclared;
 
 pub use observe::RequestId;
 
