@@ -21,11 +21,24 @@ pub struct ActivityScan {
     pub consumed: BTreeMap<String, BTreeMap<String, i64>>,
 }
 
+fn by_partition(answers: Vec<Result<Offset>>) -> Offsets {
+    answers.into_iter().flatten().map(|offset| ((offset.topic.clone(), offset.partition), offset)).collect()
+}
+
+/// Topics that are all denied or gone say nothing about the others.
+fn is_outage<T>(answers: &[Result<T>]) -> bool {
+    answers.iter().all(Result::is_err)
+        && answers.iter().any(|answer| answer.as_ref().is_err_and(KafkaError::is_transient))
+}
+
 impl Kafka {
     /// The offsets of those partitions that answer.
     pub async fn offsets(&self, partitions: &[(String, i32)], query: OffsetQuery) -> Offsets {
-        let answers = self.batched(batches(partitions), move |admin, batch| admin.list_offsets(batch, query)).await;
-        answers.into_iter().flatten().map(|offset| ((offset.topic.clone(), offset.partition), offset)).collect()
+        by_partition(self.offset_answers(partitions, query).await)
+    }
+
+    async fn offset_answers(&self, partitions: &[(String, i32)], query: OffsetQuery) -> Vec<Result<Offset>> {
+        self.batched(batches(partitions), move |admin, batch| admin.list_offsets(batch, query)).await
     }
 
     pub async fn groups(&self) -> Result<Vec<Group>> {
@@ -63,11 +76,15 @@ impl Kafka {
         Ok(all)
     }
 
-    /// What the logs hold, for the topics whose partitions all answer. `None` if no partition does.
+    /// What the logs hold, for the topics whose partitions all answer. `None` in an outage.
     async fn logs<'a>(&self, topics: &[(&'a String, &i32)]) -> Option<Vec<(&'a str, Activity, Spans)>> {
         let partitions: Vec<(String, i32)> =
             topics.iter().flat_map(|(name, n)| (0..**n).map(|p| ((*name).clone(), p))).collect();
-        let ends = self.offsets(&partitions, OffsetQuery::Latest).await;
+        let answers = self.offset_answers(&partitions, OffsetQuery::Latest).await;
+        if is_outage(&answers) {
+            return None;
+        }
+        let ends = by_partition(answers);
         let written: Vec<_> = ends.iter().filter(|(_, end)| end.offset > 0).map(|(at, _)| at.clone()).collect();
         let starts = self.offsets(&written, OffsetQuery::Earliest).await;
         let newest = self.offsets(&written, OffsetQuery::Newest).await;
@@ -87,7 +104,7 @@ impl Kafka {
             }
             Some((name.as_str(), activity, spans))
         };
-        (!ends.is_empty()).then(|| topics.iter().filter_map(measure).collect())
+        Some(topics.iter().filter_map(measure).collect())
     }
 
     /// The activity of topics, each given with its number of partitions.
@@ -126,5 +143,20 @@ impl Kafka {
         }
         scan.topics.values_mut().for_each(|activity| activity.groups.sort_by(|a, b| a.name.cmp(&b.name)));
         Ok(scan)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kafka::error::TOPIC_DENIED;
+
+    #[test]
+    fn only_silence_is_an_outage() {
+        let (denied, silent) = (Err(KafkaError::new(TOPIC_DENIED, "")), Err(KafkaError::unanswered("")));
+        assert!(is_outage(&[denied.clone(), silent.clone()]));
+        assert!(!is_outage(&[Ok(()), silent]));
+        assert!(!is_outage(&[denied]));
+        assert!(!is_outage::<()>(&[]));
     }
 }
