@@ -25,8 +25,8 @@ impl Services {
         let bootstrap =
             properties.get("bootstrap.servers").context("give --brokers, or the property bootstrap.servers")?;
         Ok(Self {
-            kafka: clients::java::Settings(&properties).kafka(bootstrap)?,
-            registry: clients::java::Settings(&properties).registry()?,
+            kafka: clients::java::Settings(properties).kafka(bootstrap)?,
+            registry: clients::java::Settings(properties).registry()?,
             connect,
         })
     }
