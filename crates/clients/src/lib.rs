@@ -1,4 +1,6 @@
-//! Kafka, and the services beside it. Nothing here decides anything, or knows the database.
+//! Kafka, and the services beside it.
+//!
+//! It never decides whether a change is allowed, and never touches the database.
 
 pub mod connect;
 pub mod hosted;

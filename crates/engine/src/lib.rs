@@ -1,4 +1,6 @@
 //! The one planner: a pure function from desired and actual state to steps.
+//!
+//! It never does I/O or reads a clock.
 
 pub mod drift;
 pub mod report;

@@ -1,4 +1,6 @@
-//! Pure values and rules: names, configs, ACLs and grants. Nothing here does I/O.
+//! Pure values and rules: names, configs, ACLs and grants.
+//!
+//! It never does I/O, and depends on no other crate of the workspace.
 
 pub mod acl;
 pub mod activity;

@@ -1,4 +1,6 @@
 //! All SQL. Each function takes a connection, so that its caller chooses the transaction.
+//!
+//! It never talks to anything but Postgres, and never decides whether a change is allowed.
 
 pub mod access;
 pub mod acls;
