@@ -2,6 +2,7 @@
 
 mod code;
 pub mod credentials;
+pub mod disk;
 mod doctor;
 mod gitops;
 mod julie;

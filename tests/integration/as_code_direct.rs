@@ -8,6 +8,7 @@ use formats::java::Properties;
 use model::acl::{Operation, Pattern, Resource, Rule};
 use openssl::pkcs12::Pkcs12;
 use openssl::symm::Cipher;
+use topicdesk::cli::disk::Disk;
 use topicdesk::direct::{Direct, Run};
 
 use crate::support::scratch::portal_acls;
@@ -113,8 +114,9 @@ async fn a_topic_that_was_made_anew_since_the_plan_is_not_deleted() {
     let (names, cluster, cli) = setting().await;
     let topic = names.name("old");
     cluster.create_topic(&topic).await;
-    let connection =
-        clients::java::Settings(&Properties::read(&cli.path("client.properties")).unwrap()).connection().unwrap();
+    let connection = clients::java::Settings(&Properties::read(&Disk, &cli.path("client.properties")).unwrap())
+        .connection()
+        .unwrap();
     let direct = Direct { kafka: clients::kafka::Kafka::new(&cluster.bootstrap, connection), registry: None };
     let declaration = json!({"topics": {names.name("new"): {}}, "scope": {"prefixes": [names.name("")]}});
     let run = Run { declaration: serde_json::from_value(declaration).unwrap(), prune: true, ..Run::default() };

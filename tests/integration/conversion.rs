@@ -1,6 +1,7 @@
 //! The files of kafka-gitops and JulieOps in `plan`, `apply` and `convert`.
 
 use std::collections::BTreeSet;
+use topicdesk::cli::disk::Disk;
 
 use crate::julie_runs::actions;
 use crate::support::{Cli, Cluster, Portal, Value, stack};
@@ -92,9 +93,10 @@ async fn each_valid_descriptor_converts_to_the_same_topics_and_acls() {
         if name.contains("conn") || name == "dir_with_subdir" {
             // A dry run of these would ask a Connect server, or read the schemas as descriptors.
             let path = entry.path();
-            let read = formats::julie::files_at(&path, false).unwrap();
+            let read = formats::julie::files_at(&Disk, &path, false).unwrap();
             let settings = formats::julie::Settings::new(Default::default(), None).unwrap();
-            let topology = formats::julie::read(&read, formats::julie::base_of(&path), &settings).unwrap();
+            let topology =
+                formats::julie::read(&Disk, &read, formats::julie::base_of(&Disk, &path), &settings).unwrap();
             topics.extend(topology.topics.into_keys());
             acls.extend(topology.acls.iter().map(ToString::to_string));
         } else {

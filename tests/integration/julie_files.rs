@@ -6,6 +6,7 @@ use std::path::Path;
 use formats::java::Properties;
 use formats::julie::{self, Settings, Topology};
 use formats::problems::Problems;
+use topicdesk::cli::disk::Disk;
 
 use crate::support::{Cli, stack};
 
@@ -15,8 +16,9 @@ const VALIDATIONS: &str = "topology.validations.0=com.purbon.kafka.topology.vali
 
 fn read_with(path: &Path, properties: &str, plans: Option<&Path>, recursive: bool) -> Result<Topology, String> {
     let pairs = properties.lines().filter_map(|line| line.trim().split_once('=')).map(|(k, v)| (k.into(), v.into()));
-    let read = Settings::new(Properties(pairs.collect()), plans.map(Into::into))
-        .and_then(|settings| julie::read(&julie::files_at(path, recursive)?, julie::base_of(path), &settings));
+    let read = Settings::new(Properties(pairs.collect()), plans.map(Into::into)).and_then(|settings| {
+        julie::read(&Disk, &julie::files_at(&Disk, path, recursive)?, julie::base_of(&Disk, path), &settings)
+    });
     read.map_err(|error| match error.downcast_ref::<Problems>() {
         Some(problems) => problems.lines().collect::<Vec<_>>().join("\n"),
         None => format!("{error:#}"),

@@ -8,9 +8,10 @@ use model::acl::{Acl, Pattern, Permission};
 use model::declaration::{Declaration, DeclaredTopic, DeclaredUser};
 use model::{configs, grant, names, regroup};
 
+use super::files::{self, Tree};
 use super::native::{self, Context, Reading};
 use super::problems::Problems;
-use super::{files, gitops, julie, yaml};
+use super::{gitops, julie, yaml};
 
 /// What the file of another tool declares, with every name as it is written.
 pub struct Foreign {
@@ -26,11 +27,12 @@ pub struct Foreign {
 
 /// The error is [`Problems`] where the files could be opened. `settings` is called only for JulieOps' files.
 pub fn read(
+    tree: &dyn Tree,
     paths: &[PathBuf],
     context: &Context,
     settings: impl FnOnce() -> anyhow::Result<julie::Settings>,
 ) -> anyhow::Result<Reading> {
-    let (files, mut problems) = (files::yaml_files(paths)?, Problems::default());
+    let (files, mut problems) = (files::yaml_files(tree, paths)?, Problems::default());
     let documents = yaml::parse(&files, &mut problems);
     // One key that only the native format has settles it, so that a stray key there is reported as one.
     let is_native = documents.iter().any(native::recognises);
@@ -38,13 +40,13 @@ pub fn read(
         // Roles become ACLs here, and the cluster's provider decides where those are kept.
         let mut settings = settings()?;
         settings.rbac = false;
-        julie::read(&files, julie::base_of(&paths[0]), &settings)?.into_foreign(&settings)
+        julie::read(tree, &files, julie::base_of(tree, &paths[0]), &settings)?.into_foreign(&settings)
     } else if !is_native && documents.iter().any(gitops::recognises) {
         ensure!(files.len() == 1, "these are kafka-gitops' files. Give only the main one, which names the others.");
         drop(documents);
-        gitops::read(files[0].name.as_ref())?.into_foreign()
+        gitops::read(tree, files[0].name.as_ref())?.into_foreign()
     } else {
-        return Ok(native::read_documents(&documents, problems, context)?);
+        return Ok(native::read_documents(tree, &documents, problems, context)?);
     };
     ensure!(
         !matches!(context.selection, native::Selection::Named(_)),

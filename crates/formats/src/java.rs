@@ -8,7 +8,7 @@ use anyhow::anyhow;
 use java_properties::PropertiesIter;
 use regex::{Captures, Regex};
 
-use super::files;
+use super::files::{self, Tree};
 
 #[derive(Default)]
 pub struct Properties(pub BTreeMap<String, String>);
@@ -26,8 +26,8 @@ fn join_surrogates(text: &str) -> String {
 }
 
 impl Properties {
-    pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let bytes = files::bytes(path, files::MAX_BYTES)?;
+    pub fn read(tree: &dyn Tree, path: &Path) -> anyhow::Result<Self> {
+        let bytes = files::bytes(tree, path, files::MAX_BYTES)?;
         // Java's own encoding is Latin-1, but editors save UTF-8.
         let encoding = if str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
         let mut values = BTreeMap::new();

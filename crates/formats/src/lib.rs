@@ -1,4 +1,6 @@
 //! Files that people write, read into the model and written from it.
+//!
+//! It never opens a file or reads the environment: it is handed a [`files::Tree`].
 
 pub mod any;
 pub mod files;

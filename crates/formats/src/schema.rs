@@ -8,7 +8,7 @@ use model::schema::{MAX_SCHEMA_BYTES, Schema, SchemaFormat};
 use model::units::rough_size;
 use serde_json::Value;
 
-use super::files;
+use super::files::{self, Tree};
 
 /// The Protobuf parser recurses without a limit of its own.
 const MAX_NESTING: usize = 64;
@@ -112,8 +112,8 @@ pub fn plain(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
-pub fn read(path: &std::path::Path, format: SchemaFormat) -> Result<Schema, String> {
-    let file = files::text(path).map_err(|why| format!("{why:#}"))?;
+pub fn read(tree: &dyn Tree, path: &std::path::Path, format: SchemaFormat) -> Result<Schema, String> {
+    let file = files::text(tree, path).map_err(|why| format!("{why:#}"))?;
     Ok(Schema { format, text: plain(&file.text) })
 }
 

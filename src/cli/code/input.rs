@@ -11,6 +11,7 @@ use model::declaration::Source;
 use model::names;
 
 use super::clean;
+use crate::cli::disk::{self, Disk};
 
 #[derive(Args)]
 pub struct Files {
@@ -48,11 +49,11 @@ impl Files {
     pub fn read(&self, context: Context, client: Option<&PathBuf>) -> anyhow::Result<Reading> {
         ensure!(!self.file.is_empty(), "name a file or a folder with -f");
         let settings = || {
-            let properties = julie::Settings::properties_in(self.julie_config.as_ref().or(client))?;
+            let properties = disk::julie_properties(self.julie_config.as_ref().or(client))?;
             julie::Settings::new(properties, self.plans.clone())
         };
         let context = Context { strict: self.strict, ..context };
-        let mut reading = any::read(&self.file, &context, settings).inspect_err(print_problems)?;
+        let mut reading = any::read(&Disk, &self.file, &context, settings).inspect_err(print_problems)?;
         print(&reading.warnings);
         let declaration = &mut reading.declaration;
         if declaration.is_empty() {

@@ -8,6 +8,7 @@ use formats::files;
 use serde::{Deserialize, Serialize};
 
 use super::target::Identity;
+use crate::cli::disk::Disk;
 use crate::direct::Run;
 
 const VERSION: u32 = 1;
@@ -31,7 +32,7 @@ impl SavedPlan {
     }
 
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let saved: Self = serde_json::from_slice(&files::bytes(path, MAX_BYTES)?)
+        let saved: Self = serde_json::from_slice(&files::bytes(&Disk, path, MAX_BYTES)?)
             .with_context(|| format!("{} is not a plan that `topicdesk plan -o` saved", path.display()))?;
         ensure!(saved.topicdesk_plan == VERSION, "another version of topicdesk saved {}. Plan again.", path.display());
         Ok(saved)

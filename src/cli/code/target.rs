@@ -8,13 +8,13 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use clap::Args;
 use engine::report::{ItemStatus, Report};
-use formats::java::Properties;
 use formats::native::{self, Reading, Selection};
 use serde::{Deserialize, Serialize};
 
 use super::input::Files;
 use super::portal::Portal;
 use super::{render, terminal};
+use crate::cli::disk;
 use crate::direct::{Direct, Plan, Run};
 
 #[derive(Args)]
@@ -82,7 +82,7 @@ impl TargetArgs {
             let cluster = self.cluster.context("name a portal's cluster with --cluster, or give --command-config")?;
             return Ok(Target::Portal(Portal::connect(self.url.as_deref(), cluster).await?));
         }
-        let properties = self.command_config.as_deref().map(Properties::read).transpose()?.unwrap_or_default();
+        let properties = disk::client_properties(self.command_config.as_deref())?;
         let bootstrap = self.bootstrap_server.as_deref().or(properties.get("bootstrap.servers"));
         let bootstrap =
             bootstrap.context("the properties have no bootstrap.servers. Add it, or give --bootstrap-server.")?;

@@ -14,13 +14,13 @@ use clients::kafka::Kafka;
 use engine::{State, Step};
 use formats::gitops::plan_file::{AclPlan, Action, PlanFile};
 use formats::gitops::{self, StateFile};
-use formats::java::Properties;
 use formats::{files, problems::Problems};
 use model::count;
 use model::names::user_name;
 
 use self::cloud::{missing_accounts, open_accounts, use_known_names};
 use super::code::say;
+use crate::cli::disk::{self, Disk};
 
 const PLAN_LIMIT: usize = 64 << 20;
 
@@ -145,13 +145,13 @@ impl Gitops {
     }
 
     fn read(&self) -> anyhow::Result<StateFile> {
-        let state = gitops::read(&self.file)?;
+        let state = gitops::read(&Disk, &self.file)?;
         state.warnings.lines().for_each(|line| say(format!("[WARNING] {line}")));
         Ok(state)
     }
 
     async fn connect(&self) -> anyhow::Result<Target> {
-        let mut properties = self.command_config.as_deref().map(Properties::read).transpose()?.unwrap_or_default();
+        let mut properties = disk::client_properties(self.command_config.as_deref())?;
         let variables = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.to_str()?.strip_prefix("KAFKA_")?.to_lowercase(), value.into_string().ok()?))
         });
@@ -201,7 +201,7 @@ impl Gitops {
     }
 
     async fn replay(&self, path: &Path) -> anyhow::Result<(Target, PlanFile)> {
-        let bytes = files::bytes(path, PLAN_LIMIT)?;
+        let bytes = files::bytes(&Disk, path, PLAN_LIMIT)?;
         let mut plan: PlanFile = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
             .map_err(|why| anyhow!("{} is not a plan: {why}", path.display()))?;
         let target = self.connect().await?;

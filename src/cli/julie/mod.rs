@@ -16,6 +16,7 @@ use model::count;
 
 use self::services::Services;
 use super::code::{clean, print_problems, say};
+use crate::cli::disk::{self, Disk};
 
 /// What may be deleted, as the last part of each `allow.delete` property.
 const SWITCHES: [&str; 6] = ["topics", "bindings", "principals", "quotas", "artefacts.connect", "artefacts.ksql"];
@@ -70,7 +71,7 @@ impl Julie {
     /// Options for the JVM win over the files, which win over the `ALLOW_DELETE_*` variables.
     fn settings(&self) -> anyhow::Result<Settings> {
         let mut properties =
-            Settings::properties_in([&self.client_config].into_iter().chain(&self.overriding_client_config))?;
+            disk::julie_properties([&self.client_config].into_iter().chain(&self.overriding_client_config))?;
         for key in SWITCHES.map(|what| format!("allow.delete.{what}")) {
             if let Ok(value) = std::env::var(key.to_uppercase().replace('.', "_")) {
                 properties.0.entry(key).or_insert(value);
@@ -93,9 +94,9 @@ impl Julie {
 
     pub async fn run(self) -> anyhow::Result<()> {
         let settings = self.settings()?;
-        let files = julie::files_at(&self.topology, self.recursive)?;
+        let files = julie::files_at(&Disk, &self.topology, self.recursive)?;
         let mut topology =
-            julie::read(&files, julie::base_of(&self.topology), &settings).inspect_err(print_problems)?;
+            julie::read(&Disk, &files, julie::base_of(&Disk, &self.topology), &settings).inspect_err(print_problems)?;
         topology.warnings.lines().for_each(|line| eprintln!("{}", clean(&line)));
         let connect = services::connect_servers(&settings, &topology)?;
         let has_state_file =
@@ -113,7 +114,7 @@ impl Julie {
         topology.narrow(&settings);
         let services = Services::new(&settings, connect)?;
         let path = Path::new(state::FILE);
-        let mut saved = if has_state_file { Saved::read(path)? } else { Saved::default() };
+        let mut saved = if has_state_file { disk::read_julie_state(path)? } else { Saved::default() };
         let actions = plan::Planner::new(&settings, &services, &mut saved).await?.plan(&topology).await?;
         obstacles.extend(actions::refusals(&actions, &services).await);
         if self.dry_run {
@@ -127,7 +128,7 @@ impl Julie {
             return Ok(());
         }
 
-        let save = |saved: &Saved| if has_state_file { saved.write(path) } else { Ok(()) };
+        let save = |saved: &Saved| if has_state_file { disk::write_julie_state(path, saved) } else { Ok(()) };
         // First, so that a state which can't be written stops the run before it changes anything.
         save(&saved)?;
         for action in &actions {

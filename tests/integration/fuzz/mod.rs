@@ -5,13 +5,14 @@ mod input;
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use formats::files::File;
+use formats::files::{File, Memory};
 use formats::java::Properties;
 use formats::problems::Problems;
 use formats::{gitops, julie, native, yaml};
 use model::units::Quantity;
 use proptest::prelude::*;
 use secrecy::ExposeSecret;
+use topicdesk::cli::disk::Disk;
 
 use self::input::{Samples, check, damaged};
 
@@ -32,12 +33,12 @@ macro_rules! fuzz {
 fuzz! {
     durations: ["7 days", "1h 30m", "1.5 weeks", "forever", "9223372036854775807"] => |input| quantity(Quantity::Duration, input);
     sizes: ["1.5 GiB", "10MB 5 kB", "unlimited", "8388607.999 TiB"] => |input| quantity(Quantity::Size, input);
-    java_properties: [PROPERTIES] => |input| in_file(input, |path| clients::java::Settings(&Properties::read(path)?).connection());
+    java_properties: [PROPERTIES] => |input| in_file(input, |path| clients::java::Settings(&Properties::read(&Disk, path)?).connection());
     jaas: [JAAS, "a.B optional username=u password='p\\'q'"] => |input| password_in(&text(input)).is_some();
     jks: [key_store()] => |input| in_file(input, open_key_store);
     yaml_trees: [NATIVE, GITOPS, ANCHORS] => yaml_tree;
     native_files: [NATIVE, ANCHORS] => native_file;
-    gitops_files: [GITOPS] => |input| in_file(input, gitops::read);
+    gitops_files: [GITOPS] => |input| in_file(input, |path| gitops::read(&Disk, path));
     descriptors: [DESCRIPTOR] => |input| descriptor(text(input), &[]);
     name_templates: TEMPLATES => |input| descriptor(DESCRIPTOR.into(), &[("topology.topic.prefix.format", &text(input))]);
 }
@@ -57,9 +58,8 @@ const TEMPLATES: [&str; 2] = [
 ];
 
 fn descriptor(text: String, settings: &[(&str, &str)]) -> bool {
-    let folder = tempfile::tempdir().unwrap();
-    let read =
-        julie::Settings::new(properties(settings), None).and_then(|s| julie::read(&files(text), folder.path(), &s));
+    let read = julie::Settings::new(properties(settings), None)
+        .and_then(|s| julie::read(&Memory(&[]), &files(text), "".as_ref(), &s));
     read.inspect_err(|error| assert!(!format!("{error:#}").is_empty())).is_ok()
 }
 
@@ -126,7 +126,8 @@ fn yaml_tree(input: &[u8]) -> bool {
 
 /// What is read must be written so that it reads the same.
 fn native_file(input: &[u8]) -> bool {
-    let read = |text| native::read(&files(text), &native::Context::default()).map(|reading| reading.declaration);
+    let read =
+        |text| native::read(&Memory(&[]), &files(text), &native::Context::default()).map(|reading| reading.declaration);
     let Ok(first) = read(text(input)).inspect_err(|problems| assert!(problems.lines().count() > 0)) else {
         return false;
     };
@@ -169,7 +170,7 @@ fn properties_read_back_as_java_writes_them() {
         move |values: BTreeMap<_, _>| {
             let file: String =
                 values.iter().map(|(key, value)| format!("{}={}\n", escaped(key), escaped(value))).collect();
-            let reads_back = |path: &_| Properties::read(path).inspect(|read| assert_eq!(read.0, values));
+            let reads_back = |path: &_| Properties::read(&Disk, path).inspect(|read| assert_eq!(read.0, values));
             assert!(in_file(file.as_bytes(), reads_back), "{file}");
         },
     );

@@ -73,14 +73,14 @@ impl Settings<'_> {
 
 #[cfg(test)]
 mod tests {
+    use formats::files::{File, Memory};
     use secrecy::ExposeSecret;
 
     use super::*;
 
     fn connection(text: &str) -> anyhow::Result<Connection> {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, text).unwrap();
-        Settings(&Properties::read(file.path())?).connection()
+        let file = File { name: "client.properties".into(), text: text.into() };
+        Settings(&Properties::read(&Memory(&[file]), "client.properties".as_ref())?).connection()
     }
 
     #[test]

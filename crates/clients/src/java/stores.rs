@@ -57,7 +57,7 @@ fn pem(certificates: &[X509]) -> anyhow::Result<String> {
 
 /// Without a `key_password`, keys are not wanted.
 fn open(path: &str, password: Option<&str>, key_password: Option<&str>) -> anyhow::Result<Store> {
-    let bytes = files::bytes(Path::new(path), files::MAX_BYTES)?;
+    let bytes = files::bytes_of(std::fs::File::open(path), Path::new(path), files::MAX_BYTES)?;
     let store = match str::from_utf8(&bytes) {
         Ok(text) if text.contains("-----BEGIN") => from_pem(text, key_password),
         _ if bytes.starts_with(&jks::MAGIC) => jks::read(&bytes, password, key_password),

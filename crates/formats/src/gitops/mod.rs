@@ -12,7 +12,7 @@ use model::names;
 use model::topic::TopicSpec;
 
 use super::any::Foreign;
-use super::files;
+use super::files::{self, Tree};
 use super::problems::{Problems, Severity, quoted};
 use super::yaml::{self, Entry, Node};
 
@@ -73,18 +73,24 @@ fn at<'a>(node: &'a Node, path: &[&str]) -> Option<&'a Node> {
     path.iter().try_fold(node, |node, key| node.get(key))
 }
 
-fn document(path: &Path, problems: &mut Problems) -> anyhow::Result<Node> {
-    let first = yaml::single(&files::text(path)?, problems);
+fn document(tree: &dyn Tree, path: &Path, problems: &mut Problems) -> anyhow::Result<Node> {
+    let first = yaml::single(&files::text(tree, path)?, problems);
     syntax::FILE.check(&first, &first.at.file, &first.at, problems);
     Ok(first)
 }
 
 /// A section of the main file, with the entries of its side file added or put in their place.
-fn section(main: &Node, path: &Path, name: &str, problems: &mut Problems) -> anyhow::Result<Vec<Entry>> {
+fn section(
+    tree: &dyn Tree,
+    main: &Node,
+    path: &Path,
+    name: &str,
+    problems: &mut Problems,
+) -> anyhow::Result<Vec<Entry>> {
     let mut entries = main.entries_of(name).to_vec();
     let side_of = |section: &str| at(main, &["settings", "files", section]).and_then(Node::text);
     let Some(side_name) = side_of(name) else { return Ok(entries) };
-    let side = document(&path.parent().unwrap_or(path).join(side_name), problems)?;
+    let side = document(tree, &path.parent().unwrap_or(path).join(side_name), problems)?;
     for unused in
         side.entries().iter().filter(|entry| side_of(&entry.key) != Some(side_name) && !entry.key.starts_with("x-"))
     {
@@ -105,11 +111,11 @@ fn section(main: &Node, path: &Path, name: &str, problems: &mut Problems) -> any
 }
 
 /// The error is [`Problems`] where the files could be opened.
-pub fn read(path: &Path) -> anyhow::Result<StateFile> {
+pub fn read(tree: &dyn Tree, path: &Path) -> anyhow::Result<StateFile> {
     let (mut problems, mut state) = (Problems::default(), StateFile::default());
-    let main = document(path, &mut problems)?;
+    let main = document(tree, path, &mut problems)?;
     let [topics, services, users] =
-        ["topics", "services", "users"].map(|name| section(&main, path, name, &mut problems));
+        ["topics", "services", "users"].map(|name| section(tree, &main, path, name, &mut problems));
     let (topics, services, users) = (topics?, services?, users?);
     let setting = |path: &[&str]| at(main.get("settings")?, path);
 
@@ -212,9 +218,8 @@ mod tests {
     use super::*;
 
     fn state(text: &str) -> anyhow::Result<StateFile> {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, text).unwrap();
-        read(file.path())
+        let file = files::File { name: "state.yaml".into(), text: text.into() };
+        read(&files::Memory(&[file]), Path::new("state.yaml"))
     }
 
     #[test]

@@ -25,7 +25,7 @@ use model::quota::Quota;
 pub use settings::Settings;
 
 use self::names::{Namer, Place};
-use super::files::{self, File};
+use super::files::{self, File, Tree};
 use super::problems::{Position, Problems, Severity, quoted};
 use super::yaml::{self, Entry, Node, Value};
 
@@ -69,6 +69,7 @@ impl std::fmt::Debug for Connector {
 
 struct Reader<'a> {
     settings: &'a Settings,
+    tree: &'a dyn Tree,
     /// What the paths of schemas and connectors are relative to.
     base: &'a Path,
     namer: Namer<'a>,
@@ -85,14 +86,15 @@ pub fn recognises(document: &Node) -> bool {
 }
 
 /// The folder that a file is in, or the folder itself.
-pub fn base_of(path: &Path) -> &Path {
-    if path.is_dir() { path } else { path.parent().unwrap_or(path) }
+pub fn base_of<'a>(tree: &dyn Tree, path: &'a Path) -> &'a Path {
+    if tree.is_folder(path) { path } else { path.parent().unwrap_or(path) }
 }
 
 /// A file, or a folder's files of any name, and then those of its subfolders.
-pub fn files_at(path: &Path, recursive: bool) -> anyhow::Result<Vec<File>> {
-    fn collect(folder: &Path, recursive: bool, found: &mut Vec<PathBuf>) -> anyhow::Result<()> {
-        let (folders, plain): (Vec<_>, Vec<_>) = files::listing(folder)?.into_iter().partition(|path| path.is_dir());
+pub fn files_at(tree: &dyn Tree, path: &Path, recursive: bool) -> anyhow::Result<Vec<File>> {
+    fn collect(tree: &dyn Tree, folder: &Path, recursive: bool, found: &mut Vec<PathBuf>) -> anyhow::Result<()> {
+        let (folders, plain): (Vec<_>, Vec<_>) =
+            files::listing(tree, folder)?.into_iter().partition(|path| tree.is_folder(path));
         found.extend(plain);
         ensure!(
             found.len() <= files::MAX_FILES,
@@ -101,37 +103,44 @@ pub fn files_at(path: &Path, recursive: bool) -> anyhow::Result<Vec<File>> {
             files::MAX_FILES
         );
         for folder in folders.iter().filter(|_| recursive) {
-            ensure!(!folder.is_symlink(), "{} is a link to a folder, which could loop", folder.display());
-            collect(folder, recursive, found)?;
+            ensure!(!tree.is_link(folder), "{} is a link to a folder, which could loop", folder.display());
+            collect(tree, folder, recursive, found)?;
         }
         Ok(())
     }
     let mut found = Vec::new();
-    if path.is_dir() {
-        collect(path, recursive, &mut found)?;
+    if tree.is_folder(path) {
+        collect(tree, path, recursive, &mut found)?;
         ensure!(!found.is_empty(), "{} holds no descriptor", path.display());
     } else {
         found.push(path.into());
     }
-    files::texts(&found)
+    files::texts(tree, &found)
 }
 
-fn side_file(path: &Path, shape: &super::shape::Shape, problems: &mut Problems) -> anyhow::Result<Node> {
-    let document = yaml::single(&files::text(path)?, problems);
+fn side_file(
+    tree: &dyn Tree,
+    path: &Path,
+    shape: &super::shape::Shape,
+    problems: &mut Problems,
+) -> anyhow::Result<Node> {
+    let document = yaml::single(&files::text(tree, path)?, problems);
     shape.check(&document, &document.at.file, &document.at, problems);
     Ok(document)
 }
 
 /// The error is [`Problems`] where the files could be opened and don't parse.
-pub fn read(files: &[File], base: &Path, settings: &Settings) -> anyhow::Result<Topology> {
+pub fn read(tree: &dyn Tree, files: &[File], base: &Path, settings: &Settings) -> anyhow::Result<Topology> {
     let mut problems = Problems::default();
-    let plans = settings.plans.as_deref().map(|path| side_file(path, &syntax::PLANS, &mut problems)).transpose()?;
-    let roles = settings.roles.as_deref().map(|path| side_file(path, &syntax::ROLES, &mut problems)).transpose()?;
+    let plans =
+        settings.plans.as_deref().map(|path| side_file(tree, path, &syntax::PLANS, &mut problems)).transpose()?;
+    let roles =
+        settings.roles.as_deref().map(|path| side_file(tree, path, &syntax::ROLES, &mut problems)).transpose()?;
     let roles = roles.map(|document| roles::Roles::read(&document, settings, &mut problems));
     let documents: Vec<Node> = files.iter().map(|file| yaml::single(file, &mut problems)).collect();
     let (namer, validations) = (Namer::new(settings)?, validations::Validations::new(settings)?);
     let mut reader =
-        Reader { settings, base, namer, plans, roles, validations, problems, topology: Topology::default() };
+        Reader { settings, tree, base, namer, plans, roles, validations, problems, topology: Topology::default() };
     let mut contexts = BTreeMap::new();
     for document in documents.iter().filter(|document| document.value != Value::Null) {
         reader.read_document(document, &mut contexts);

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::names::Place;
 use super::{Connector, Reader, acls, rbac, syntax};
-use crate::files;
+use crate::files::{self, Tree};
 use crate::problems::quoted;
 use crate::shape::Shape;
 use crate::yaml::{Node, Value};
@@ -59,8 +59,8 @@ pub fn storage(entry: &Node) -> [&str; 3] {
         .map(|(key, default)| entry.text_of(key).unwrap_or(default))
 }
 
-fn connector_config(path: &std::path::Path, name: &str) -> Result<ConnectorConfig, String> {
-    let file = files::text(path).map_err(|why| format!("{why:#}"))?;
+fn connector_config(tree: &dyn Tree, path: &std::path::Path, name: &str) -> Result<ConnectorConfig, String> {
+    let file = files::text(tree, path).map_err(|why| format!("{why:#}"))?;
     let json: Json = serde_json::from_str(&file.text).map_err(|why| format!("{} is not JSON: {why}", file.name))?;
     let fields =
         json["config"].as_object().or(json.as_object()).ok_or(format!("{} holds no JSON object", file.name))?;
@@ -196,7 +196,7 @@ impl Reader<'_> {
         if name.trim_matches('.').is_empty() {
             self.problems.error(&entry.at, "Give the connector a name.");
         }
-        let config = self.topology.blockers.check(&entry.at, connector_config(&self.base.join(path), name));
+        let config = self.topology.blockers.check(&entry.at, connector_config(self.tree, &self.base.join(path), name));
         let (name, server, path, at) = (name.into(), server.into(), path.into(), entry.at.clone());
         self.topology.connectors.push(Connector { name, server, path, config: config.unwrap_or_default(), at });
     }

@@ -1,13 +1,12 @@
 //! The properties of JulieOps, from a properties file or from HOCON.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{anyhow, bail, ensure};
+use anyhow::{bail, ensure};
 use model::nearest;
 use serde_json::Value;
 
-use crate::files;
 use crate::java::Properties;
 
 const TOPIC_PREFIXES: &str = "topology.topic.managed.prefixes";
@@ -47,28 +46,22 @@ fn flatten(key: String, value: Value, into: &mut BTreeMap<String, String>) {
     }
 }
 
-fn load(path: &Path) -> anyhow::Result<Properties> {
-    if !path.extension().is_some_and(|end| end == "conf" || end == "json") {
-        return Properties::read(path);
-    }
-    let folder = super::base_of(path).display().to_string();
-    let options = hocon_rs::ConfigOptions::new(true, vec![folder]);
-    let parsed = hocon_rs::Config::parse_str(&files::text(path)?.text, Some(options));
-    let mut values = BTreeMap::new();
-    flatten(String::new(), parsed.map_err(|why| anyhow!("{} is not valid HOCON: {why}", path.display()))?, &mut values);
-    Ok(Properties(values))
-}
-
 fn starts_with_any(prefixes: &[String], name: &str) -> bool {
     prefixes.is_empty() || prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
 impl Settings {
+    /// The properties that a parsed HOCON file holds.
+    pub fn flatten(tree: Value) -> Properties {
+        let mut values = BTreeMap::new();
+        flatten(String::new(), tree, &mut values);
+        Properties(values)
+    }
+
     /// Later files win.
-    pub fn properties_in<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<Properties> {
+    pub fn merge(files: impl IntoIterator<Item = Properties>) -> Properties {
         let mut all = Properties::default();
-        for path in paths {
-            let next = load(path)?;
+        for next in files {
             // A list is replaced whole.
             let list_of = |key: &str| {
                 key.rsplit_once('.').filter(|(_, n)| n.parse::<u32>().is_ok()).map(|(list, _)| list.to_string())
@@ -77,7 +70,7 @@ impl Settings {
             all.0.retain(|key, _| list_of(key).is_none_or(|list| !lists.contains(&list)));
             all.0.extend(next.0);
         }
-        Ok(all)
+        all
     }
 
     pub fn new(properties: Properties, plans: Option<PathBuf>) -> anyhow::Result<Self> {

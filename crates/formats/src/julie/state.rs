@@ -3,16 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use model::acl::{Acl, Permission};
 use model::binding::Binding;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::files;
-
 pub const FILE: &str = ".cluster-state";
-const MAX_BYTES: usize = 64 << 20;
+pub const MAX_BYTES: usize = 64 << 20;
 
 /// Entries are kept as they were read, with any field that only JulieOps knows.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -122,10 +120,9 @@ impl From<&Binding> for Record {
 }
 
 impl Saved {
-    /// With no file, nothing has been made yet.
-    pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let bytes = if path.try_exists()? { files::bytes(path, MAX_BYTES)? } else { Vec::new() };
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+    /// The path only names the file in an error. An empty file says that nothing has been made yet.
+    pub fn parse(path: &Path, bytes: &[u8]) -> anyhow::Result<Self> {
+        let text = encoding_rs::UTF_8.decode(bytes).0;
         let stored: Stored = serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text })
             .map_err(|why| anyhow!("{} is not the JSON that JulieOps 3 and later write: {why}", path.display()))?;
         let field = |entry: &Value, key: &str| entry[key].as_str().map(String::from);
@@ -146,8 +143,7 @@ impl Saved {
         })
     }
 
-    /// Replaces the file in one step.
-    pub fn write(&self, path: &Path) -> anyhow::Result<()> {
+    pub fn to_json(&self) -> anyhow::Result<String> {
         let stored = Stored {
             bindings: self.bindings.values().cloned().collect(),
             accounts: self.accounts.values().cloned().collect(),
@@ -155,11 +151,6 @@ impl Saved {
             connectors: self.connectors.values().cloned().collect(),
             rest: self.rest.clone(),
         };
-        let (text, path) = (serde_json::to_string_pretty(&stored)? + "\n", path.canonicalize().unwrap_or(path.into()));
-        let draft = path.with_added_extension("new");
-        let replaced = std::fs::write(&draft, &text).and_then(|()| std::fs::rename(&draft, &path));
-        // A file that is mounted into a container can't be replaced.
-        let in_place = |_| std::fs::write(&path, &text).map(|()| drop(std::fs::remove_file(&draft)));
-        replaced.or_else(in_place).with_context(|| format!("can't write {}", path.display()))
+        Ok(serde_json::to_string_pretty(&stored)? + "\n")
     }
 }

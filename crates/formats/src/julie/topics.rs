@@ -117,7 +117,7 @@ impl Reader<'_> {
             let format = field("format").and_then(|(at, word)| self.problems.check(at, schema::word(word)));
             let compatibility =
                 field("compatibility").and_then(|(at, word)| self.problems.check(at, schema::word(word)));
-            let read = schema_syntax::read(&self.base.join(file), format.unwrap_or(SchemaFormat::Avro));
+            let read = schema_syntax::read(self.tree, &self.base.join(file), format.unwrap_or(SchemaFormat::Avro));
             let version = self.topology.blockers.check(at, read);
             if let Some(Err(why)) = version.as_ref().map(schema_syntax::check) {
                 self.problems.error(at, format!("{}: {why}", quoted(file)));

@@ -20,7 +20,7 @@ pub use write::write;
 
 use self::outline::Outline;
 use self::reader::Reader;
-use super::files::File;
+use super::files::{File, Tree};
 use super::problems::{Position, Problems};
 use super::yaml::{self, Node};
 
@@ -59,10 +59,10 @@ pub struct Reading {
     pub is_foreign: bool,
 }
 
-/// Reads files as one declaration. Every environment is checked, selected or not.
-pub fn read(files: &[File], context: &Context) -> Result<Reading, Problems> {
+/// Reads files as one declaration. Every environment is checked, selected or not. Schema files come from the tree.
+pub fn read(tree: &dyn Tree, files: &[File], context: &Context) -> Result<Reading, Problems> {
     let mut problems = Problems::default();
-    read_documents(&yaml::parse(files, &mut problems), problems, context)
+    read_documents(tree, &yaml::parse(files, &mut problems), problems, context)
 }
 
 /// Whether a document has a key at the top that only this format has.
@@ -75,6 +75,7 @@ pub(super) fn recognises(document: &Node) -> bool {
 }
 
 pub(super) fn read_documents(
+    tree: &dyn Tree,
     documents: &[Node],
     mut problems: Problems,
     context: &Context,
@@ -87,7 +88,7 @@ pub(super) fn read_documents(
 
     let (mut declaration, mut others) = (outline.header(), Vec::new());
     for environment in outline.each_environment() {
-        let (part, places) = Reader::new(&outline, context, environment, &mut problems).read();
+        let (part, places) = Reader::new(tree, &outline, context, environment, &mut problems).read();
         if environment.is_none_or(|name| selected.contains(&name)) {
             let clashes = merge(&mut declaration, part, &places);
             for (name, at) in clashes.into_iter().filter(|_| !matches!(context.selection, Selection::Apart)) {

@@ -8,12 +8,14 @@ use model::names::{self, Principal};
 
 use super::outline::Outline;
 use super::{Context, Places};
+use crate::files::Tree;
 use crate::problems::{Position, Problems, Severity, quoted};
 use crate::yaml::Node;
 
 pub const PLACEHOLDER: &str = "{env}";
 
 pub struct Reader<'a> {
+    pub tree: &'a dyn Tree,
     pub outline: &'a Outline<'a>,
     pub context: &'a Context,
     pub environment: Option<&'a str>,
@@ -26,13 +28,14 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(
+        tree: &'a dyn Tree,
         outline: &'a Outline<'a>,
         context: &'a Context,
         environment: Option<&'a str>,
         problems: &'a mut Problems,
     ) -> Self {
         let (declaration, places, topic_names) = Default::default();
-        Self { outline, context, environment, problems, declaration, places, topic_names }
+        Self { tree, outline, context, environment, problems, declaration, places, topic_names }
     }
 
     pub(super) fn read(mut self) -> (Declaration, Places) {

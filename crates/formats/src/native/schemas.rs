@@ -58,7 +58,7 @@ impl Reader<'_> {
             }
             (Some(file), None) => {
                 let (name, declaring) = (file.text()?, Path::new(&*file.at.file));
-                let read = syntax::read(&declaring.with_file_name(name), format.unwrap_or(format_of(name)));
+                let read = syntax::read(self.tree, &declaring.with_file_name(name), format.unwrap_or(format_of(name)));
                 let checked =
                     |schema| syntax::check(&schema).map(|()| schema).map_err(|why| format!("{}: {why}", quoted(name)));
                 (file, read.and_then(checked))

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use model::grant::GrantSpec;
 
 use super::*;
+use crate::files::Memory;
 
 const EXAMPLE: &str = include_str!("../../../../docs/examples/payments.yaml");
 const EVERY_GRANT: &str = r#"
@@ -41,12 +42,12 @@ fn files(texts: &[&str]) -> Vec<File> {
 }
 
 fn declared(text: &str, selection: Selection) -> Declaration {
-    let reading = read(&files(&[text]), &Context { selection, ..Context::default() });
+    let reading = read(&Memory(&[]), &files(&[text]), &Context { selection, ..Context::default() });
     reading.unwrap_or_else(|problems| panic!("{text}\n{:#?}", Vec::from_iter(problems.lines()))).declaration
 }
 
 fn refusal(texts: &[&str], context: &Context) -> String {
-    Vec::from_iter(read(&files(texts), context).unwrap_err().lines()).join("\n")
+    Vec::from_iter(read(&Memory(&[]), &files(texts), context).unwrap_err().lines()).join("\n")
 }
 
 #[test]
@@ -111,7 +112,7 @@ users:
 #[test]
 fn an_undeclared_topic_is_a_warning_unless_strict() {
     let text = "topics: { orders: { dead_letter: failed } }\ngrants: [{ user: app, consume: ordres }]";
-    assert_eq!(read(&files(&[text]), &Context::default()).unwrap().warnings.lines().count(), 2);
+    assert_eq!(read(&Memory(&[]), &files(&[text]), &Context::default()).unwrap().warnings.lines().count(), 2);
     let refused = refusal(&[text], &Context { strict: true, ..Context::default() });
     assert!(refused.contains("“failed” is not declared") && refused.contains("Did you mean “orders”?"), "{refused}");
 }
