@@ -7,9 +7,11 @@ use anyhow::{Context, anyhow, ensure};
 use clients::kafka::{AccessConfig, Connection, Kafka, Pem, Provider};
 use clients::prometheus::Prometheus;
 use clients::registry::Registry;
-use model::names::{EVERYONE, SuffixPattern, user_name};
+use engine::{Approvals, Rules};
+use model::names::SuffixPattern;
 use model::policy::{Policy, Preset};
 use model::quota::Limits;
+use model::typed::ClusterName;
 use model::{configs, scalar, word_enum};
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -27,7 +29,7 @@ word_enum! {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ClusterConfig {
-    pub name: String,
+    pub name: ClusterName,
     #[serde(default = "main_group")]
     pub group: String,
     pub tier: Tier,
@@ -81,15 +83,6 @@ pub struct SchemaRegistry {
     pub ca: Option<Pem>,
 }
 
-/// The teams that must each approve a kind of change.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Approvals {
-    pub create: Vec<String>,
-    pub edit: Vec<String>,
-    pub grant: Vec<String>,
-}
-
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Prices {
@@ -113,7 +106,7 @@ fn internal() -> Exposure {
 }
 
 fn default_throttle() -> Option<i64> {
-    Some(10 << 20)
+    Some(model::replicas::DEFAULT_THROTTLE)
 }
 
 impl ClusterConfig {
@@ -151,16 +144,20 @@ impl ClusterConfig {
         format!("{}/{topic}", self.path())
     }
 
-    /// Whether a principal is the portal's own, whose ACLs it never touches.
-    pub fn is_own(&self, principal: &str) -> bool {
-        let own = self.principal.as_deref().or(self.connection.username.as_deref());
-        own.is_some_and(|own| user_name(own) == user_name(principal))
-    }
-
-    /// Whether no team may have a principal, because of the rights that it has anyway.
-    pub fn is_reserved(&self, principal: &str) -> bool {
-        let listed = self.reserved_principals.iter().map(String::as_str).chain(["ANONYMOUS", EVERYONE]);
-        self.is_own(principal) || listed.map(user_name).any(|name| name == user_name(principal))
+    pub fn rules(&self) -> Rules {
+        Rules {
+            cluster: self.name.clone(),
+            path: self.path(),
+            is_production: self.is_production(),
+            is_external: self.is_external(),
+            has_registry: self.schema_registry.is_some(),
+            quarantine: self.quarantine,
+            approvals: self.approvals.clone(),
+            policy: self.policy.clone(),
+            limits: self.limits,
+            own: self.principal.clone().or(self.connection.username.clone()),
+            reserved: self.reserved_principals.clone(),
+        }
     }
 
     pub(super) fn check(&self) -> anyhow::Result<()> {

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-pub use cluster::{Approvals, ClusterConfig, Exposure, Prices, Tier};
+pub use cluster::{ClusterConfig, Exposure, Prices, Tier};
 use model::{names, scalar};
 pub use oidc::{OidcConfig, TeamConfig};
 use secrecy::SecretString;
@@ -161,9 +161,9 @@ impl Config {
     }
 }
 
-fn check_names<'a>(key: &str, all: impl IntoIterator<Item = &'a String>) -> anyhow::Result<()> {
+fn check_names<'a, N: AsRef<str> + 'a>(key: &str, all: impl IntoIterator<Item = &'a N>) -> anyhow::Result<()> {
     let mut seen = BTreeSet::new();
-    for name in all {
+    for name in all.into_iter().map(N::as_ref) {
         if let Err(why) = names::check_label(name) {
             bail!("{key}: {name:?}: {why}");
         }

@@ -2,58 +2,65 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use engine::Step;
-use model::acl::{Acl, Permission, Resource, Rule};
+use engine::{Access, Item, Loss, Plan, Step};
+use model::acl::{Acl, Operation, Resource};
 use model::activity::Activity;
 use model::units::{rough_duration, thousands};
 use model::{count, names};
 use time::OffsetDateTime;
 
-use super::{Direct, Live, Plan};
+use super::{Direct, Live};
 
 /// A prefix can cover thousands of topics.
 const MAX_TOPICS_PER_ITEM: usize = 20;
 
 /// The topics whose messages or clients a step puts at risk.
-fn at_risk<'a>(step: &'a Step, live: &'a Live) -> Vec<&'a String> {
-    let covered = |rule: &Rule| live.names.iter().filter(|name| rule.covers(Resource::Topic, name)).collect();
-    match step {
-        Step::DeleteTopic { topic } => vec![topic],
-        Step::AlterConfigs { topic, .. } if step.discards_data(&live.facts.defaults) => vec![topic],
-        Step::RemoveAcl { acl } if acl.rule.gives_use() => covered(&acl.rule),
-        Step::AddAcl { acl } if acl.rule.permission == Permission::Deny => covered(&acl.rule),
-        _ => Vec::new(),
+fn at_risk(item: &Item, live: &Live) -> BTreeSet<String> {
+    let mut topics = BTreeSet::new();
+    for loss in &item.losses {
+        match loss {
+            Loss::Access(Access { on, operation: Operation::Read | Operation::Write, .. })
+                if on.resource == Resource::Topic =>
+            {
+                let from = live.broker.topic_names.range(on.name.clone()..);
+                topics.extend(
+                    from.take_while(|name| name.starts_with(&on.name) && (on.is_prefix() || **name == on.name)),
+                );
+            }
+            Loss::Messages { topic, .. } | Loss::Setting { topic, discards: true, .. } => drop(topics.insert(topic)),
+            _ => {}
+        }
     }
+    topics.into_iter().cloned().collect()
 }
 
 impl Direct {
-    pub(super) async fn add_impact(&self, plan: &mut Plan, live: &Live) {
-        let of_steps = |steps: &[Step]| steps.iter().flat_map(|step| at_risk(step, live)).cloned().collect();
-        let risks: Vec<BTreeSet<String>> = plan.tasks.iter().map(|task| of_steps(&task.steps)).collect();
+    /// For each of a plan's items.
+    pub(super) async fn impacts(&self, plan: &Plan, live: &Live) -> Vec<Vec<String>> {
+        let risks: Vec<BTreeSet<String>> = plan.items.iter().map(|item| at_risk(item, live)).collect();
         let topics: BTreeSet<&String> =
             risks.iter().flat_map(|topics| topics.iter().take(MAX_TOPICS_PER_ITEM)).collect();
         if topics.is_empty() {
-            return;
+            return Vec::new();
         }
         // A plan is still of use to a caller who may not see groups or ACLs.
         let activity = self.activity(&topics.into_iter().cloned().collect::<Vec<_>>()).await.unwrap_or_default();
         let acls = self.kafka.acls(None).await.unwrap_or_default();
-        for (task, topics) in plan.tasks.iter_mut().zip(risks) {
-            let impact = &mut task.item.impact;
+        let impact = |(item, topics): (&Item, BTreeSet<String>)| {
+            let mut lines = Vec::new();
             for topic in topics.iter().take(MAX_TOPICS_PER_ITEM) {
-                match task.steps.first() {
-                    Some(Step::DeleteTopic { .. }) => impact.extend(users(topic, &acls)),
-                    Some(Step::AlterConfigs { .. }) => {
-                        impact.push("Kafka may discard messages that it keeps now.".into())
-                    }
-                    _ => {}
+                if item.steps.iter().any(|step| matches!(step, Step::DeleteTopic { .. })) {
+                    lines.extend(users(topic, &acls));
+                } else if item.discards_data() {
+                    lines.push("Kafka may discard messages that it keeps now.".into());
                 }
-                impact.extend(usage(topic, activity.get(topic)));
+                lines.extend(usage(topic, activity.get(topic)));
             }
-            if topics.len() > MAX_TOPICS_PER_ITEM {
-                impact.push(format!("It also covers {}.", count(topics.len() - MAX_TOPICS_PER_ITEM, "more topic")));
-            }
-        }
+            let more = topics.len().saturating_sub(MAX_TOPICS_PER_ITEM);
+            lines.extend((more > 0).then(|| format!("It also covers {}.", count(more, "more topic"))));
+            lines
+        };
+        plan.items.iter().zip(risks).map(impact).collect()
     }
 
     async fn activity(&self, names: &[String]) -> clients::kafka::Result<BTreeMap<String, Activity>> {

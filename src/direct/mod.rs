@@ -1,33 +1,29 @@
 //! Plans and applies a declaration straight on a cluster, with no portal. It knows no file format.
 
-mod apply;
 pub mod caller;
-mod draft;
+mod changes;
 mod export;
 mod impact;
 mod prune;
-mod subjects;
 #[cfg(test)]
 mod tests;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use clients::kafka::error::TOPIC_EXISTS;
-use clients::kafka::{Kafka, Topics};
+use clients::kafka::{Executor, Kafka};
 use clients::registry::Registry;
-use engine::Step;
 use engine::report::{ItemStatus, Report};
-use model::acl::Acl;
+use engine::{Asker, Bare, Broker, Intent, Seen, Snapshot, Stance, Step};
+use model::actor::Actor;
 use model::cluster::ClusterFacts;
 use model::declaration::{Declaration, DeclaredGrant, Only};
 use model::names::user_name;
-use model::quota::Quota;
+use model::replicas::Move;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-
-use self::draft::Task;
 
 pub struct Direct {
     pub kafka: Kafka,
@@ -46,20 +42,19 @@ pub struct Run {
 }
 
 pub struct Plan {
-    tasks: Vec<Task>,
-    warnings: Vec<String>,
+    plan: engine::Plan,
+    /// For each item, who uses what it can hurt.
+    impacts: Vec<Vec<String>>,
 }
 
 /// As much of the cluster as one run needs.
 #[derive(Default)]
 struct Live {
     facts: ClusterFacts,
-    /// Of every topic.
-    names: BTreeSet<String>,
-    /// Those that are declared or in scope.
-    topics: Topics,
-    acls: BTreeSet<Acl>,
-    quotas: BTreeMap<String, Quota>,
+    /// It has the settings of the topics that are declared or in scope.
+    broker: Arc<Broker>,
+    /// What an interrupted change of replication has left.
+    throttles: Vec<Move>,
     /// `None` where users need no account.
     accounts: Option<BTreeSet<String>>,
     /// What the caller may be known as, in lower case.
@@ -72,23 +67,41 @@ impl Run {
     }
 }
 
+impl Live {
+    /// The broker decides what the caller may do, so here no rule stands in the way.
+    fn decide(&self, changes: &[Intent], refusals: BTreeMap<String, String>) -> engine::Plan {
+        let mut snapshot = Snapshot::bare(self.facts.clone(), self.broker.clone());
+        snapshot.refusals = refusals;
+        engine::decide(
+            &mut snapshot,
+            changes,
+            Asker { actor: &Actor { admin: true, ..Actor::default() }, stance: Stance::Doing },
+        )
+    }
+}
+
 impl Plan {
     pub fn item_count(&self) -> usize {
-        self.tasks.len()
+        self.plan.items.len()
+    }
+
+    /// Whether this is the plan that had this digest, or in a saved plan of format 1, this fingerprint.
+    pub fn is(&self, digest: &str) -> bool {
+        digest == self.plan.digest() || digest == engine::legacy::direct_fingerprint(&self.plan)
     }
 
     pub fn report(&self) -> Report {
-        let items = self.tasks.iter().map(|task| task.item.clone()).collect();
-        let mut digest = Sha256::new();
-        for Task { item, before, .. } in &self.tasks {
-            let before = before.as_ref().map(|topic| (&topic.id, topic.spec()));
-            digest.update(serde_json::json!([item.subject, item.lines, item.status, before]).to_string());
-        }
-        Report { items, warnings: self.warnings.clone(), fingerprint: hex::encode(digest.finalize()) }
+        let mut report = self.plan.report();
+        report.items.iter_mut().zip(&self.impacts).for_each(|(item, impact)| item.impact.clone_from(impact));
+        report
     }
 }
 
 impl Direct {
+    fn executor(&self) -> Executor {
+        Executor::new(self.kafka.clone(), self.registry.clone())
+    }
+
     /// What a run would do, with what Kafka would refuse and who would be hurt. It changes nothing.
     pub async fn plan(&self, run: &Run) -> anyhow::Result<Plan> {
         self.plan_rehearsing(run, |_| true).await
@@ -103,25 +116,56 @@ impl Direct {
         if run.prune {
             prune::check(run)?;
         }
-        let run = &*self.with_known_names(run).await?;
+        let (run, mut warnings) = (&*self.with_known_names(run).await?, Vec::new());
         let live = self.read(run).await?;
-        let mut plan = draft::changes(run, &live);
-        if run.includes(Only::Topics) {
-            self.add_subjects(run, &mut plan).await?;
-        }
-        self.rehearse(&mut plan, rehearsed).await;
-        self.add_impact(&mut plan, &live).await;
-        Ok(plan)
+        let changes = changes::of_run(run, &live, &mut warnings);
+        Ok(self.decide(&live, changes, warnings, rehearsed).await)
     }
 
     /// A plan that deletes the declared topics themselves.
     pub async fn plan_deletion(&self, declaration: &Declaration) -> anyhow::Result<Plan> {
         ensure!(!declaration.topics.is_empty(), "the files declare no active topic, so there is nothing to delete");
         let run = Run { declaration: declaration.clone(), only: Some(Only::Topics), ..Run::default() };
-        let live = self.read(&run).await?;
-        let mut plan = draft::deletion(&run, &live);
-        self.add_impact(&mut plan, &live).await;
-        Ok(plan)
+        let (live, mut warnings) = (self.read(&run).await?, Vec::new());
+        let changes = changes::of_deletion(&run, &live, &mut warnings);
+        Ok(self.decide(&live, changes, warnings, |_| false).await)
+    }
+
+    async fn decide(
+        &self,
+        live: &Live,
+        changes: Vec<Bare>,
+        warnings: Vec<String>,
+        rehearsed: fn(&Step) -> bool,
+    ) -> Plan {
+        let intents: Vec<Intent> = changes.into_iter().map(Intent::Bare).collect();
+        let mut plan = live.decide(&intents, BTreeMap::new());
+        let steps: Vec<Step> = plan.rehearsal().into_iter().filter(rehearsed).collect();
+        let mut refusals = BTreeMap::new();
+        for (step, answer) in steps.iter().zip(self.executor().rehearse(&steps).await) {
+            // "Exists" means that the read lagged. The apply then looks at what is there.
+            if let Some(why) = answer.err().filter(|error| !error.is_transient() && error.code != TOPIC_EXISTS) {
+                refusals.entry(step.topic().unwrap_or_default().into()).or_insert(format!("Kafka refuses: {why}"));
+            }
+        }
+        if !refusals.is_empty() {
+            plan = live.decide(&intents, refusals);
+        }
+        plan.warnings.splice(0..0, warnings);
+        Plan { impacts: self.impacts(&plan, live).await, plan }
+    }
+
+    /// `progress` hears how many items have been dealt with.
+    pub async fn apply(&self, plan: Plan, progress: impl Fn(usize)) -> Report {
+        let (mut report, (failures, is_visible)) =
+            (plan.report(), self.executor().carry_out(&plan.plan, progress).await);
+        for (item, failure) in report.items.iter_mut().zip(failures) {
+            (item.status, item.note) = (if failure.is_some() { ItemStatus::Failed } else { ItemStatus::Done }, failure);
+        }
+        if !is_visible {
+            report.warnings.push("Kafka has accepted the changes, but its brokers don't show them all yet.".into());
+        }
+        report
     }
 
     /// A file may give a vendor's account by its id, and the cluster's ACLs are read by name.
@@ -147,28 +191,34 @@ impl Direct {
 
     async fn read(&self, run: &Run) -> anyhow::Result<Live> {
         let (kafka, declared) = (&self.kafka, &run.declaration);
-        let topics = async {
-            let is_read = |name: &&String| run.includes(Only::Topics) && !declared.leaves_alone(name);
-            let wanted: Vec<String> = declared.topics.keys().filter(is_read).cloned().collect();
-            let (names, mut topics) = tokio::try_join!(kafka.topic_names(), kafka.topics(&wanted))?;
-            let is_undeclared = |name: &&String| {
-                run.prune
-                    && run.includes(Only::Topics)
-                    && prune::in_scope(declared, name)
-                    && wanted.binary_search(name).is_err()
-            };
-            let undeclared = kafka.topics(&names.iter().filter(is_undeclared).cloned().collect::<Vec<_>>()).await?;
-            topics.live.extend(undeclared.live);
-            topics.defaults.extend(undeclared.defaults);
-            clients::kafka::Result::Ok((BTreeSet::from_iter(names), topics))
-        };
-        let (facts, topics) = tokio::join!(kafka.facts(), topics);
-        let (mut facts, (names, topics)) = (facts.context("can't connect to the cluster")?, topics?);
-        facts.defaults.extend(topics.defaults.clone());
-        let mut live = Live { facts, names, topics, ..Live::default() };
+        let is_read = |name: &&String| run.includes(Only::Topics) && !declared.leaves_alone(name);
+        let wanted: Vec<String> = declared.topics.keys().filter(is_read).cloned().collect();
+        let (facts, found) = tokio::join!(kafka.facts(), kafka.names_and_topics(&wanted));
+        let (mut facts, (topic_names, mut topics)) = (facts.context("can't connect to the cluster")?, found?);
+        let throttles = kafka.leftover_throttles(&topics.live).await.unwrap_or_default();
+
+        let in_scope = |name: &&String| run.prune && run.includes(Only::Topics) && prune::in_scope(declared, name);
+        let undeclared = topic_names.iter().filter(in_scope).filter(|name| wanted.binary_search(name).is_err());
+        let undeclared = kafka.topics(&undeclared.cloned().collect::<Vec<_>>()).await?;
+        let lists_subjects = self.registry.as_ref().filter(|_| !undeclared.live.is_empty());
+        topics.live.extend(undeclared.live);
+        facts.defaults.extend(topics.defaults.into_iter().chain(undeclared.defaults));
+        let mut broker = Broker { fresh: true, topic_names, topics: Seen::all(topics.live), ..Broker::default() };
+        let mut live = Live { facts, throttles, ..Live::default() };
+
+        if let Some(registry) = lists_subjects {
+            broker.subjects = Some(registry.subjects("").await?);
+        }
+        for (_, subject, wanted) in declared.subjects().into_iter().filter(|_| run.includes(Only::Topics)) {
+            let registry = self
+                .registry
+                .as_ref()
+                .context("the files declare schemas, so the properties need schema.registry.url")?;
+            broker.schemas.insert(subject.into(), Ok(registry.facts(subject, wanted).await?));
+        }
         if run.includes(Only::Acls) {
             if !declared.grants.is_empty() || !declared.scope.principals.is_empty() {
-                live.acls = kafka.acls(None).await.context("can't read the cluster's ACLs")?;
+                broker.acls = kafka.acls(None).await.context("can't read the cluster's ACLs")?;
             }
             if !declared.scope.principals.is_empty() {
                 live.caller = caller::names(kafka).await?;
@@ -177,29 +227,9 @@ impl Direct {
                 live.accounts = kafka.accounts().await?;
             }
             if declared.users.values().any(|user| user.quota.is_some()) {
-                live.quotas = kafka.quotas().await.context("can't read the cluster's quotas")?;
+                broker.quotas = Some(kafka.quotas().await.context("can't read the cluster's quotas")?);
             }
         }
-        Ok(live)
+        Ok(Live { broker: Arc::new(broker), ..live })
     }
-
-    async fn rehearse(&self, plan: &mut Plan, rehearsed: fn(&Step) -> bool) {
-        let (owners, steps) = in_order(&plan.tasks);
-        let (owners, steps): (Vec<_>, Vec<_>) =
-            owners.into_iter().zip(steps).filter(|(_, step)| rehearsed(step)).unzip();
-        for (owner, answer) in owners.into_iter().zip(self.kafka.rehearse(&steps).await) {
-            // "Exists" means that the read lagged. The apply then looks at what is there.
-            if let Some(refusal) = answer.err().filter(|error| !error.is_transient() && error.code != TOPIC_EXISTS) {
-                plan.tasks[owner].fail(format!("Kafka refuses: {refusal}"));
-            }
-        }
-    }
-}
-
-/// The steps of the tasks that are still to do, in the executor's order, and the task of each.
-fn in_order(tasks: &[Task]) -> (Vec<usize>, Vec<Step>) {
-    let planned = tasks.iter().enumerate().filter(|(_, task)| task.item.status == ItemStatus::Planned);
-    let mut all: Vec<_> = planned.flat_map(|(n, task)| task.steps.iter().map(move |step| (n, step.clone()))).collect();
-    all.sort_by_key(|(_, step)| step.phase());
-    all.into_iter().unzip()
 }

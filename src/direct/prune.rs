@@ -7,7 +7,7 @@ use model::acl::{Acl, Operation, Permission, Resource, Rule};
 use model::declaration::{Declaration, Only};
 use model::{count, names};
 
-use super::draft::{acls_of, is_left_alone};
+use super::changes::{acls_of, is_left_alone};
 use super::{Live, Run};
 
 pub fn check(run: &Run) -> anyhow::Result<()> {
@@ -74,10 +74,14 @@ impl<'a> Guards<'a> {
         let (acls, declared) = (all_acls(other), self.declared);
         let is_foreign = |name: &str| !declared.topics.contains_key(name) && !declared.inactive.contains(name);
         let reaches = |rule: &Rule| {
-            let from_name = self.live.names.range(rule.name.clone()..);
+            let from_name = self.live.broker.topic_names.range(rule.name.clone()..);
             from_name.take_while(|name| rule.covers(Resource::Topic, name)).any(|name| is_foreign(name))
         };
-        other.topics.keys().chain(&other.inactive).any(|name| is_foreign(name) && self.live.names.contains(name))
+        other
+            .topics
+            .keys()
+            .chain(&other.inactive)
+            .any(|name| is_foreign(name) && self.live.broker.topic_names.contains(name))
             || acls.difference(&self.needed).any(|acl| !acl.rule.is_wildcard() && reaches(&acl.rule))
     }
 
@@ -102,7 +106,8 @@ impl<'a> Guards<'a> {
         };
         let is_known = |name: &str| self.present.iter().any(|d| d.topics.contains_key(name) || d.leaves_alone(name));
         let mut doomed = Vec::new();
-        for name in self.live.names.iter().filter(|name| in_scope(self.declared, name) && !is_known(name)) {
+        for name in self.live.broker.topic_names.iter().filter(|name| in_scope(self.declared, name) && !is_known(name))
+        {
             match reason_to_keep(name) {
                 Some(why) => warnings.push(format!("The undeclared topic {name} is never pruned, because {why}.")),
                 None => doomed.push(name),
@@ -115,7 +120,7 @@ impl<'a> Guards<'a> {
     pub fn undeclared_acls(&self, warnings: &mut Vec<String>) -> BTreeMap<String, Vec<Acl>> {
         let mut held: BTreeMap<String, Vec<&Acl>> =
             self.declared.scope.principals.iter().map(|user| (format!("User:{user}"), Vec::new())).collect();
-        for acl in &self.live.acls {
+        for acl in &self.live.broker.acls {
             held.get_mut(&acl.principal).into_iter().for_each(|all| all.push(acl));
         }
         let mut by_user = BTreeMap::new();

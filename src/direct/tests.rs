@@ -2,7 +2,6 @@
 
 use model::acl::{Operation, Pattern, Resource, Rule};
 use model::declaration::DeclaredGrant;
-use model::topic::LiveTopic;
 use serde_json::{Value, json};
 
 use super::*;
@@ -16,18 +15,21 @@ fn consumer(topic: &str, group: &str) -> Value {
 }
 
 fn cluster(topics: &[&str], grants: &[Value]) -> Live {
-    let mut live = Live { names: topics.iter().map(ToString::to_string).collect(), ..Live::default() };
-    live.topics.live = live.names.iter().map(|name| (name.clone(), LiveTopic::default())).collect();
-    live.acls = declaration(json!({"grants": grants})).grants.iter().flat_map(draft::acls_of).collect();
-    live
+    let broker = Broker {
+        topic_names: topics.iter().map(ToString::to_string).collect(),
+        topics: topics.iter().map(|name| (name.to_string(), Seen::default())).collect(),
+        acls: declaration(json!({"grants": grants})).grants.iter().flat_map(changes::acls_of).collect(),
+        ..Broker::default()
+    };
+    Live { broker: Arc::new(broker), ..Live::default() }
 }
 
 fn removed(run: &Run, live: &Live) -> Vec<String> {
-    let steps = draft::changes(run, live).tasks.into_iter().flat_map(|task| task.steps);
-    let name = |step| match step {
-        Step::DeleteTopic { topic } => Some(topic),
-        Step::RemoveAcl { acl } => Some(format!("{} {}", acl.rule.resource, acl.rule.name)),
-        _ => None,
+    let intents: Vec<_> = changes::of_run(run, live, &mut Vec::new()).into_iter().map(Intent::Bare).collect();
+    let steps = live.decide(&intents, BTreeMap::new()).items.into_iter().flat_map(|item| item.steps);
+    let name = |step: Step| {
+        let acl = step.acl().map(|acl| format!("{} {}", acl.rule.resource, acl.rule.name));
+        acl.or(step.topic().map(String::from)).filter(|_| step.removes())
     };
     steps.filter_map(name).collect()
 }
@@ -80,7 +82,7 @@ fn exported_grants_hold_exactly_the_acls() {
         let rules: BTreeSet<Rule> = (0..pool.len()).filter(|n| mask >> n & 1 == 1).map(|n| pool[n].clone()).collect();
         let grants = model::regroup::into_grants("app", &rules);
         assert!(grants.iter().all(|grant| grant.problems().is_empty()), "{grants:?}");
-        let acls = grants.into_iter().flat_map(|grant| draft::acls_of(&DeclaredGrant { user: "app".into(), grant }));
+        let acls = grants.into_iter().flat_map(|grant| changes::acls_of(&DeclaredGrant { user: "app".into(), grant }));
         assert_eq!(acls.map(|acl| acl.rule).collect::<BTreeSet<_>>(), rules);
     }
 }

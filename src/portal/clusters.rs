@@ -1,7 +1,8 @@
 //! A cluster's health, and scanning it on demand.
 
+use engine::Work;
 use model::audit::Entry;
-use store::changes::{self, Work};
+use store::changes;
 use store::clusters::{self, ClusterState};
 
 use super::{Actor, App, Cluster, Outcome, Result};

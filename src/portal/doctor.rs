@@ -134,16 +134,17 @@ async fn cluster(config: &ClusterConfig) -> Found {
     }
     let acls: Vec<Acl> = kafka.acls(None).await.unwrap_or_default().into_iter().collect();
     // A principal with rights but no ACL is a super user, or not the one that the config names.
-    let has_own = acls.iter().any(|acl| config.is_own(&acl.principal));
+    let has_own = acls.iter().any(|acl| config.rules().is_own(&acl.principal));
     let holds = |resource, operation| {
-        acls.iter().filter(|acl| config.is_own(&acl.principal) || acl.principal == EVERYONE).map(|acl| &acl.rule).any(
-            |rule| {
+        acls.iter()
+            .filter(|acl| config.rules().is_own(&acl.principal) || acl.principal == EVERYONE)
+            .map(|acl| &acl.rule)
+            .any(|rule| {
                 let implied = operation == Operation::Describe && rule.operation == Operation::Read;
                 (rule.resource, rule.pattern, rule.name.as_str(), rule.permission)
                     == (resource, Pattern::Literal, "*", Permission::Allow)
                     && (implied || [operation, Operation::All].contains(&rule.operation))
-            },
-        )
+            })
     };
     for (resource, operation, essential) in
         NEEDED.into_iter().filter(|(resource, operation, _)| has_own && !holds(*resource, *operation))
@@ -178,7 +179,7 @@ async fn services(config: &ClusterConfig, kafka: &Kafka) -> Found {
         found.push(verdict(asked, "The vendor's API", "access"));
     }
     if let Ok(Some(owner)) = kafka.own_principal().await
-        && !config.is_own(&owner)
+        && !config.rules().is_own(&owner)
     {
         found.push((Level::Failure, format!("The connection's key belongs to {owner}. Set `principal` to that.")));
     }

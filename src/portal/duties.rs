@@ -1,102 +1,84 @@
 //! What the portal does by itself: expiring grants, ending quarantines and repairing drift.
+//! People agreed to each of these beforehand, so none waits for an approval.
 
-use engine::ConfigChange;
-use engine::drift::Drift;
+use std::sync::Arc;
+
 use engine::drift::DriftRow;
+use engine::{Asker, Concern, Intent, Plan, Snapshot, Stance};
 use model::audit::Author;
-use model::configs::Configs;
-use model::record::Status;
-use store::changes::Work;
-use store::drift;
-use store::topics;
-use store::{clusters, grants, recovery};
+use store::{clusters, drift, grants, recovery, topics};
+use uuid::Uuid;
 
-use super::desk::Desk;
+use super::road::Filing;
 use super::{Actor, App, Cluster, Result};
 
-fn portal() -> Actor {
+pub(super) fn portal() -> Actor {
     Actor { author: Author::portal(), admin: true, ..Actor::default() }
 }
 
-/// Whether a restore can do no harm. Removing another tool's ACL may break a client, and
-/// shortening retention loses data, so those wait for a person.
-fn is_harmless(finding: &Drift, defaults: &Configs) -> bool {
-    match finding {
-        Drift::Config { key, expected, actual } => {
-            ConfigChange { key: key.clone(), from: actual.clone(), to: expected.clone() }.harms(defaults).is_empty()
-        }
-        Drift::ForeignAcl { .. } => false,
-        other => other.beyond_repair().is_none(),
-    }
+fn all(snapshot: &mut Snapshot, intents: &[Intent]) -> Plan {
+    engine::decide(snapshot, intents, Asker { actor: &portal(), stance: Stance::Approved })
+}
+
+/// Whatever has a loss waits for a person.
+fn harmless(snapshot: &mut Snapshot, intents: &[Intent]) -> Plan {
+    let actor = portal();
+    let is_harmless = |intent: &&Intent| {
+        let item = snapshot.try_out(intent, Asker { actor: &actor, stance: Stance::Approved });
+        item.goes() && item.losses.is_empty()
+    };
+    let chosen: Vec<Intent> = intents.iter().filter(is_harmless).cloned().collect();
+    all(snapshot, &chosen)
 }
 
 impl App {
     /// Queues the revocations and deletes whose time has come.
     pub async fn run_deadlines(&self, cluster: &Cluster) -> Result<()> {
-        let actor = portal();
         let expired = grants::expired(&mut *self.db().await?, &cluster.name).await?;
-        for grant in expired {
-            // One transaction each, so that a grant which can't be revoked holds up nothing else.
-            let mut desk = Desk::open(self, &actor, cluster).await?;
-            match desk.revoke(None, grant.id).await {
-                Ok(_) => drop(desk.commit().await?),
-                Err(error) => {
-                    tracing::warn!(cluster = cluster.name, grant = %grant.id, %error, "can't revoke an expired grant")
-                }
-            }
-        }
-        if topics::due_for_purge(&mut *self.db().await?, &cluster.name).await?.is_empty() {
-            return Ok(());
-        }
-        // Read again under the lock, since someone may be restoring one just now.
-        let mut desk = Desk::open(self, &actor, cluster).await?;
-        for mut topic in topics::due_for_purge(&mut desk.tx, &cluster.name).await? {
-            topic.status = Status::Deleting;
-            topics::save(&mut desk.tx, &topic).await?;
-            let entry = topic.entry("topic.delete").detail("Its quarantine has ended.").before(topic.spec());
-            desk.queue(Work::DeleteTopic { expired: true }, entry).await?;
-        }
-        desk.commit().await.map(drop)
+        let due = topics::due_for_purge(&mut *self.db().await?, &cluster.name).await?;
+        let intents = expired.into_iter().map(|grant| Intent::Expire { grant });
+        let intents: Vec<Intent> = intents.chain(due.into_iter().map(|topic| Intent::PurgeTopic { topic })).collect();
+        self.do_duty(cluster, Concern::of(&intents), intents, all, true).await.map(drop)
     }
 
-    /// After a restore from a backup the broker is the newer side, so repair waits until people have settled what differs.
-    async fn may_repair(&self, cluster: &Cluster, defaults: &Configs) -> Result<bool> {
-        let db = &mut *self.db().await?;
-        let paused = clusters::state(db, &cluster.name).await?.repair_paused;
-        if paused && !drift::all(db, &cluster.name).await?.iter().any(|row| is_harmless(&row.finding, defaults)) {
-            recovery::resume_repair(db, &cluster.name).await?;
+    /// Restores drift that has lasted two scans. After a restore from a backup the broker is the newer side, so this
+    /// waits until people have settled what it would repair.
+    pub async fn repair(&self, cluster: &Cluster, lasting: Vec<DriftRow>) -> Result<()> {
+        let is_paused = clusters::state(&mut *self.db().await?, &cluster.name).await?.repair_paused;
+        let rows = if is_paused { drift::all(&mut *self.db().await?, &cluster.name).await? } else { lasting };
+        let repairable = rows.iter().filter(|row| row.finding.beyond_repair().is_none());
+        let intents: Vec<Intent> = repairable.map(|row| Intent::RestoreDrift { finding: row.id }).collect();
+        let concern = Concern { as_scanned: true, ..Concern::of(&intents) };
+        if !self.do_duty(cluster, concern, intents, harmless, !is_paused).await? && is_paused {
+            recovery::resume_repair(&mut *self.db().await?, &cluster.name).await?;
         }
-        Ok(!paused)
+        Ok(())
     }
 
-    /// Restores drift that has lasted two scans.
-    pub async fn repair(&self, cluster: &Cluster, lasting: &[DriftRow], defaults: &Configs) {
-        if !self.may_repair(cluster, defaults).await.unwrap_or(false) {
-            return;
+    /// Returns whether there was anything to do. It doesn't wait for the worker, which is its caller.
+    async fn do_duty(
+        &self,
+        cluster: &Cluster,
+        concern: Concern,
+        intents: Vec<Intent>,
+        decide: fn(&mut Snapshot, &[Intent]) -> Plan,
+        commits: bool,
+    ) -> Result<bool> {
+        if intents.is_empty() {
+            return Ok(false);
         }
-        for row in lasting.iter().filter(|row| is_harmless(&row.finding, defaults)) {
-            if let Err(error) = self.queue_restore(&portal(), cluster, row.id).await {
-                tracing::debug!(cluster = cluster.name, %error, "not repaired in this scan");
-            }
+        let (sight, intents) = (self.look(cluster, concern).await?, Arc::new(intents));
+        let decide = move |snapshot: &mut Snapshot| Ok(decide(snapshot, &intents));
+        let first = self.decide(cluster, &sight, decide.clone()).await?;
+        for (item, error) in first.value.items.iter().filter_map(|item| Some((&item.subject, item.failure()?))) {
+            tracing::warn!(cluster = %cluster.name, item, %error, "can't do what is due");
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_repair_never_shortens_retention_even_where_the_default_is_unknown() {
-        let drift = |expected: Option<&str>, actual: Option<&str>| Drift::Config {
-            key: "retention.ms".into(),
-            expected: expected.map(String::from),
-            actual: actual.map(String::from),
-        };
-        let week = Configs::from([("retention.ms".into(), "604800000".into())]);
-        assert!(is_harmless(&drift(None, Some("1000")), &week));
-        assert!(!is_harmless(&drift(None, Some("-1")), &week));
-        assert!(!is_harmless(&drift(None, Some("-1")), &Configs::new()));
-        assert!(!is_harmless(&drift(Some("1000"), None), &Configs::new()));
+        let has_work = first.value.going().next().is_some();
+        if has_work && commits {
+            let (mut desk, plan) = self.lock_for(cluster, &sight, first, decide).await?;
+            desk.write(&portal(), &plan, Filing { reason: "", run: Uuid::now_v7() }).await?;
+            desk.commit().await?;
+        }
+        Ok(has_work)
     }
 }

@@ -5,7 +5,6 @@ use model::names::{self, Principal};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::outside::Wants;
 use super::{Actor, App, Error, Problems, Result};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -41,14 +40,14 @@ impl App {
         }
         problems.finish()?;
         let principal = principal.as_ref().map_or("", Principal::as_str);
-        let outside = self.look(cluster, &Wants { access: true, ..Wants::default() }).await?;
+        let outside = self.look(cluster, engine::Concern { acls: true, ..Default::default() }).await?.broker;
         if !outside.fresh && !facts.acls_readable {
             return Err(Error::new(
                 super::Kind::Unavailable,
                 "The cluster's ACLs can't be read, so there is no telling.",
             ));
         }
-        let acls: Vec<Acl> = outside.acls.into_iter().collect();
+        let acls: Vec<Acl> = outside.acls.iter().cloned().collect();
         let decide =
             |operation| acl::decide(&acls, Question { principal, host, topic }, operation, facts.allow_everyone_set);
         let mut verdicts = Vec::from([Operation::Read, Operation::Write, Operation::Describe].map(decide));
@@ -56,7 +55,7 @@ impl App {
         if facts.authorizer == Some(false) {
             verdicts.iter_mut().for_each(|verdict| verdict.answer = Answer::Allowed);
             notes.push("This cluster has no authorizer, so every client may do everything.".into());
-        } else if cluster.is_reserved(principal) && !cluster.is_own(principal) {
+        } else if cluster.rules.is_reserved(principal) && !cluster.rules.is_own(principal) {
             notes.push("This name is reserved on the cluster. If it is a super user, it may do everything, whatever the ACLs say.".into());
         }
         let allowed = |verdict: &Verdict| verdict.answer == Answer::Allowed;

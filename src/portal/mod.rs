@@ -1,12 +1,9 @@
-//! The use cases, each with its permission check. Pages, the API and the CLI call nothing else.
+//! What pages, the API and the CLI call: reads with their permission checks, and the road for changes.
 
-mod action;
-pub mod adoption;
 mod audit;
 mod clusters;
 pub mod declare;
 mod delivery;
-mod desk;
 pub mod device_login;
 pub mod doctor;
 mod drift;
@@ -17,33 +14,30 @@ pub mod grants;
 mod health;
 pub mod namespaces;
 pub mod notifications;
-pub mod offsets;
-mod outside;
-mod ownership;
+mod offsets;
 pub mod paging;
 pub mod pipelines;
-pub mod rebuild;
 pub mod report;
 pub mod requests;
-mod rules;
+mod road;
 pub mod schemas;
 pub mod sign_in;
 pub mod statements;
 pub mod teams;
 pub mod tokens;
 pub mod topics;
-pub mod unowned;
 pub mod usage;
 pub mod users;
 
 use std::sync::Arc;
 
-pub use action::{Mode, Outcome, Preview};
-use clients::kafka::Kafka;
+use clients::kafka::{Executor, Kafka};
 use clients::registry::Registry;
 pub use model::actor::{Actor, Standing};
 use model::audit::Entry;
 pub use model::error::{Error, FieldError, Kind, Problems, Result};
+use model::typed::ClusterName;
+pub use road::{EXPECT, Made, Outcome, Preview, Terms, Wish};
 use sqlx::{Postgres, pool::PoolConnection};
 use store::audit::record_refusal;
 use store::{self, PgPool};
@@ -56,10 +50,15 @@ use crate::config::{ClusterConfig, Config};
 #[derive(Clone)]
 pub struct Cluster {
     config: Arc<ClusterConfig>,
+    pub rules: Arc<engine::Rules>,
+    /// This process's writes queue here for the cluster's lock.
+    gate: Arc<tokio::sync::Mutex<()>>,
+    /// Held by the one large plan that writes ahead of the lock.
+    ahead: Arc<tokio::sync::Mutex<()>>,
     pub kafka: Kafka,
     pub registry: Option<Registry>,
     /// The other clusters with the same registry, where a topic of the same name has the same subjects.
-    pub registry_peers: Arc<[String]>,
+    pub registry_peers: Arc<[ClusterName]>,
 }
 
 impl std::ops::Deref for Cluster {
@@ -71,12 +70,20 @@ impl std::ops::Deref for Cluster {
 }
 
 impl Cluster {
+    /// `timeout` is the limit for each of its calls.
+    pub fn executor(&self, timeout: std::time::Duration) -> Executor {
+        Executor::new(self.kafka.within(timeout), self.registry.clone())
+    }
+
     fn new(config: &ClusterConfig, all: &[ClusterConfig]) -> anyhow::Result<Self> {
         let url =
             |of: &ClusterConfig| Some(of.schema_registry.as_ref()?.url.as_str().trim_end_matches('/').to_string());
         let peers =
             all.iter().filter(|other| other.name != config.name && url(other).is_some() && url(other) == url(config));
         Ok(Self {
+            rules: Arc::new(config.rules()),
+            gate: Arc::default(),
+            ahead: Arc::default(),
             kafka: config.kafka()?,
             registry: config.open_registry()?,
             registry_peers: peers.map(|other| other.name.clone()).collect(),
@@ -134,7 +141,7 @@ impl App {
             .ok_or_else(|| Error::not_found(format!("There is no cluster named {name}.")))
     }
 
-    pub fn cluster_names(&self) -> Vec<String> {
+    pub fn cluster_names(&self) -> Vec<ClusterName> {
         self.clusters.iter().map(|cluster| cluster.name.clone()).collect()
     }
 

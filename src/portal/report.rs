@@ -126,7 +126,7 @@ impl App {
             let names: Vec<&str> = topics.iter().map(|topic| topic.name.as_str()).collect();
             let cluster = self.cluster(&topics[0].cluster)?;
             let mut routes = access::routes(&mut db, &cluster.name, &names).await?;
-            routes.retain(|route| !cluster.is_own(&route.acl.principal));
+            routes.retain(|route| !cluster.rules.is_own(&route.acl.principal));
             let mut by_topic: BTreeMap<Option<&str>, Vec<&Route>> = BTreeMap::new();
             routes.iter().for_each(|route| by_topic.entry(route.acl.rule.topic()).or_default().push(route));
             for ListedTopic { cluster, name, team } in topics {

@@ -157,7 +157,7 @@ impl App {
         let teams = seats.into_iter().map(|seat| {
             let has_owners = seat.has_named_owner || claims::names_owners(oidc, configured, &seat.team);
             let owner = !has_owners || seat.owner == Some(true) || claimed.get(&seat.team) == Some(&true);
-            (seat.team, if owner { Standing::Owner } else { Standing::Member })
+            (seat.team.into(), if owner { Standing::Owner } else { Standing::Member })
         });
         Ok(Actor {
             author: author(person),

@@ -46,7 +46,7 @@ impl App {
     /// The teams for which the actor may do what needs this standing.
     pub async fn teams_to_act_for(&self, actor: &Actor, standing: super::Standing) -> Result<Vec<String>> {
         let admitted = teams::admitted(&mut *self.db().await?).await?;
-        Ok(admitted.into_iter().filter(|team| actor.may(standing, team.as_str())).collect())
+        Ok(admitted.into_iter().filter(|team| actor.may(standing, team.as_str())).map(String::from).collect())
     }
 
     /// The members who have signed in at least once.

@@ -67,7 +67,7 @@ impl App {
             admin: token.team.is_none(),
             auditor: false,
             read_only,
-            teams: token.team.into_iter().map(|team| (team, Standing::Owner)).collect(),
+            teams: token.team.into_iter().map(|team| (team.into(), Standing::Owner)).collect(),
         }))
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use model::typed::ClusterName;
 use serde::{Deserialize, Serialize};
 use store::usage::{self, Grouping, Scope, UsageRow};
 use time::{Date, Duration, OffsetDateTime};
@@ -59,13 +60,13 @@ impl App {
         actor.require_reader()?;
         let teams = match team {
             "" => (!actor.sees_all()).then(|| actor.team_names()),
-            team => actor.require_sees_team(team).map(|()| Some(vec![team.to_string()]))?,
+            team => actor.require_sees_team(team).map(|()| Some(vec![team.into()]))?,
         };
         Ok(Scope { clusters: self.clusters_in(cluster)?, teams, ..Scope::default() })
     }
 
     /// The cluster that a filter names, or every one if it is empty.
-    pub(super) fn clusters_in(&self, filter: &str) -> Result<Vec<String>> {
+    pub(super) fn clusters_in(&self, filter: &str) -> Result<Vec<ClusterName>> {
         match filter {
             "" => Ok(self.cluster_names()),
             name => Ok(vec![self.cluster(name)?.name.clone()]),

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use clients::kafka::{KafkaError, Topics};
 use engine::drift::Drift;
-use engine::{Reach, Scope, State, Step, plan, plan_edit};
+use engine::{Step, Work, align};
 use model::record::TopicRecord;
 use model::topic::{Delta, LiveTopic, TopicSpec};
-use store::changes::{self, Change, Work};
+use store::changes::{self, Change};
 use store::topics;
 use store::{drift, observed};
 
@@ -20,27 +20,26 @@ fn delta(change: &Change) -> Delta {
 
 /// Configs are sent even if they look right, since a read can lag a write.
 fn steps<'a>(edits: impl IntoIterator<Item = (&'a TopicRecord, Delta)>, seen: &Topics) -> Vec<Step> {
-    let (mut desired, mut actual) = (State::default(), State::default());
-    let mut scope = Scope { resend: true, ..Scope::default() };
-    for (topic, delta) in edits {
+    let of_edit = |(topic, delta): (&TopicRecord, Delta)| {
         // One read that misses the topic proves nothing, so the controller gets to say.
-        let current = seen.live.get(&topic.name).map_or(TopicSpec::default(), LiveTopic::spec);
-        desired.topics.insert(topic.name.clone(), current.with(&delta));
-        actual.topics.insert(topic.name.clone(), current);
-        scope.topics.insert(topic.name.clone(), Reach::Parts(delta));
-    }
-    plan(&desired, &actual, &scope)
+        let current = seen.live.get(topic.name.as_str()).map_or(TopicSpec::default(), LiveTopic::spec);
+        align(&topic.name, &current, &delta, true)
+    };
+    let mut all: Vec<Step> = edits.into_iter().flat_map(of_edit).collect();
+    all.sort_by_key(Step::phase);
+    all
 }
 
 /// Puts back the configs that an edit names. Once an earlier try may have set them, only the record has the old values.
 fn reversal((change, topic): &Job<'_>, before: &Topics) -> Delta {
-    let old = before.live.get(&topic.name).filter(|_| !change.sent).map_or(topic.spec(), LiveTopic::spec).configs;
+    let old =
+        before.live.get(topic.name.as_str()).filter(|_| !change.sent).map_or(topic.spec(), LiveTopic::spec).configs;
     let configs = delta(change).configs.into_keys().map(|key| (key.clone(), old.get(&key).cloned())).collect();
     Delta { configs, ..Delta::default() }
 }
 
 fn answer(results: &Results, (_, topic): &Job<'_>) -> Answer {
-    Answer::of(results.get(&topic.name).into_iter().flatten())
+    Answer::of(results.get(topic.name.as_str()).into_iter().flatten())
 }
 
 impl Leader {
@@ -49,8 +48,9 @@ impl Leader {
             return Ok(());
         }
         let (jobs, before) = self.read(jobs, |_, _| true).await?;
-        let same_topic =
-            |topic: &TopicRecord| before.live.get(&topic.name).is_none_or(|live| live.is(topic.kafka_id.as_ref()));
+        let same_topic = |topic: &TopicRecord| {
+            before.live.get(topic.name.as_str()).is_none_or(|live| live.is(topic.kafka_id.as_ref()))
+        };
         let jobs = self
             .sift(jobs, |(_, topic)| if same_topic(topic) { Answer::Accepted } else { Answer::Refused(replaced()) })
             .await?;
@@ -62,7 +62,7 @@ impl Leader {
         self.take_back_halves(&jobs, &before, &mut results).await?;
         let jobs = self.sift(jobs, |job| answer(&results, job)).await?;
         let shows = |(change, topic): &Job<'_>, live: Option<&LiveTopic>| {
-            live.is_some_and(|live| plan_edit(&topic.name, &live.spec(), &delta(change)).is_empty())
+            live.is_some_and(|live| align(&topic.name, &live.spec(), &delta(change), false).is_empty())
         };
         let (jobs, after) = self.read(jobs, shows).await?;
         self.record_edits(&jobs, &after).await
@@ -76,7 +76,7 @@ impl Leader {
         let growth = |change: &Change| Delta { partitions: delta(change).partitions, ..Delta::default() };
         let of_both = jobs.iter().filter(|(change, _)| is_of_both(change));
         let steps = steps(of_both.map(|(change, topic)| (topic, growth(change))), before);
-        let results = self.by_topic(&jobs, &steps, self.cluster.kafka.rehearse(&steps).await).await?;
+        let results = self.by_topic(&jobs, &steps, self.rehearse(&steps).await).await?;
         let jobs = self.sift(jobs, |job| answer(&results, job)).await?;
         let ids: Vec<i64> = jobs.iter().filter(|(change, _)| is_of_both(change)).map(|(change, _)| change.id).collect();
         if !ids.is_empty() {
@@ -92,14 +92,16 @@ impl Leader {
         before: &Topics,
         results: &mut Results,
     ) -> anyhow::Result<()> {
-        let is_half = |(_, topic): &&Job<'_>| matches!(results.get(&topic.name).map(Vec::as_slice), Some([Ok(()), Err(why)]) if !why.is_transient());
+        let is_half = |(_, topic): &&Job<'_>| matches!(results.get(topic.name.as_str()).map(Vec::as_slice), Some([Ok(()), Err(why)]) if !why.is_transient());
         let halves: Vec<&Job<'_>> = jobs.iter().filter(is_half).collect();
         let steps = steps(halves.iter().map(|job| (&job.1, reversal(job, before))), before);
         let undone = self.execute(&steps).await?;
         let undone = self.by_topic(jobs, &steps, undone).await?;
         for job @ (change, topic) in halves {
-            let Some(Err(refusal)) = results.get_mut(&topic.name).and_then(|each| each.last_mut()) else { continue };
-            match answer(&undone, job) {
+            let Some(Err(refusal)) = results.get_mut(topic.name.as_str()).and_then(|each| each.last_mut()) else {
+                continue;
+            };
+            match answer(&undone, job).to(change) {
                 Answer::Accepted => {}
                 Answer::Unknown(why) => *refusal = why,
                 Answer::Refused(why) => {

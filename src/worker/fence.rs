@@ -7,7 +7,7 @@
 
 use std::time::Duration;
 
-use clients::kafka::{self, Kafka};
+use clients::kafka;
 use engine::Step;
 use store::clusters;
 use tokio::time::{sleep, timeout};
@@ -19,6 +19,10 @@ const BRIEF: Duration = Duration::from_secs(4);
 const PATIENT: Duration = Duration::from_secs(15);
 const FEW_STEPS: usize = 50;
 const RENEWAL: Duration = Duration::from_secs(1);
+
+fn is_one_request(step: &Step) -> bool {
+    step.acl().is_some() || (step.topic().is_some() && !matches!(step, Step::StartMove { .. } | Step::EndMove { .. }))
+}
 
 impl Leader {
     pub async fn await_earlier_writes(&mut self) -> anyhow::Result<()> {
@@ -33,17 +37,21 @@ impl Leader {
         if steps.is_empty() {
             return Ok(Vec::new());
         }
-        let limit = if self.slow || steps.len() > FEW_STEPS { PATIENT } else { BRIEF };
-        let kafka = self.cluster.kafka.within(limit);
-        let results = self.fenced(limit, kafka.execute(steps)).await?;
+        let is_small = steps.len() <= FEW_STEPS && steps.iter().all(is_one_request);
+        let limit = if is_small && !self.slow { BRIEF } else { PATIENT };
+        let executor = self.cluster.executor(limit);
+        let results = self.fenced(limit, executor.execute(steps)).await?;
         self.slow = results.iter().any(|result| result.as_ref().is_err_and(kafka::KafkaError::is_transient));
         Ok(results)
     }
 
-    /// Any other write to Kafka. The outer error is the database's.
-    pub async fn write<F: Future>(&mut self, write: impl FnOnce(Kafka) -> F) -> anyhow::Result<F::Output> {
-        let write = write(self.cluster.kafka.within(PATIENT));
-        self.fenced(PATIENT, write).await
+    /// [`Self::execute`], with one answer for all the steps. The outer error is the database's.
+    pub async fn execute_all(&mut self, steps: &[Step]) -> anyhow::Result<kafka::Result<()>> {
+        Ok(self.execute(steps).await?.into_iter().collect())
+    }
+
+    pub async fn rehearse(&self, steps: &[Step]) -> Vec<kafka::Result<()>> {
+        self.cluster.executor(kafka::TIMEOUT).rehearse(steps).await
     }
 
     /// `limit` is that of each call in `write`, which gets no further once the lock is lost.

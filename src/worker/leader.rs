@@ -1,23 +1,27 @@
 //! One cluster's loop, run by whichever replica holds its lock.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use clients::kafka::{self, KafkaError};
+use engine::Work;
+use model::typed::ClusterName;
 use sqlx::Connection;
-use store::changes::{self, Change, Work};
+use store::changes::{self, Change};
 use store::observed::{self, NameKind};
 use store::{Db, clusters};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::RETRY;
+use super::queue::{self, Round};
 use crate::portal::{App, Cluster};
 
 /// How long a cluster may stay silent before it counts as down.
 const SILENCE: Duration = Duration::from_secs(10);
-/// The most changes in one round, so that a large apply reports progress as it goes.
-const ROUND: usize = 2000;
+/// How long a large run waits for small ones before it starts.
+const GIVE_WAY: Duration = Duration::from_millis(40);
 
 /// It writes only through the connection that holds the lock, so a replica that has lost the lock
 /// can record nothing more, and each write to Kafka is announced on that connection first.
@@ -29,14 +33,16 @@ pub struct Leader {
     suspect: bool,
     /// The last write went unanswered, so the next one is given longer.
     pub slow: bool,
+    /// The newest change that Postgres' statistics have counted.
+    counted_until: i64,
 }
 
 /// Says in the metrics that this replica leads a cluster, until it is dropped.
 struct Leading([(&'static str, String); 1]);
 
 impl Leading {
-    fn begin(cluster: &str) -> Self {
-        tracing::info!(cluster, "leading");
+    fn begin(cluster: &ClusterName) -> Self {
+        tracing::info!(%cluster, "leading");
         let label = [("cluster", cluster.to_string())];
         metrics::gauge!("topicdesk_leader", &label).set(1);
         Self(label)
@@ -71,6 +77,14 @@ impl Answer {
             (None, None) => Self::Accepted,
         }
     }
+
+    /// An error with no reason may pass, and the write may even have landed. So a recent change takes it for no answer.
+    pub fn to(self, change: &Change) -> Self {
+        match self {
+            Self::Refused(why) if why.is_unexplained() && change.recent => Self::Unknown(why),
+            answer => answer,
+        }
+    }
 }
 
 pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Result<()> {
@@ -80,12 +94,13 @@ pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Resul
     }
     let _leading = Leading::begin(&cluster.name);
     let scanned = Notify::new();
-    let mut leader = Leader { app: app.clone(), cluster: cluster.clone(), db, suspect: true, slow: false };
+    let mut leader =
+        Leader { app: app.clone(), cluster: cluster.clone(), db, suspect: true, slow: false, counted_until: 0 };
     leader.notice_restore().await?;
     leader.await_earlier_writes().await?;
     tokio::select! {
         ended = leader.work(&wake, &scanned) => ended,
-        ended = watch_activity(&app, &cluster, &scanned) => ended,
+        ended = follow_scans(&app, &cluster, &scanned) => ended,
     }
 }
 
@@ -94,7 +109,9 @@ impl Leader {
         let (mut up, mut next_scan, mut next_duties) = (false, Instant::now(), Instant::now());
         loop {
             if Instant::now() >= next_duties {
-                self.app.run_deadlines(&self.cluster).await?;
+                if let Err(error) = self.app.run_deadlines(&self.cluster).await {
+                    tracing::warn!(cluster = %self.cluster.name, %error, "can't act on expiries and quarantines yet");
+                }
                 next_duties = Instant::now() + RETRY;
             }
             let pending = changes::pending(&mut self.db, &self.cluster.name).await?;
@@ -102,11 +119,11 @@ impl Leader {
             if self.notice_restore().await? {
                 continue;
             }
-            metrics::gauge!("topicdesk_pending_changes", "cluster" => self.cluster.name.clone())
+            metrics::gauge!("topicdesk_pending_changes", "cluster" => self.cluster.name.to_string())
                 .set(pending.len() as f64);
             let (scans, pending): (Vec<Change>, Vec<Change>) =
                 pending.into_iter().partition(|change| change.work == Work::Scan);
-            let mut again = up && self.round(&pending).await?;
+            let mut again = up && self.round(&pending, wake).await?;
             if std::mem::take(&mut self.suspect) || !up || !scans.is_empty() || Instant::now() >= next_scan {
                 let was_up = std::mem::replace(&mut up, self.refresh().await?);
                 again |= up && !was_up;
@@ -123,35 +140,32 @@ impl Leader {
     }
 
     /// Works on the changes that are due. True if any was, since one stage leads to another.
-    async fn round(&mut self, pending: &[Change]) -> anyhow::Result<bool> {
-        let mut busy = std::collections::BTreeSet::new();
-        let (mut on_topics, mut moves, mut on_access) = (Vec::new(), Vec::new(), Vec::new());
-        for change in pending {
-            // A topic's own changes go one by one, in order. Those to ACLs read the records as they
-            // are by then, so their order doesn't matter.
-            match change.work {
-                Work::Replicate { .. } if !busy.contains(&change.topic_id) => moves.push(change),
-                Work::Replicate { .. } => {}
-                Work::Unknown => busy.extend([change.topic_id]),
-                Work::CreateTopic { .. } | Work::AlterTopic { .. } | Work::DeleteTopic { .. } => {
-                    on_topics.extend((busy.insert(change.topic_id) && change.due).then_some(change));
-                }
-                _ => on_access.extend(change.due.then_some(change)),
+    async fn round(&mut self, pending: &[Change], wake: &Notify) -> anyhow::Result<bool> {
+        let waiting: BTreeSet<_> =
+            pending.iter().filter(|change| queue::may_wait(change)).filter_map(|change| change.run).collect();
+        let round = Round::of(pending, &changes::additions(&mut self.db, &Vec::from_iter(waiting)).await?);
+        let uncounted = pending.iter().filter(|change| change.id > self.counted_until).count();
+        if !round.is_small && uncounted > queue::LARGE {
+            // Other teams' writes may have queued behind the large run's commit, and go first.
+            if timeout(GIVE_WAY, wake.notified()).await.is_err() {
+                store::refresh_statistics(&mut self.db).await?;
+                self.counted_until = pending.last().map_or(0, |change| change.id);
             }
+            return Ok(true);
         }
-        // Grants wait for their topics, so they would only be put off while creates are left over.
-        let all_topics_fit = on_topics.len() <= ROUND;
-        on_topics.truncate(ROUND);
-        on_access.truncate(if all_topics_fit { ROUND } else { 0 });
-        self.change_topics(&on_topics).await?;
-        self.change_access(&on_access).await?;
-        // Brokers have one throttle rate, so one topic moves at a time.
-        let started = moves.iter().find(|change| matches!(change.work, Work::Replicate { planned: Some(_), .. }));
-        let moving = started.or(moves.first()).filter(|change| change.due);
-        if let Some(change) = moving {
+        for (change, why) in &round.called_off {
+            self.undo(change, why).await?;
+        }
+        for change in &round.orphans {
+            let why = KafkaError::unanswered("The portal stopped before it learned whether this went through.");
+            changes::refuse(&mut self.db, change.id, &why).await?;
+        }
+        self.change_topics(&round.on_topics).await?;
+        self.change_access(&round.on_access).await?;
+        if let Some(change) = round.moving {
             self.move_replicas(change).await?;
         }
-        Ok(!on_topics.is_empty() || !on_access.is_empty() || moving.is_some())
+        Ok(!round.is_empty())
     }
 
     /// Scans, and records whether the cluster is up.
@@ -161,14 +175,15 @@ impl Leader {
             Ok(_) => self.scan().await?,
             Err(error) => Err(error),
         };
+        store::shrink(&mut self.db);
         crate::memory::release();
-        let label = [("cluster", self.cluster.name.clone())];
+        let label = [("cluster", self.cluster.name.to_string())];
         metrics::gauge!("topicdesk_cluster_up", &label).set(u8::from(scanned.is_ok()));
         match &scanned {
             Ok(()) => metrics::gauge!("topicdesk_scan_seconds", &label).set(started.elapsed()),
             Err(error) => {
                 if clusters::state(&mut self.db, &self.cluster.name).await?.error.is_none() {
-                    tracing::warn!(cluster = self.cluster.name, %error, "the cluster is down");
+                    tracing::warn!(cluster = %self.cluster.name, %error, "the cluster is down");
                 }
                 clusters::mark_down(&mut self.db, &self.cluster.name, &error.message).await?;
             }
@@ -178,34 +193,35 @@ impl Leader {
 
     /// Puts a change off, because Kafka didn't answer.
     pub async fn retry(&mut self, change: &Change, why: &KafkaError) -> anyhow::Result<()> {
-        tracing::debug!(cluster = self.cluster.name, change = change.id, %why, "trying again later");
+        tracing::debug!(cluster = %self.cluster.name, change = change.id, %why, "trying again later");
         self.suspect = true;
-        Ok(changes::postpone(&mut self.db, change.id, RETRY.as_secs_f64(), None).await?)
+        Ok(changes::postpone(&mut self.db, &[change.id], RETRY.as_secs_f64(), None).await?)
     }
 }
 
-/// A transaction on the leader's connection that holds the cluster's write lock.
-pub async fn locked<'a>(db: &'a mut Db, cluster: &Cluster) -> sqlx::Result<sqlx::PgTransaction<'a>> {
-    let mut tx = db.begin().await?;
+/// A transaction on the leader's connection that holds the cluster's write lock, to change its records.
+pub async fn locked<'a>(db: &'a mut Db, cluster: &Cluster) -> store::Result<store::Tx<'a>> {
+    let mut tx = store::Tx::begin(db).await?;
     clusters::lock(&mut tx, &cluster.name).await?;
+    clusters::raise_revision(&mut tx, &cluster.name).await?;
     Ok(tx)
 }
 
-/// Reads groups, offsets and sizes after each scan. It can be slow, so changes don't wait for it.
-async fn watch_activity(app: &App, cluster: &Cluster, scanned: &Notify) -> anyhow::Result<()> {
+/// After each scan, reviews the open requests and reads groups, offsets and sizes. It can be slow, so changes don't wait.
+async fn follow_scans(app: &App, cluster: &Cluster, scanned: &Notify) -> anyhow::Result<()> {
     loop {
         scanned.notified().await;
+        if let Err(error) = app.review_requests(cluster).await {
+            tracing::warn!(cluster = %cluster.name, %error, "can't review the open requests");
+        }
         let read = async {
-            // Whoever asked for the scan is about to write, as an adoption is, and goes first.
-            sleep(Duration::from_millis(100)).await;
-            locked(&mut *app.db().await?, cluster).await?.rollback().await?;
             let topics = observed::partition_counts(&mut *app.db().await?, &cluster.name).await?;
             let scan = cluster.kafka.activity(&topics).await?;
             observed::put_activity(&mut *app.db().await?, &cluster.name, &scan.topics).await?;
             super::usage::sample(app, cluster, &scan).await
         };
         if let Err(error) = read.await {
-            tracing::warn!(cluster = cluster.name, error = format!("{error:#}"), "can't read topics' activity");
+            tracing::warn!(cluster = %cluster.name, error = format!("{error:#}"), "can't read topics' activity");
         }
         crate::memory::release();
     }
@@ -220,9 +236,35 @@ impl Leader {
         for (kind, names) in [(NameKind::Group, groups), (NameKind::User, users)] {
             match names {
                 Ok(names) => observed::replace_names(&mut self.db, &self.cluster.name, kind, names).await?,
-                Err(error) => tracing::debug!(cluster = self.cluster.name, %kind, %error, "can't list names"),
+                Err(error) => tracing::debug!(cluster = %self.cluster.name, %kind, %error, "can't list names"),
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_with_no_reason_refuses_a_change_only_once_it_has_lasted() {
+        let is_refused = |code, recent| {
+            let (topic_id, refusal, run, awaits, relabel) = Default::default();
+            let change = Change {
+                id: 1,
+                work: Work::Release,
+                sent: true,
+                due: true,
+                recent,
+                topic_id,
+                refusal,
+                run,
+                awaits,
+                relabel,
+            };
+            matches!(Answer::of([&Err(KafkaError::new(code, ""))]).to(&change), Answer::Refused(_))
+        };
+        assert_eq!([is_refused(-1, true), is_refused(-1, false), is_refused(40, true)], [false, true, true]);
     }
 }

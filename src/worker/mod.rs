@@ -7,9 +7,12 @@ mod leader;
 
 mod moves;
 pub mod outbox;
+mod queue;
 mod restore;
 mod scan;
+mod scope;
 mod topics;
+mod undo;
 pub mod usage;
 mod vendors;
 
@@ -17,6 +20,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use model::typed::ClusterName;
 use sqlx::postgres::{PgListener, PgPoolOptions};
 use store::changes::{SETTLED_CHANNEL, WORK_CHANNEL};
 use tokio::sync::Notify;
@@ -33,7 +37,9 @@ pub fn spawn(app: &App, stop: CancellationToken, tasks: &TaskTracker) {
         let (app, wake) = (app.clone(), Arc::new(Notify::new()));
         wakers.insert(cluster.name.clone(), wake.clone());
         let name = cluster.name.clone();
-        tasks.spawn(keep_running(name, stop.clone(), move || leader::run(app.clone(), cluster.clone(), wake.clone())));
+        tasks.spawn(keep_running(name.into(), stop.clone(), move || {
+            leader::run(app.clone(), cluster.clone(), wake.clone())
+        }));
     }
     let (listening, wakers) = (app.clone(), Arc::new(wakers));
     tasks.spawn(keep_running("listener".into(), stop.clone(), move || listen(listening.clone(), wakers.clone())));
@@ -61,7 +67,7 @@ async fn keep_running<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
 }
 
 /// Passes Postgres' notifications on. They only save waiting: everyone also polls.
-async fn listen(app: App, wakers: Arc<HashMap<String, Arc<Notify>>>) -> anyhow::Result<()> {
+async fn listen(app: App, wakers: Arc<HashMap<ClusterName, Arc<Notify>>>) -> anyhow::Result<()> {
     let own = PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None);
     let mut listener = PgListener::connect_with(&own.connect_lazy_with((*app.pool.connect_options()).clone())).await?;
     listener.listen_all([WORK_CHANNEL, SETTLED_CHANNEL]).await?;

@@ -3,10 +3,11 @@
 use clients::kafka::error::UNKNOWN_TOPIC;
 use clients::kafka::{KafkaError, Topics, until_visible};
 use engine::drift::Drift;
+use engine::{Step, Work};
 use model::record::TopicRecord;
 use model::replicas::Move;
 use model::topic::Delta;
-use store::changes::{self, Change, Work};
+use store::changes::{self, Change};
 use store::topics;
 use store::{drift, observed};
 
@@ -28,31 +29,31 @@ impl Leader {
         };
         let Err(error) = stepped else { return Ok(()) };
         match error.downcast::<KafkaError>()? {
-            why if why.is_transient() => self.retry(change, &why).await,
+            why if why.is_transient() || (why.is_unexplained() && change.recent) => self.retry(change, &why).await,
             // The throttle may be set by now, so the next step removes it before anything is settled.
             why if planned.is_some() && change.refusal.is_none() => {
                 Ok(changes::advance(&mut self.db, change.id, &change.work, Some(&why)).await?)
             }
-            why => Ok(changes::refuse(&mut self.db, change.id, change.refusal.as_ref().unwrap_or(&why)).await?),
+            why => self.undo(change, change.refusal.as_ref().unwrap_or(&why)).await,
         }
     }
 
     async fn abandon(&mut self, change: &Change, planned: &Move, why: &KafkaError) -> anyhow::Result<()> {
-        self.write(|kafka| async move { kafka.remove_throttle(planned).await }).await??;
-        Ok(changes::refuse(&mut self.db, change.id, why).await?)
+        self.execute_all(&[Step::EndMove { planned: planned.clone() }]).await??;
+        self.undo(change, why).await
     }
 
     /// Records the whole move before any of it is sent.
     async fn plan_move(&mut self, change: &Change, topic: &TopicRecord, factor: i32) -> anyhow::Result<()> {
         let kafka = &self.cluster.kafka;
-        if kafka.reassigning().await?.iter().any(|(name, _)| *name == topic.name) {
-            return Ok(changes::postpone(&mut self.db, change.id, 5.0, None).await?);
+        if kafka.reassigning().await?.iter().any(|(name, _)| topic.name == *name) {
+            return Ok(changes::postpone(&mut self.db, &[change.id], 5.0, None).await?);
         }
-        let names = [topic.name.clone()];
+        let names = [topic.name.to_string()];
         let seen = until_visible(|| kafka.topics(&names), |seen| !seen.live.is_empty()).await?;
         let live = seen
             .live
-            .get(&topic.name)
+            .get(topic.name.as_str())
             .ok_or_else(|| KafkaError::new(UNKNOWN_TOPIC, "The topic is not on the broker."))?;
         if !live.is(topic.kafka_id.as_ref()) {
             return Err(super::topics::replaced().into());
@@ -70,21 +71,21 @@ impl Leader {
     ) -> anyhow::Result<()> {
         let kafka = &self.cluster.kafka.clone();
         if !change.sent {
-            self.write(|kafka| async move { kafka.start_move(planned).await }).await??;
+            self.execute_all(&[Step::StartMove { planned: planned.clone() }]).await??;
             changes::mark_sent(&mut self.db, &[change.id]).await?;
         }
         let progress = kafka.move_progress(planned).await?;
         if progress.partitions_done < progress.partitions {
-            return Ok(changes::postpone(&mut self.db, change.id, 0.5, Some(progress)).await?);
+            return Ok(changes::postpone(&mut self.db, &[change.id], 0.5, Some(progress)).await?);
         }
-        self.write(|kafka| async move { kafka.remove_throttle(planned).await }).await??;
-        let names = [topic.name.clone()];
+        self.execute_all(&[Step::EndMove { planned: planned.clone() }]).await??;
+        let names = [topic.name.to_string()];
         let settled = |seen: &Topics| {
             has_factor(seen, &topic.name, factor)
                 && seen.live.values().all(|live| live.overrides.len() == live.spec().configs.len())
         };
         let seen = until_visible(|| kafka.topics(&names), settled).await?;
-        if seen.live.get(&topic.name).is_some_and(|live| live.partitions.len() > planned.to.len())
+        if seen.live.get(topic.name.as_str()).is_some_and(|live| live.partitions.len() > planned.to.len())
             && !has_factor(&seen, &topic.name, factor)
         {
             // Partitions were added meanwhile, and need a move of their own.

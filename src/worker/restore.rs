@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use clients::kafka::KafkaError;
+use engine::{Notice, Work};
 use model::audit::{Author, Entry};
 use model::count;
 use model::record::{Status, TopicRecord};
+use model::typed::ClusterName;
 use store::audit;
-use store::changes::{self, Change, Work};
-use store::outbox::{self, Event};
+use store::changes::{self, Change};
+use store::outbox;
 use store::topics;
 use store::{Db, grants, recovery, users};
 
@@ -18,35 +20,44 @@ use super::leader::{Leader, locked};
 const EXPIRY_GRACE: Duration = Duration::from_secs(86_400);
 
 /// Puts the records back as they were before a change. It asks nothing of Kafka.
-async fn withdraw(db: &mut Db, cluster: &str, change: &Change) -> sqlx::Result<()> {
+async fn withdraw(db: &mut Db, cluster: &ClusterName, change: &Change) -> store::Result<()> {
     let why = KafkaError::invalid(
         "Topicdesk's database was restored from a backup, in which this change was still on its way. It was withdrawn: ask again if it is still wanted.",
     );
     // With a refusal, the change was already undoing something that never took effect.
     let undoing = change.refusal.is_some();
-    match (&change.work, topics::by_id(db, change.topic_id.unwrap_or_default()).await?) {
-        (Work::CreateTopic { again: false, .. }, Some(topic)) => topics::remove(db, topic.id).await?,
-        (Work::DeleteTopic { .. } | Work::ClearTopic, Some(topic)) => {
-            let status = if topic.purge_at.is_some() { Status::Quarantined } else { Status::Active };
-            topics::save(db, &TopicRecord { status, ..topic }).await?;
-        }
-        (Work::Quarantine, Some(topic)) => {
-            topics::save(db, &TopicRecord { status: Status::Active, purge_at: None, ..topic }).await?;
+    let topic = topics::by_id(db, change.topic_id.unwrap_or_default()).await?;
+    match &change.work {
+        Work::CreateTopic { again: false, .. } => topics::remove(db, change.topic_id.unwrap_or_default()).await?,
+        Work::DeleteTopic { .. } | Work::ClearTopic { .. } | Work::Quarantine => {
+            if let Some(topic) = topic {
+                let purge_at = topic.purge_at.filter(|_| change.work != Work::Quarantine);
+                let status = if purge_at.is_some() { Status::Quarantined } else { Status::Active };
+                topics::save(db, &TopicRecord { status, purge_at, ..topic }).await?;
+            }
         }
         // Its throttle may be on the brokers, and the next step removes that.
-        (Work::Replicate { planned: Some(_), .. }, _) => {
+        Work::Replicate { planned: Some(_), .. } => {
             return changes::advance(db, change.id, &change.work, Some(&why)).await;
         }
-        (Work::Grant { grant }, _) => grants::remove(db, *grant).await?,
-        (Work::Revoke { grant }, _) if undoing => grants::remove(db, *grant).await?,
-        (Work::RetireCredential { principal }, _) if !undoing => {
-            users::set_retiring(db, cluster, principal, false).await?;
-        }
-        (Work::AddCredential { principal } | Work::RetireCredential { principal }, _) => {
+        Work::Grant { grant } => grants::remove(db, &[*grant]).await?,
+        Work::Revoke { grant } if undoing => grants::remove(db, &[*grant]).await?,
+        Work::RetireCredential { principal } if !undoing => users::set_retiring(db, cluster, principal, false).await?,
+        Work::AddCredential { principal } | Work::RetireCredential { principal } => {
             users::remove_credential(db, cluster, principal).await?;
         }
-        (Work::DeleteUser { user }, _) => users::set_deleting(db, *user, false).await?,
-        _ => {}
+        Work::DeleteUser { user } => users::set_deleting(db, *user, false).await?,
+        // Every grant that was being revoked is kept, all at once. The rest have changed no record that matters.
+        Work::Revoke { .. }
+        | Work::CreateTopic { again: true, .. }
+        | Work::AlterTopic { .. }
+        | Work::Replicate { planned: None, .. }
+        | Work::Release
+        | Work::RepairAcls { .. }
+        | Work::SetQuota { .. }
+        | Work::Prompt
+        | Work::Scan
+        | Work::Unknown => {}
     }
     changes::refuse(db, change.id, &why).await
 }
@@ -78,13 +89,12 @@ impl Leader {
             count(quarantined.len(), "quarantine"),
             count(expired, "expired grant"),
         );
-        tracing::warn!(cluster, "{text}");
+        tracing::warn!(%cluster, "{text}");
         if !pending.is_empty() || !quarantined.is_empty() || expired > 0 {
             let entry = Entry::new("cluster.recover", cluster).on(cluster).detail(&text);
             audit::record(&mut tx, &Author::portal(), &entry).await?;
-            let (cluster, path) = (cluster.clone(), format!("/audit?cluster={cluster}"));
-            let event = Event { kind: "cluster.recovered", cluster, teams: Vec::new(), for_admins: true, text, path };
-            outbox::notify(&mut tx, &event).await?;
+            let notice = Notice::new("cluster.recovered", Vec::new(), text, format!("/audit?cluster={cluster}"));
+            outbox::notify(&mut tx, cluster, &[notice.to_admins(true)]).await?;
         }
         tx.commit().await?;
         Ok(true)

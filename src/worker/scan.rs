@@ -6,46 +6,46 @@ use std::time::Duration;
 use clients::kafka::{self, Snapshot};
 use engine::drift::DriftRow;
 use engine::drift::{self as diff, Drift};
+use engine::{Notice, Seen};
 use model::acl::Acl;
 use model::audit::Author;
 use model::record::{Status, TopicRecord};
+use model::typed::{ClusterName, TeamName, TopicId};
 use store::audit;
 use store::drift;
-use store::outbox::{self, Event};
+use store::outbox;
 use store::topics;
 use store::{Db, acls, changes, clusters, grants, observed, reservations, users};
 use uuid::Uuid;
 
-use super::leader::{Leader, locked};
+use super::leader::Leader;
 use crate::portal::Cluster;
 
 /// Time for a write to reach every broker, between the read that finds drift and the one that confirms it.
 const SECOND_LOOK: Duration = Duration::from_millis(500);
 
 /// Each finding with the topic that it is on, and the team to settle it.
-type Findings = BTreeMap<(Option<Uuid>, Drift), Option<String>>;
+type Findings = BTreeMap<(Option<TopicId>, Drift), Option<TeamName>>;
 
-fn key(row: &DriftRow) -> (Option<Uuid>, Drift) {
+fn key(row: &DriftRow) -> (Option<TopicId>, Drift) {
     (row.topic_id, row.finding.clone())
 }
 
 /// What differs from the records, apart from what is still on its way to Kafka.
-async fn compare(db: &mut Db, cluster: &Cluster, snapshot: &Snapshot) -> sqlx::Result<Findings> {
+async fn compare(db: &mut Db, cluster: &Cluster, snapshot: &Snapshot) -> store::Result<Findings> {
     let records = topics::all(db, &cluster.name, None).await?;
     let (mut busy, mut unsettled) = (BTreeSet::new(), BTreeSet::new());
-    for change in changes::pending(db, &cluster.name).await? {
-        let scope = super::access::scope(db, &cluster.name, &change).await?;
-        busy.extend(change.topic_id.filter(|_| scope.is_empty()));
-        unsettled.extend(scope);
+    let pending = changes::pending(db, &cluster.name).await?;
+    for (change, scope) in pending.iter().zip(super::scope::of(db, &cluster.name, &Vec::from_iter(&pending)).await?) {
+        busy.extend(change.topic_id.filter(|_| scope.acls.is_empty()));
+        unsettled.extend(scope.acls.into_iter().chain(scope.borrowed));
     }
     let is_settled = |topic: &TopicRecord| matches!(topic.status, Status::Active | Status::Quarantined);
     let mut findings = Findings::new();
-    for topic in records
-        .iter()
-        .filter(|topic| is_settled(topic) && !busy.contains(&topic.id) && !snapshot.unreadable.contains(&topic.name))
-    {
-        let found =
-            diff::of_topic(&topic.name, &topic.spec(), topic.kafka_id.as_ref(), snapshot.topics.get(&topic.name));
+    for topic in records.iter().filter(|topic| {
+        is_settled(topic) && !busy.contains(&topic.id) && !snapshot.unreadable.contains(topic.name.as_str())
+    }) {
+        let found = diff::of_topic(topic, snapshot.topics.get(topic.name.as_str()).map(Seen::from).as_ref());
         findings.extend(found.into_iter().map(|finding| ((Some(topic.id), finding), Some(topic.team.clone()))));
     }
     let Some(actual) = &snapshot.acls else { return Ok(findings) };
@@ -53,16 +53,16 @@ async fn compare(db: &mut Db, cluster: &Cluster, snapshot: &Snapshot) -> sqlx::R
     let by_name: BTreeMap<&str, &TopicRecord> = records.iter().map(|topic| (topic.name.as_str(), topic)).collect();
     let owned =
         users::all(db, &cluster.name).await?.into_iter().filter_map(|user| Some((user.team?, user.credentials)));
-    let teams: BTreeMap<String, String> =
+    let teams: BTreeMap<String, TeamName> =
         owned.flat_map(|(team, all)| all.into_iter().map(move |c| (c.principal, team.clone()))).collect();
     let watched = |acl: &Acl| {
         let ours = match acl.rule.topic().and_then(|name| by_name.get(name)) {
             Some(topic) => is_settled(topic),
             None => teams.contains_key(&acl.principal) || !actual.contains(acl),
         };
-        ours && cluster.can_adopt(acl) && !unsettled.contains(acl)
+        ours && cluster.rules.can_adopt(acl) && !unsettled.contains(acl)
     };
-    for (topic, finding) in diff::of_acls(acls::desired(db, &cluster.name).await?, actual.clone(), watched) {
+    for (topic, finding) in diff::of_acls(&acls::desired(db, &cluster.name).await?, actual, watched) {
         let topic = topic.and_then(|name| by_name.get(name.as_str()));
         let team = topic.map(|topic| &topic.team).or_else(|| teams.get(&finding.acls().first()?.principal)).cloned();
         findings.insert((topic.map(|topic| topic.id), finding), team);
@@ -70,8 +70,8 @@ async fn compare(db: &mut Db, cluster: &Cluster, snapshot: &Snapshot) -> sqlx::R
     Ok(findings)
 }
 
-async fn store_snapshot(db: &mut Db, cluster: &str, snapshot: &Snapshot) -> sqlx::Result<()> {
-    let known = observed::topics(db, cluster).await?;
+async fn store_snapshot(db: &mut Db, cluster: &ClusterName, snapshot: &Snapshot) -> store::Result<()> {
+    let known = observed::topics(db, cluster, None).await?;
     let changed = snapshot.topics.iter().filter(|(name, live)| known.get(*name) != Some(live));
     observed::put_topics(db, cluster, &changed.map(|(name, live)| (name.clone(), live.clone())).collect()).await?;
     let gone: Vec<String> = known
@@ -84,7 +84,7 @@ async fn store_snapshot(db: &mut Db, cluster: &str, snapshot: &Snapshot) -> sqlx
         acls::forget_observed(db, cluster, &(&known - seen)).await?;
         acls::note_observed(db, cluster, &(seen - &known)).await?;
     }
-    clusters::mark_scanned(db, cluster, &snapshot.facts).await
+    Ok(())
 }
 
 /// Gives a team the topics that its applications have made under its names, and keeps their
@@ -92,10 +92,10 @@ async fn store_snapshot(db: &mut Db, cluster: &str, snapshot: &Snapshot) -> sqlx
 /// has dealt with, which so have no drift.
 async fn follow_applications(
     db: &mut Db,
-    cluster: &str,
+    cluster: &ClusterName,
     snapshot: &Snapshot,
     findings: &Findings,
-) -> sqlx::Result<BTreeSet<Uuid>> {
+) -> store::Result<BTreeSet<TopicId>> {
     let held = reservations::of_topics(db, cluster).await?;
     if held.is_empty() && findings.is_empty() {
         return Ok(BTreeSet::new());
@@ -107,7 +107,7 @@ async fn follow_applications(
         Some(TopicRecord {
             kafka_id: live.id.clone(),
             by_application: true,
-            ..TopicRecord::new(name, team, Status::Active, live.spec())
+            ..TopicRecord::new(Uuid::now_v7().into(), name, team, Status::Active, live.spec())
         })
     };
     let owner = |name: &str| {
@@ -121,9 +121,9 @@ async fn follow_applications(
             topic.entry("topic.adopt").on(cluster).detail("Made under a name that the team holds.").after(topic.spec())
         })
         .collect();
-    topics::insert(db, cluster, &made, None).await?;
+    topics::insert(db, cluster, &Vec::from_iter(&made)).await?;
 
-    let differing: BTreeSet<Uuid> =
+    let differing: BTreeSet<TopicId> =
         findings.keys().filter(|(_, finding)| finding.acls().is_empty()).filter_map(|(id, _)| *id).collect();
     let mut followed = BTreeSet::new();
     for topic in records
@@ -135,7 +135,8 @@ async fn follow_applications(
         } else {
             let reaching = grants::touching(db, cluster, std::slice::from_ref(&topic.name)).await?;
             // With every recorded topic gone, the cluster was wiped, and a rebuild needs the records.
-            let wiped = records.len() > 1 && !records.iter().any(|other| snapshot.topics.contains_key(&other.name));
+            let wiped =
+                records.len() > 1 && !records.iter().any(|other| snapshot.topics.contains_key(other.name.as_str()));
             if wiped || reaching.iter().flat_map(|grant| &grant.acls).any(|rule| rule.topic() == Some(&topic.name)) {
                 continue;
             }
@@ -148,12 +149,12 @@ async fn follow_applications(
 }
 
 /// Brings the list of drift in line, and returns the rows that were on it already and still hold.
-async fn store_drift(db: &mut Db, cluster: &str, mut findings: Findings) -> sqlx::Result<Vec<DriftRow>> {
+async fn store_drift(db: &mut Db, cluster: &ClusterName, mut findings: Findings) -> store::Result<Vec<DriftRow>> {
     metrics::gauge!("topicdesk_drift", "cluster" => cluster.to_string()).set(findings.len() as f64);
     let (lasting, gone): (Vec<_>, Vec<_>) =
         drift::all(db, cluster).await?.into_iter().partition(|row| findings.remove(&key(row)).is_some());
     drift::remove(db, &gone.iter().map(|row| row.id).collect::<Vec<_>>()).await?;
-    let mut news: BTreeMap<Option<String>, usize> = BTreeMap::new();
+    let mut news: BTreeMap<Option<TeamName>, usize> = BTreeMap::new();
     for ((topic, finding), team) in findings {
         drift::insert(db, cluster, team.as_deref(), topic, &finding).await?;
         *news.entry(team).or_default() += 1;
@@ -164,14 +165,8 @@ async fn store_drift(db: &mut Db, cluster: &str, mut findings: Findings) -> sqlx
         let (for_admins, path) = (team.is_none(), format!("/drift/{cluster}"));
         outbox::notify(
             db,
-            &Event {
-                kind: "drift.found",
-                cluster: cluster.into(),
-                teams: team.into_iter().collect(),
-                for_admins,
-                text,
-                path,
-            },
+            cluster,
+            &[Notice::new("drift.found", team.into_iter().collect(), text, path).to_admins(for_admins)],
         )
         .await?;
     }
@@ -197,8 +192,11 @@ impl Leader {
         }
         self.note_names().await?;
 
-        let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
+        // Only the leader writes what was observed, so that needs no lock until the records are compared with it.
+        let (mut tx, cluster) = (store::Tx::begin(&mut self.db).await?, &self.cluster.name);
         store_snapshot(&mut tx, cluster, &snapshot).await?;
+        clusters::lock(&mut tx, cluster).await?;
+        clusters::mark_scanned(&mut tx, cluster, &snapshot.facts).await?;
         // Again under the lock, since someone may have accepted or changed something meanwhile.
         let mut findings =
             if first.is_empty() { Findings::new() } else { compare(&mut tx, &self.cluster, &snapshot).await? };
@@ -212,10 +210,13 @@ impl Leader {
         let lasting = store_drift(&mut tx, cluster, findings).await?;
         acls::prune_removed(&mut tx, cluster).await?;
         reservations::prune(&mut tx, cluster).await?;
-        changes::prune(&mut tx, cluster).await?;
+        clusters::raise_revision(&mut tx, cluster).await?;
         tx.commit().await?;
-        if self.cluster.auto_repair {
-            self.app.repair(&self.cluster, &lasting, &snapshot.facts.defaults).await;
+        changes::prune(&mut self.db, cluster).await?;
+        if self.cluster.auto_repair
+            && let Err(error) = self.app.repair(&self.cluster, lasting).await
+        {
+            tracing::warn!(%cluster, %error, "not repaired in this scan");
         }
         Ok(Ok(()))
     }

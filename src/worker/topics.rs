@@ -5,15 +5,14 @@ use std::collections::BTreeMap;
 use clients::kafka::error::TOPIC_EXISTS;
 use clients::kafka::{self, KafkaError, Topics, until_visible};
 use engine::drift::Drift;
-use engine::{Reach, Scope, State, Step, plan};
+use engine::{Step, Work};
 use model::names::EVERYONE;
-use model::record::{Status, TopicRecord};
+use model::record::TopicRecord;
 use model::topic::{LiveTopic, TopicSpec};
 use model::{acl, configs};
-use store::changes::{self, Change, Work};
+use store::changes::{self, Change};
 use store::topics;
 use store::{clusters, drift, grants, observed};
-use time::{Duration, OffsetDateTime};
 
 use super::leader::{Answer, Leader, locked};
 
@@ -21,20 +20,14 @@ use super::leader::{Answer, Leader, locked};
 pub type Job<'a> = (&'a Change, TopicRecord);
 
 fn names(jobs: &[Job<'_>]) -> Vec<String> {
-    jobs.iter().map(|(_, topic)| topic.name.clone()).collect()
+    jobs.iter().map(|(_, topic)| topic.name.to_string()).collect()
 }
 
 /// The results of steps, by their topic.
 pub type Results = BTreeMap<String, Vec<kafka::Result<()>>>;
 
 fn creation(jobs: &[Job<'_>]) -> Vec<Step> {
-    let desired = State {
-        topics: jobs.iter().map(|(_, topic)| (topic.name.clone(), topic.spec())).collect(),
-        ..State::default()
-    };
-    let scope =
-        Scope { topics: names(jobs).into_iter().map(|name| (name, Reach::Whole)).collect(), ..Scope::default() };
-    plan(&desired, &State::default(), &scope)
+    jobs.iter().map(|(_, topic)| Step::CreateTopic { topic: topic.name.to_string(), spec: topic.spec() }).collect()
 }
 
 /// Whether a topic on the broker looks like the one that was asked for.
@@ -60,14 +53,14 @@ impl Leader {
             topics::by_ids(&mut self.db, &ids).await?.into_iter().map(|t| (Some(t.id), t)).collect();
         let (mut creates, mut alters, mut deletes) = (Vec::new(), Vec::new(), Vec::new());
         for change in changes {
-            match (records.remove(&change.topic_id), &change.work) {
-                (None, _) => {
-                    changes::refuse(&mut self.db, change.id, &KafkaError::invalid("The topic is gone.")).await?
-                }
-                (Some(topic), Work::CreateTopic { .. }) => creates.push((*change, topic)),
-                (Some(topic), Work::AlterTopic { .. }) => alters.push((*change, topic)),
-                (Some(topic), _) => deletes.push((*change, topic)),
-            }
+            let Some(topic) = records.remove(&change.topic_id) else {
+                changes::refuse(&mut self.db, change.id, &KafkaError::invalid("The topic is gone.")).await?;
+                continue;
+            };
+            let job = || (*change, topic.clone());
+            creates.extend(matches!(change.work, Work::CreateTopic { .. }).then(job));
+            alters.extend(matches!(change.work, Work::AlterTopic { .. }).then(job));
+            deletes.extend(matches!(change.work, Work::DeleteTopic { .. }).then(job));
         }
         self.create(creates).await?;
         self.alter(alters).await?;
@@ -91,7 +84,9 @@ impl Leader {
             let brokers = clusters::state(&mut self.db, &self.cluster.name).await?.facts.broker_count;
             for (_, topic) in jobs.iter().filter(|(change, topic)| change.recent && topic.replication_factor <= brokers)
             {
-                for result in all.get_mut(&topic.name).into_iter().flatten().filter(|result| lacks_brokers(result)) {
+                for result in
+                    all.get_mut(topic.name.as_str()).into_iter().flatten().filter(|result| lacks_brokers(result))
+                {
                     *result = result.clone().map_err(|why| KafkaError::unanswered(why.message));
                 }
             }
@@ -107,28 +102,13 @@ impl Leader {
     ) -> anyhow::Result<Vec<Job<'a>>> {
         let mut accepted = Vec::new();
         for job in jobs {
-            match answer(&job) {
+            match answer(&job).to(job.0) {
                 Answer::Accepted => accepted.push(job),
                 Answer::Unknown(why) => self.retry(job.0, &why).await?,
-                Answer::Refused(why) => self.roll_back(job.0, &job.1, &why).await?,
+                Answer::Refused(why) => self.undo(job.0, &why).await?,
             }
         }
         Ok(accepted)
-    }
-
-    async fn roll_back(&mut self, change: &Change, topic: &TopicRecord, why: &KafkaError) -> anyhow::Result<()> {
-        let mut tx = locked(&mut self.db, &self.cluster).await?;
-        match (&change.work, topics::by_id(&mut tx, topic.id).await?) {
-            (Work::CreateTopic { again: false, .. }, _) => topics::abandon(&mut tx, &self.cluster.name, topic).await?,
-            (Work::DeleteTopic { .. }, Some(mut topic)) => {
-                topic.status = if topic.purge_at.is_some() { Status::Quarantined } else { Status::Active };
-                topic.purge_at = topic.purge_at.map(|at| at.max(OffsetDateTime::now_utc() + Duration::HOUR));
-                topics::save(&mut tx, &topic).await?;
-            }
-            _ => {}
-        }
-        changes::refuse(&mut tx, change.id, why).await?;
-        Ok(tx.commit().await?)
     }
 
     /// The jobs' topics on the broker, read until `shows` holds for each. If they can't be read, no job is left.
@@ -140,13 +120,13 @@ impl Leader {
         let (kafka, wanted) = (&self.cluster.kafka, names(&jobs));
         let seen = until_visible(
             || kafka.readable_topics(&wanted),
-            |seen| jobs.iter().all(|job| shows(job, seen.live.get(&job.1.name))),
+            |seen| jobs.iter().all(|job| shows(job, seen.live.get(job.1.name.as_str()))),
         )
         .await;
         match seen {
             Ok(seen) => {
                 // Once a change may have been sent, only seeing the topic can settle it.
-                let answer = |(change, topic): &Job<'a>| match seen.denied.get(&topic.name).cloned() {
+                let answer = |(change, topic): &Job<'a>| match seen.denied.get(topic.name.as_str()).cloned() {
                     Some(why) if change.sent || matches!(change.work, Work::CreateTopic { .. }) => Answer::Unknown(why),
                     Some(why) => Answer::Refused(why),
                     None => Answer::Accepted,
@@ -170,8 +150,8 @@ impl Leader {
         // "Seen absent, create sent" is recorded first. Without it, a topic that exists is not ours.
         let (resumed, fresh): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|(change, _)| change.sent);
         let steps = creation(&fresh);
-        let absent = self.by_topic(&fresh, &steps, self.cluster.kafka.rehearse(&steps).await).await?;
-        let mut jobs = self.sift(fresh, |(_, topic)| Answer::of(&absent[&topic.name])).await?;
+        let absent = self.by_topic(&fresh, &steps, self.rehearse(&steps).await).await?;
+        let mut jobs = self.sift(fresh, |(_, topic)| Answer::of(&absent[topic.name.as_str()])).await?;
         let sent =
             changes::mark_sent(&mut self.db, &jobs.iter().map(|(change, _)| change.id).collect::<Vec<_>>()).await?;
         let sent: std::collections::BTreeSet<i64> = sent.into_iter().collect();
@@ -182,22 +162,25 @@ impl Leader {
         let results = self.execute(&steps).await?;
         let results = self.by_topic(&jobs, &steps, results).await?;
         let exists = |topic: &TopicRecord| {
-            results[&topic.name].iter().find_map(|r| r.as_ref().err().filter(|e| e.code == TOPIC_EXISTS))
+            results[topic.name.as_str()].iter().find_map(|r| r.as_ref().err().filter(|e| e.code == TOPIC_EXISTS))
         };
         let earlier_try = |(change, topic): &Job<'_>| change.sent && exists(topic).is_some();
-        let jobs = self
-            .sift(jobs, |job| if earlier_try(job) { Answer::Accepted } else { Answer::of(&results[&job.1.name]) })
+        let jobs =
+            self.sift(jobs, |job| {
+                if earlier_try(job) { Answer::Accepted } else { Answer::of(&results[job.1.name.as_str()]) }
+            })
             .await?;
         let (jobs, seen) =
             self.read(jobs, |(_, topic), live| live.is_some_and(|live| resembles(live, &topic.spec()))).await?;
-        let is_ours = |(_, topic): &Job<'_>| match (seen.live.get(&topic.name), exists(topic)) {
+        let is_ours = |(_, topic): &Job<'_>| match (seen.live.get(topic.name.as_str()), exists(topic)) {
             (None, _) => Answer::Unknown(KafkaError::unanswered("The new topic is not visible yet.")),
             (Some(live), Some(conflict)) if !resembles(live, &topic.spec()) => Answer::Refused(conflict.clone()),
             _ => Answer::Accepted,
         };
         let (done, mut made): (Vec<&Change>, Vec<TopicRecord>) = self.sift(jobs, is_ours).await?.into_iter().unzip();
 
-        made.iter_mut().for_each(|topic| topic.kafka_id = seen.live.get(&topic.name).and_then(|live| live.id.clone()));
+        made.iter_mut()
+            .for_each(|topic| topic.kafka_id = seen.live.get(topic.name.as_str()).and_then(|live| live.id.clone()));
         let ids: std::collections::BTreeSet<_> = made.iter().map(|topic| Some(topic.id)).collect();
         let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
         topics::confirm(&mut tx, &made).await?;
@@ -219,7 +202,7 @@ impl Leader {
         if !live.is(topic.kafka_id.as_ref()) {
             return if change.sent { Ok(false) } else { Err(replaced()) };
         }
-        if change.work == (Work::DeleteTopic { expired: true }) {
+        if matches!(change.work, Work::DeleteTopic { expired: true, .. }) {
             let present = kafka.acls(Some(EVERYONE)).await?;
             if !acl::quarantine(&topic.name).iter().all(|acl| present.contains(acl)) {
                 return Err(KafkaError::invalid(
@@ -238,23 +221,18 @@ impl Leader {
         let (jobs, before) = self.read(jobs, |_, _| true).await?;
         let mut checks = BTreeMap::new();
         for job in &jobs {
-            checks.insert(job.1.name.clone(), self.may_delete(job, before.live.get(&job.1.name)).await);
+            checks.insert(job.1.name.clone(), self.may_delete(job, before.live.get(job.1.name.as_str())).await);
         }
         let jobs = self.sift(jobs, |(_, topic)| Answer::of([&checks[&topic.name].clone().map(drop)])).await?;
-        let doomed = jobs.iter().filter(|(_, topic)| checks[&topic.name] == Ok(true));
-        let actual =
-            State { topics: doomed.map(|(_, topic)| (topic.name.clone(), topic.spec())).collect(), ..State::default() };
-        let scope = Scope {
-            topics: actual.topics.keys().map(|name| (name.clone(), Reach::Removal)).collect(),
-            ..Scope::default()
-        };
-        let steps = plan(&State::default(), &actual, &scope);
+        let is_there = |topic: &TopicRecord| checks[&topic.name] == Ok(true);
+        let doomed = jobs.iter().filter(|(_, topic)| is_there(topic));
+        let steps: Vec<Step> = doomed.map(|(_, topic)| Step::DeleteTopic { topic: topic.name.to_string() }).collect();
         changes::mark_sent(&mut self.db, &jobs.iter().map(|(change, _)| change.id).collect::<Vec<_>>()).await?;
         let results = self.execute(&steps).await?;
         let results = self.by_topic(&jobs, &steps, results).await?;
-        let jobs = self.sift(jobs, |(_, topic)| Answer::of(results.get(&topic.name).into_iter().flatten())).await?;
-        let (jobs, _) =
-            self.read(jobs, |(_, topic), live| live.is_none() || !actual.topics.contains_key(&topic.name)).await?;
+        let jobs =
+            self.sift(jobs, |(_, topic)| Answer::of(results.get(topic.name.as_str()).into_iter().flatten())).await?;
+        let (jobs, _) = self.read(jobs, |(_, topic), live| live.is_none() || !is_there(topic)).await?;
 
         // The ACLs go only now, so that a refused delete breaks no client.
         let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
@@ -262,7 +240,8 @@ impl Leader {
         for (change, topic) in jobs {
             grants::detach_all(&mut tx, cluster, &topic).await?;
             topics::save(&mut tx, &TopicRecord { purge_at: None, ..topic }).await?;
-            changes::advance(&mut tx, change.id, &Work::ClearTopic, None).await?;
+            let subjects = if let Work::DeleteTopic { subjects, .. } = &change.work { subjects.clone() } else { None };
+            changes::advance(&mut tx, change.id, &Work::ClearTopic { subjects }, None).await?;
         }
         Ok(tx.commit().await?)
     }

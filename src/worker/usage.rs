@@ -70,7 +70,7 @@ async fn replica_sizes(cluster: &Cluster) -> Option<ReplicaSizes> {
     let read = async {
         cluster.kafka.replica_sizes(cluster.kafka.facts().await?.brokers.iter().map(|b| b.id).collect()).await
     };
-    read.await.inspect_err(|error| tracing::warn!(cluster = cluster.name, %error, "can't read the log dirs")).ok()
+    read.await.inspect_err(|error| tracing::warn!(cluster = %cluster.name, %error, "can't read the log dirs")).ok()
 }
 
 /// `None` leaves the time since `since` for a later sample to ask about.
@@ -80,7 +80,7 @@ async fn traffic(cluster: &Cluster, since: OffsetDateTime, now: OffsetDateTime) 
         return None;
     }
     let answer = prometheus::traffic(source, since, now).await;
-    answer.inspect_err(|error| tracing::warn!(cluster = cluster.name, %error, "can't read Prometheus")).ok()
+    answer.inspect_err(|error| tracing::warn!(cluster = %cluster.name, %error, "can't read Prometheus")).ok()
 }
 
 #[derive(Default)]

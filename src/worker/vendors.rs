@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clients::kafka;
-use clients::rest;
+use clients::kafka::{self, KafkaError};
+use engine::{Step, Work};
 use model::acl::Acl;
 use model::audit::Author;
 use model::names::user_name;
-use model::record::Password;
+use model::record::{Password, TopicRecord};
 use model::schema;
 use store::audit;
-use store::changes::{self, Change, Work};
+use store::changes::{self, Change};
 use store::users;
 use store::{self, catalog, topics};
 
@@ -23,7 +23,7 @@ impl Leader {
     /// Confluent Cloud takes ACLs only for accounts that exist, and a user from a file has none yet.
     /// Takes out of `add` the ACLs whose account can't be made, and returns why.
     pub async fn open_accounts(&mut self, add: &mut BTreeSet<Acl>) -> anyhow::Result<BTreeMap<Acl, kafka::Result<()>>> {
-        let (kafka, mut failed) = (&self.cluster.kafka, BTreeMap::new());
+        let (kafka, mut failed) = (self.cluster.kafka.clone(), BTreeMap::new());
         if add.is_empty() || !kafka.keeps_rights_elsewhere() {
             return Ok(failed);
         }
@@ -37,7 +37,9 @@ impl Leader {
                 .flatten()
                 .any(|c| c.principal == principal && c.password != Password::Elsewhere);
             let opened = match &existing {
-                Ok(existing) if is_ours && !existing.contains(name) => kafka.open_account(name, None).await,
+                Ok(existing) if is_ours && !existing.contains(name) => {
+                    self.execute_all(&[Step::OpenAccount { user: name.into(), description: None }]).await?
+                }
                 other => other.as_ref().map(drop).map_err(Clone::clone),
             };
             if opened.is_err() {
@@ -50,70 +52,60 @@ impl Leader {
     /// Soft-deletes the subjects of topics that are gone, and returns the changes that may now be finished.
     /// The others wait, so that a name is never freed while its old schemas would bind the next owner.
     pub async fn clear_subjects<'a>(&mut self, all: Vec<&'a Change>) -> anyhow::Result<Vec<&'a Change>> {
-        let is_clearing = |change: &Change| change.work == Work::ClearTopic;
-        let Some(registry) = self.cluster.registry.clone().filter(|_| all.iter().any(|change| is_clearing(change)))
-        else {
-            return Ok(all);
-        };
-        let (mut subjects, mut done): (rest::Result<_>, _) = (registry.subjects("").await, Vec::new());
+        let clears = |change: &&Change| matches!(change.work, Work::ClearTopic { .. });
+        let Some(registry) = self.cluster.registry.clone().filter(|_| all.iter().any(clears)) else { return Ok(all) };
+        let (mut existing, mut done) = (registry.subjects("").await.map_err(KafkaError::of_service), Vec::new());
         for change in all {
-            let topic = if is_clearing(change) {
-                topics::by_id(&mut self.db, change.topic_id.unwrap_or_default()).await?
-            } else {
-                None
-            };
-            let Some(topic) = topic else {
+            let Work::ClearTopic { subjects: shown } = &change.work else {
                 done.push(change);
                 continue;
             };
-            let mut cleared = subjects.as_ref().map(drop).map_err(|error| error.message.clone());
-            let own: Vec<String> =
-                subjects.iter().flatten().filter(|s| schema::topic_of(s) == Some(&topic.name)).cloned().collect();
-            if !own.is_empty() {
-                match self.has_namesake(&topic.name).await? {
-                    Err(error) => cleared = Err(error.message),
-                    Ok(true) => {}
-                    Ok(false) => {
-                        for subject in own {
-                            store::ping(&mut self.db).await?;
-                            let entry = topic.entry("schema.delete").on(&self.cluster.name);
-                            match registry.delete(&subject).await {
-                                Ok(()) => {
-                                    audit::record(
-                                        &mut self.db,
-                                        &Author::portal(),
-                                        &entry.detail(format!("{subject}, with its topic.")),
-                                    )
-                                    .await?
-                                }
-                                Err(error) if error.is_transient() => {
-                                    (cleared, subjects) = (Err(error.message.clone()), Err(error));
-                                    break;
-                                }
-                                // Another schema still refers to it, say. That must not hold the name for ever.
-                                Err(error) => {
-                                    audit::record_refusal(&mut self.db, &Author::portal(), &entry.detail(error.message))
-                                        .await?
-                                }
-                            }
-                        }
-                    }
+            let topic = topics::by_id(&mut self.db, change.topic_id.unwrap_or_default()).await?;
+            let cleared = match (&existing, &topic) {
+                (_, None) => Ok(()),
+                (Err(why), _) => Err(why.clone()),
+                (Ok(existing), Some(topic)) => {
+                    let named = existing.iter().filter(|subject| schema::topic_of(subject) == Some(&topic.name));
+                    let goes = |subject: &&String| match shown {
+                        Some(shown) => shown.contains(subject),
+                        None => engine::goes_with_topic(subject, topic.prior_subjects.as_deref()),
+                    };
+                    self.delete_subjects(topic, named.filter(goes).cloned().collect()).await?
                 }
-            }
-            match cleared {
-                Ok(()) => done.push(change),
-                Err(why) => {
-                    tracing::warn!(
-                        cluster = self.cluster.name,
-                        topic = topic.name,
-                        why,
-                        "can't delete a topic's subjects yet"
-                    );
-                    changes::postpone(&mut self.db, change.id, REGISTRY_RETRY, None).await?;
-                }
-            }
+            };
+            let Err(why) = cleared else {
+                done.push(change);
+                continue;
+            };
+            let topic = topic.map(|topic| topic.name);
+            tracing::warn!(cluster = %self.cluster.name, topic = topic.as_deref(), %why, "can't delete a topic's subjects yet");
+            changes::postpone(&mut self.db, &[change.id], REGISTRY_RETRY, None).await?;
+            existing = Err(why);
         }
         Ok(done)
+    }
+
+    /// The inner error is one that may pass.
+    async fn delete_subjects(
+        &mut self,
+        topic: &TopicRecord,
+        subjects: Vec<String>,
+    ) -> anyhow::Result<kafka::Result<()>> {
+        let is_in_use = if subjects.is_empty() { Ok(true) } else { self.has_namesake(&topic.name).await? };
+        if is_in_use != Ok(false) {
+            return Ok(is_in_use.map(drop));
+        }
+        for subject in subjects {
+            let entry =
+                topic.entry("schema.delete").on(&self.cluster.name).detail(format!("{subject}, with its topic."));
+            match self.execute_all(&[Step::DeleteSubject { topic: topic.name.to_string(), subject }]).await? {
+                Ok(()) => audit::record(&mut self.db, &Author::portal(), &entry).await?,
+                Err(why) if why.is_transient() => return Ok(Err(why)),
+                // Another schema still refers to it, say. That must not hold the name for ever.
+                Err(why) => audit::record_refusal(&mut self.db, &Author::portal(), &entry.detail(why.message)).await?,
+            }
+        }
+        Ok(Ok(()))
     }
 
     /// Whether a topic of this name still uses the registry: another tool's here, or one on a cluster that shares it.

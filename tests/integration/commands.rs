@@ -115,6 +115,7 @@ fn the_api_keeps_its_shape() {
     });
     let fields = schemas.iter().map(|(name, schema)| {
         let parts = ["allOf", "oneOf"].iter().flat_map(|key| schema[key].as_array()).flatten().chain([schema]);
+        let parts = parts.map(|part| part["$ref"].as_str().and_then(|at| document.pointer(&at[1..])).unwrap_or(part));
         let names: std::collections::BTreeSet<_> =
             parts.flat_map(|part| part["properties"].as_object()).flat_map(|fields| fields.keys().cloned()).collect();
         let words = schema["enum"].as_array().into_iter().flatten().map(|word| word.to_string());

@@ -112,15 +112,15 @@ async fn a_token_can_do_nothing_from_a_file_that_it_cannot_do_in_the_browser() {
     }
     let items = run(&payments, "/apply", &greedy).await;
     let (requested, failed): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.starts_with("requested"));
-    assert_eq!(
-        requested,
-        [&format!("requested grant {user}: consumer of {theirs}"), &format!("requested topic {ours}")]
-    );
+    // Its delete of a topic is not even asked for, since its additions fail.
+    assert_eq!(requested, [&format!("requested grant {user}: consumer of {theirs}")]);
     assert!(failed.len() == 12 && failed.iter().all(|item| item.starts_with("failed")), "{items:#?}");
     assert_eq!((kafka.acls_with(&portal.name("")).await, kafka.topics_with(&portal.name("")).await), before);
     assert_eq!(kafka.await_topic(&theirs).await.partitions, 1);
 
     // The admin's approval deletes it, although the files still hold it.
+    let items = run(&payments, "/apply", &file("p", &user, &[&kept])).await;
+    assert_eq!(items[0], format!("requested topic {ours}"));
     let open = portal.as_admin().get("/requests?open=true").await.expect(200);
     let admin = portal.sign_in("admin").await;
     admin.submit(&admin.get(&format!("/requests/{}", open["requests"][0]["id"])).await, "Approve", &[]).await;

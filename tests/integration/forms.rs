@@ -133,7 +133,7 @@ async fn a_delete_needs_the_name_typed() {
     kafka.await_no_topic(&topic).await;
 
     create(&alice, &topic, &[]).await.expect(200, "is created");
-    alice.submit(&form, "Delete the topic", &[("confirm", &topic)]).await.expect(409, "than the one you looked at");
+    alice.submit(&form, "Delete the topic", &[("confirm", &topic)]).await.expect(409, "has changed since you saw it");
     kafka.await_topic(&topic).await;
 }
 
@@ -183,7 +183,8 @@ async fn a_password_is_reset_rotated_and_deleted_from_the_users_page() {
     let rotated = client(alice.submit(&alice.get(&path).await, "Start a rotation", &[]).await);
     rotated.produce(&topic, &["new"]).await;
     reset.produce(&topic, &["still"]).await;
-    alice.submit(&alice.get(&path).await, "Retire the old credential", &[]).await.expect(200, "retired");
+    let asked = alice.submit(&alice.get(&path).await, "Retire the old credential", &[]).await;
+    alice.submit(&asked, "Confirm", &[]).await.expect(200, "retired");
     reset.assert_cannot_sign_in(&topic).await;
 
     let form = alice.get(&alice.get(&path).await.link("Delete")).await;

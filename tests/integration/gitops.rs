@@ -18,7 +18,7 @@ struct Contents {
 }
 
 fn gitops(folder: &Path, bootstrap: &str, (user, password): (&str, &str), arguments: &[&str]) -> (i32, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_topicdesk"));
+    let mut command = Command::new(stack::binary());
     command.current_dir(folder).arg("gitops").args(arguments).envs([
         ("KAFKA_BOOTSTRAP_SERVERS", bootstrap),
         ("KAFKA_SECURITY_PROTOCOL", "SASL_PLAINTEXT"),

@@ -86,7 +86,8 @@ async fn drift_is_restored_and_accepted() {
     cluster.set_config(&topic, "retention.ms", "10800000").await;
     let page = page_with(&alice, &path, "is 3 hours on the broker").await;
     assert!(!portal.sign_in("bob").await.get(&path).await.texts("button").contains(&"Accept".into()));
-    let accepted = alice.submit(&page, "Accept", &[]).await.expect(200, "Accepted");
+    let asked = alice.submit(&page, "Accept", &[]).await.expect(200, "Messages older than 3 hours are deleted");
+    let accepted = alice.submit(&asked, "Confirm", &[]).await.expect(200, "Accepted");
     alice.submit(&accepted, "Scan now", &[]).await.expect(200, "No drift");
     alice.submit(&page, "Restore", &[]).await.expect(200, "This difference is gone");
     assert_eq!(cluster.await_topic(&topic).await.configs["retention.ms"], "10800000");

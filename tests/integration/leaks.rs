@@ -28,7 +28,7 @@ async fn every_call(kafka: &Kafka, name: &str, value: &str) -> BTreeMap<&'static
         result.err().map_or(0, |error| error.code)
     }
     let (topic, key) = (String::from(name), String::from("retention.ms"));
-    let step = async |step| code(kafka.execute(&[step]).await.remove(0));
+    let step = async |step| code(clients::kafka::Executor::new(kafka.clone(), None).execute(&[step]).await.remove(0));
     let spec = TopicSpec { partitions: 1, replication_factor: 1, configs: [(key.clone(), value.into())].into() };
     let changes = vec![
         ConfigChange { key: "segment.ms".into(), from: None, to: None },
@@ -92,7 +92,7 @@ async fn every_call_succeeds_and_fails_in_every_way() {
         assert!(invalid["create"] != 0 && invalid["alter"] != 0, "{invalid:?}");
     }
     let twice = [(); 2].map(|()| Step::DeleteTopic { topic: "twice".into() });
-    assert!(admin.execute(&twice).await.iter().all(Result::is_err));
+    assert!(clients::kafka::Executor::new(admin.clone(), None).execute(&twice).await.iter().all(Result::is_err));
 
     admin.set_password("nobody", &"secret".into()).await.unwrap();
     let denied = every_call(&client(&broker, "nobody", "secret"), "closed", "1000").await;

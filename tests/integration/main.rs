@@ -1,5 +1,7 @@
 //! Tests of the real binary on the development stack, a module per capability. `scripts/test` runs them.
 
+#![allow(clippy::disallowed_methods, reason = "tests set up and inspect the database with SQL of their own")]
+
 mod support;
 
 mod activity;
@@ -32,6 +34,7 @@ mod limits;
 mod login;
 mod namespaces;
 mod notifications;
+mod one_road;
 mod outages;
 mod ownership;
 mod pipelines;
@@ -50,5 +53,6 @@ mod sign_in;
 mod stack;
 mod topics;
 mod undeclared;
+mod upgrade;
 mod usage;
 mod why;

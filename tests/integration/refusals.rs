@@ -57,7 +57,9 @@ async fn a_broker_that_is_missing_for_a_while_delays_changes_and_refuses_only_a_
     cluster.unregister_broker(2).await;
     let probe = [Step::AddPartitions { topic: old.clone(), from: 1, to: 2 }];
     eventually("the cluster is a broker short", async || {
-        cluster.kafka.rehearse(&probe).await[0].as_ref().is_err_and(|why| why.lacks_brokers())
+        clients::kafka::Executor::new(cluster.kafka.clone(), None).rehearse(&probe).await[0]
+            .as_ref()
+            .is_err_and(|why| why.lacks_brokers())
             && cluster.kafka.access().await.is_ok_and(|seen| seen.brokers.len() == 1)
     })
     .await;

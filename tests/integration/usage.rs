@@ -41,7 +41,7 @@ async fn take_over(portal: &mut Portal, topic: &str) -> App {
     portal.as_admin().get_until(&format!("/usage?topic={topic}"), |usage| usage["total"]["topics"] == 1).await;
     portal.kill();
     let app = App::open(Config::load(&portal.config_path()).unwrap()).await.unwrap();
-    sqlx::query("TRUNCATE usage_clocks, usage_meters, usage_days").execute(&app.pool).await.unwrap();
+    sqlx::query("TRUNCATE usage_clocks, usage_meters, usage_days").execute(&*app.pool).await.unwrap();
     app
 }
 
@@ -110,11 +110,11 @@ async fn a_statement_follows_the_calculation_and_outlives_the_topic() {
     sample(&app, &topic, day(10)).await;
     sample(&app, &topic, day(10)).await;
     let gib = size_on_disk(&cluster, &topic).await as f64 / GIB;
-    sqlx::query("UPDATE topics SET team = 'logistics'").execute(&app.pool).await.unwrap();
+    sqlx::query("UPDATE topics SET team = 'logistics'").execute(&*app.pool).await.unwrap();
     sample(&app, &topic, day(20)).await;
     sample(&app, &topic, OffsetDateTime::now_utc()).await;
     let rows = "SELECT count(*) FROM usage_days WHERE team = 'payments'";
-    assert_eq!(sqlx::query_scalar::<_, i64>(rows).fetch_one(&app.pool).await.unwrap(), 1);
+    assert_eq!(sqlx::query_scalar::<_, i64>(rows).fetch_one(&*app.pool).await.unwrap(), 1);
     portal.restart().await;
     portal.as_admin().on("test-int").delete(&format!("/topics/{topic}")).await.expect(204);
 

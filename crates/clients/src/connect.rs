@@ -4,6 +4,7 @@ use model::declaration::ConnectorConfig;
 
 use super::rest::{Rest, Result, found};
 
+#[derive(Clone)]
 pub struct Connect(pub Rest);
 
 impl Connect {

@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::acl::Acl;
 use model::actor::Standing;
-use model::topic::{LiveTopic, TopicSpec};
+use model::record::TopicRecord;
+use model::topic::Delta;
+use model::typed::{TeamName, TopicId, TopicName};
 use model::{configs, count};
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
 use utoipa::ToSchema;
-use uuid::Uuid;
 
-use super::{Reach, Scope, State, Step, plan};
+use crate::Seen;
+use crate::step::difference;
 
 /// One outside change. `expected` is the portal's record and `actual` the broker's.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -86,45 +88,28 @@ impl Drift {
 }
 
 /// The drift of one recorded topic.
-pub fn of_topic(
-    name: &str,
-    recorded: &TopicSpec,
-    recorded_id: Option<&String>,
-    live: Option<&LiveTopic>,
-) -> Vec<Drift> {
+pub fn of_topic(record: &TopicRecord, live: Option<&Seen>) -> Vec<Drift> {
     let Some(live) = live else { return vec![Drift::MissingTopic] };
-    if !live.is(recorded_id) {
+    if !live.is(record.kafka_id.as_ref()) {
         return vec![Drift::ReplacedTopic];
     }
-    let (desired, actual) = (State::of_topic(name, recorded.clone()), State::of_topic(name, live.spec()));
-    let steps = plan(&desired, &actual, &Scope::of_topic(name, Reach::Whole));
-    let as_drift = |step| match step {
-        Step::AlterConfigs { changes, .. } => {
-            changes.into_iter().map(|c| Drift::Config { key: c.key, expected: c.to, actual: c.from }).collect()
-        }
-        Step::AddPartitions { from: actual, to: expected, .. }
-        | Step::KeepPartitions { actual, wanted: expected, .. } => vec![Drift::Partitions { expected, actual }],
-        Step::ChangeReplication { from, to, .. } => vec![Drift::Replication { expected: to, actual: from }],
-        _ => vec![],
-    };
-    steps.into_iter().flat_map(as_drift).collect()
+    let Delta { partitions, replication_factor, configs } = difference(&live.spec, &record.spec());
+    let config = |(key, expected)| Drift::Config { actual: live.spec.configs.get(&key).cloned(), key, expected };
+    let partitions = partitions.map(|expected| Drift::Partitions { expected, actual: live.spec.partitions });
+    let factor =
+        replication_factor.map(|expected| Drift::Replication { expected, actual: live.spec.replication_factor });
+    configs.into_iter().map(config).chain(partitions).chain(factor).collect()
 }
 
 /// Missing and foreign ACLs among those `watched`, gathered by principal and by the topic they name.
 pub fn of_acls(
-    desired: BTreeSet<Acl>,
-    actual: BTreeSet<Acl>,
+    desired: &BTreeSet<Acl>,
+    actual: &BTreeSet<Acl>,
     watched: impl Fn(&Acl) -> bool,
 ) -> Vec<(Option<String>, Drift)> {
-    let scope = Scope {
-        acls: desired.symmetric_difference(&actual).filter(|acl| watched(acl)).cloned().collect(),
-        ..Scope::default()
-    };
-    let state = |acls| State { acls, ..State::default() };
     let mut sets: BTreeMap<(Option<String>, String, bool), Vec<Acl>> = BTreeMap::new();
-    for step in plan(&state(desired), &state(actual), &scope) {
-        let Some(acl) = step.acl() else { continue };
-        let key = (acl.rule.topic().map(String::from), acl.principal.clone(), matches!(step, Step::AddAcl { .. }));
+    for acl in desired.symmetric_difference(actual).filter(|acl| watched(acl)) {
+        let key = (acl.rule.topic().map(String::from), acl.principal.clone(), desired.contains(acl));
         sets.entry(key).or_default().push(acl.clone());
     }
     let name = |((topic, principal, missing), acls)| {
@@ -133,17 +118,14 @@ pub fn of_acls(
     sets.into_iter().map(name).collect()
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct DriftRow {
     pub id: i64,
-    pub team: Option<String>,
-    #[serde(skip)]
-    pub topic_id: Option<Uuid>,
+    pub team: Option<TeamName>,
+    pub topic_id: Option<TopicId>,
     /// Absent for ACLs that name no owned topic.
-    pub topic: Option<String>,
-    #[serde(flatten)]
+    pub topic: Option<TopicName>,
     pub finding: Drift,
-    #[serde(with = "time::serde::rfc3339")]
     pub since: OffsetDateTime,
 }
 

@@ -1,10 +1,15 @@
 //! A plan for a whole declaration, and how each of its items went. Both modes print the same one.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use model::word_enum;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Line, Sign};
+use crate::{Effect, Line, Sign};
+
+/// How the reason starts for a change that was never sent, because one that it waited for failed.
+pub const CALLED_OFF: &str = "It was called off";
 
 word_enum! {
     ItemStatus {
@@ -25,6 +30,10 @@ pub struct Item {
     pub subject: String,
     pub sign: Sign,
     pub lines: Vec<Line>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gains: Vec<Effect>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub losses: Vec<Effect>,
     /// For anything destructive: whose access goes, which groups are live, and the last write.
     #[serde(default)]
     pub impact: Vec<String>,
@@ -43,13 +52,35 @@ pub struct Report {
     /// Things that are no change, such as what `--prune` would delete.
     #[serde(default)]
     pub warnings: Vec<String>,
+    /// How many of the warnings say that the cluster will still differ from the files.
+    #[serde(default)]
+    pub differences: usize,
     /// Changes whenever the plan, or anything that it touches, does.
+    #[serde(default)]
+    pub digest: String,
+    /// The same as `digest`.
     pub fingerprint: String,
 }
 
 impl Item {
     pub fn new(subject: impl Into<String>, sign: Sign, status: ItemStatus) -> Self {
-        let (lines, impact, note, changes) = Default::default();
-        Self { subject: subject.into(), sign, lines, impact, status, note, changes }
+        let (lines, gains, losses, impact, note, changes) = Default::default();
+        Self { subject: subject.into(), sign, lines, gains, losses, impact, status, note, changes }
+    }
+
+    /// Takes in how its changes stand. `refused` has the reasons, by the change's id.
+    pub fn follow(&mut self, pending: &BTreeSet<i64>, refused: &BTreeMap<String, String>) {
+        if !matches!(self.status, ItemStatus::Done | ItemStatus::Pending) {
+            return;
+        }
+        let refusal = self.changes.iter().find_map(|id| refused.get(&id.to_string()));
+        self.changes.retain(|id| pending.contains(id));
+        match refusal {
+            Some(why) if why.starts_with(CALLED_OFF) => {
+                (self.status, self.note) = (ItemStatus::Failed, Some(why.clone()))
+            }
+            Some(why) => (self.status, self.note) = (ItemStatus::Failed, Some(format!("Kafka refused: {why}"))),
+            None => self.status = if self.changes.is_empty() { ItemStatus::Done } else { ItemStatus::Pending },
+        }
     }
 }

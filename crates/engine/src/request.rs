@@ -1,14 +1,16 @@
 //! A change that waits for others to agree, and who may decide on it.
 
+use std::collections::BTreeSet;
+
 use model::actor::{Actor, Party, Standing};
 use model::audit::Entry;
 use model::error::{Error, Result};
+use model::typed::{ClusterName, SourceId, TeamName};
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
-use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::Line;
+use crate::{Breach, Effect, Intent, Item, Line, legacy};
 
 model::word_enum! {
     RequestState {
@@ -21,7 +23,7 @@ model::word_enum! {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Approval {
     #[serde(flatten)]
     pub party: Party,
@@ -30,31 +32,93 @@ pub struct Approval {
     pub person_id: Option<Uuid>,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone)]
 pub struct Request {
     pub id: i64,
-    pub cluster: String,
-    pub team: Option<String>,
+    pub cluster: ClusterName,
+    pub team: Option<TeamName>,
     pub title: String,
     pub reason: String,
-    #[serde(skip)]
     pub action: serde_json::Value,
     /// Exactly what approving does. If that has changed by then, the request fails.
     pub plan: Vec<Line>,
+    pub gains: Vec<Effect>,
+    pub losses: Vec<Effect>,
+    /// As the preview of the same change has it.
+    pub digest: Option<String>,
+    /// The apply that filed it, whose additions a removal waits for.
+    pub run: Option<Uuid>,
     pub approvals: Vec<Approval>,
     pub requester: String,
-    #[serde(skip)]
     pub person_id: Option<Uuid>,
-    #[serde(skip)]
     pub token_id: Option<Uuid>,
     pub state: RequestState,
     /// Why it was declined, or failed.
     pub note: String,
-    #[serde(with = "time::serde::rfc3339")]
     pub created_at: OffsetDateTime,
 }
 
+/// What a request keeps of its change.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Filed {
+    pub action: Intent,
+    /// The very topics and users involved, as opposed to later ones of the same names.
+    pub pins: BTreeSet<Uuid>,
+    /// The files that asked.
+    #[serde(default)]
+    pub source: Option<SourceId>,
+    /// [`Item::effect`], as the approvers saw it.
+    #[serde(default)]
+    pub effect: Option<String>,
+    #[serde(default)]
+    pub breaches: Vec<Breach>,
+}
+
+impl Filed {
+    pub fn new(action: Intent, item: &Item, source: Option<SourceId>) -> Self {
+        let (effect, breaches) = (Some(item.effect.clone()), item.breaches.clone());
+        Self { action, pins: item.pins.keys().copied().collect(), source, effect, breaches }
+    }
+}
+
+/// One that a source has filed.
+#[derive(Debug, Clone)]
+pub struct OpenRequest {
+    pub id: i64,
+    pub title: String,
+    pub team: Option<TeamName>,
+    pub digest: Option<String>,
+    pub intent: Intent,
+}
+
 impl Request {
+    pub fn filed(&self) -> Result<Filed> {
+        serde_json::from_value(self.action.clone()).map_err(Error::internal)
+    }
+
+    /// Passes if doing the change now, as `item`, is what the approvers saw and are asked to agree to.
+    pub fn still_holds(&self, filed: &Filed, item: &Item) -> Result<()> {
+        item.failure().cloned().map_or(Ok(()), Err)?;
+        let is_asked = |party: &&Party| self.approvals.iter().any(|approval| approval.party == **party);
+        let is_shown = |breach: &&Breach| filed.breaches.iter().any(|shown| shown.rule == breach.rule);
+        let is_same = match &filed.effect {
+            Some(effect) => *effect == item.effect,
+            None => legacy::is_as_requested(item, &self.plan, &self.reason),
+        };
+        let why = if item.pins.keys().any(|id| !filed.pins.contains(id)) {
+            "A topic or Kafka user in it was deleted, and another has its name now.".into()
+        } else if let Some(party) = item.needs.iter().find(|party| !is_asked(party)) {
+            format!("It now also needs {party}.")
+        } else if !is_same {
+            "What it would do has changed since it was asked for.".into()
+        } else if let Some(breach) = item.breaches.iter().find(|breach| filed.effect.is_some() && !is_shown(breach)) {
+            format!("It now goes beyond another rule, which nobody was shown. {}", breach.text)
+        } else {
+            return Ok(());
+        };
+        Err(Error::conflict(why))
+    }
+
     pub fn path(&self) -> String {
         format!("/requests/{}", self.id)
     }
@@ -97,12 +161,8 @@ impl Request {
             && (self.is_by(actor) || actor.may(Standing::Owner, self.team.as_deref()))
     }
 
-    pub fn approver_teams(&self) -> Vec<String> {
-        let team = |approval: &Approval| match &approval.party {
-            Party::Owners(team) | Party::Reviewers(team) => Some(team.clone()),
-            Party::Admin => None,
-        };
-        self.approvals.iter().filter_map(team).collect()
+    pub fn approver_teams(&self) -> Vec<TeamName> {
+        self.approvals.iter().filter_map(|approval| approval.party.team().cloned()).collect()
     }
 
     pub fn require_decider(&self, actor: &Actor) -> Result<()> {
@@ -117,6 +177,10 @@ impl Request {
             }
             RequestState::Open if self.may_decide(actor) => Ok(()),
             RequestState::Open => Err(Error::forbidden(format!("This request waits for {}.", waiting.join(" and ")))),
+            RequestState::Failed => Err(Error::conflict(format!(
+                "This can no longer be done as asked, so the request has failed and nothing was changed. {}",
+                self.note
+            ))),
             state => Err(Error::conflict(format!("This request is {state} already."))),
         }
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::names::{self, EVERYONE};
+use super::ownership::Name;
 use super::word_enum;
 
 word_enum! {
@@ -42,7 +43,6 @@ fn any_host() -> String {
 
 /// An ACL without its principal.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
 pub struct Rule {
     pub resource: Resource,
     pub name: String,
@@ -72,6 +72,14 @@ impl Rule {
 
     pub fn is_wildcard(&self) -> bool {
         self.pattern == Pattern::Literal && self.name == "*"
+    }
+
+    /// All that the rule covers. A wildcard is the empty prefix.
+    pub fn area(&self) -> Name {
+        match self.is_wildcard() {
+            true => Name::prefix(self.resource, ""),
+            false => Name { resource: self.resource, pattern: self.pattern, name: self.name.clone() },
+        }
     }
 
     /// The one topic that this rule names, if it names just one.
@@ -153,11 +161,9 @@ impl fmt::Display for Rule {
 
 /// All seven fields of one ACL.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
 pub struct Acl {
     pub principal: String,
     #[serde(flatten)]
-    #[cfg_attr(feature = "sqlx", sqlx(flatten))]
     pub rule: Rule,
 }
 
@@ -203,16 +209,21 @@ pub struct Question<'a> {
 /// Decides as Kafka's standard authorizer does for anyone but a super user.
 pub fn decide(acls: &[Acl], question: Question<'_>, operation: Operation, allow_everyone_set: bool) -> Verdict {
     let on_topic = || acls.iter().filter(|acl| acl.rule.covers(Resource::Topic, question.topic));
-    let (allowed_by, denied_by): (Vec<Acl>, Vec<Acl>) = on_topic()
-        .filter(|acl| acl.principal == question.principal || acl.principal == EVERYONE)
-        .filter(|acl| acl.rule.host == "*" || question.host.is_none_or(|host| host == acl.rule.host))
+    let own = on_topic().filter(|acl| acl.principal == question.principal || acl.principal == EVERYONE);
+    let verdict = weigh(own, question.host, operation);
+    let is_open = allow_everyone_set && on_topic().next().is_none();
+    Verdict { answer: if is_open { Answer::DependsOnBroker } else { verdict.answer }, ..verdict }
+}
+
+/// The answer of the ACLs that cover one resource for one principal.
+pub fn weigh<'a>(acls: impl Iterator<Item = &'a Acl>, host: Option<&str>, operation: Operation) -> Verdict {
+    let (allowed_by, denied_by): (Vec<Acl>, Vec<Acl>) = acls
+        .filter(|acl| acl.rule.host == "*" || host.is_none_or(|host| host == acl.rule.host))
         .filter(|acl| acl.rule.concerns(operation))
         .cloned()
         .partition(|acl| acl.rule.permission == Permission::Allow);
-    let certain = |acls: &[Acl]| acls.iter().any(|acl| acl.rule.host == "*" || question.host.is_some());
-    let answer = if allow_everyone_set && on_topic().next().is_none() {
-        Answer::DependsOnBroker
-    } else if certain(&denied_by) || allowed_by.is_empty() {
+    let certain = |acls: &[Acl]| acls.iter().any(|acl| acl.rule.host == "*" || host.is_some());
+    let answer = if certain(&denied_by) || allowed_by.is_empty() {
         Answer::Denied
     } else if certain(&allowed_by) && denied_by.is_empty() {
         Answer::Allowed

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use crate::audit::Author;
 use crate::error::{Error, Result};
+use crate::typed::TeamName;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
@@ -24,7 +25,7 @@ pub struct Actor {
     pub auditor: bool,
     pub read_only: bool,
     /// Admitted teams only.
-    pub teams: BTreeMap<String, Standing>,
+    pub teams: BTreeMap<TeamName, Standing>,
 }
 
 impl Actor {
@@ -61,7 +62,7 @@ impl Actor {
         self.sees_all() || self.teams.contains_key(team)
     }
 
-    pub fn team_names(&self) -> Vec<String> {
+    pub fn team_names(&self) -> Vec<TeamName> {
         self.teams.keys().cloned().collect()
     }
 
@@ -107,9 +108,9 @@ impl Actor {
     }
 
     /// The team that the actor named, or its only one.
-    pub fn acting_team(&self, named: Option<&str>, standing: Standing) -> Result<String> {
+    pub fn acting_team(&self, named: Option<&str>, standing: Standing) -> Result<TeamName> {
         let team = match (named.map(str::trim).filter(|team| !team.is_empty()), &self.team_names()[..]) {
-            (Some(team), _) => team.to_string(),
+            (Some(team), _) => team.into(),
             (None, [only]) => only.clone(),
             (None, _) => return Err(Error::invalid("team", "Choose the team that will own it.")),
         };
@@ -123,9 +124,20 @@ impl Actor {
 pub enum Party {
     Admin,
     /// The owners of a team whose things the change touches. An admin may stand in.
-    Owners(String),
+    #[schema(value_type = String)]
+    Owners(TeamName),
     /// A team that the cluster names as a reviewer. Nobody stands in.
-    Reviewers(String),
+    #[schema(value_type = String)]
+    Reviewers(TeamName),
+}
+
+impl Party {
+    pub fn team(&self) -> Option<&TeamName> {
+        match self {
+            Self::Owners(team) | Self::Reviewers(team) => Some(team),
+            Self::Admin => None,
+        }
+    }
 }
 
 impl fmt::Display for Party {

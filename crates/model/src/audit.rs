@@ -1,5 +1,6 @@
 //! What the audit log is told.
 
+use crate::typed::TopicId;
 use serde::Serialize;
 use serde_json::Value;
 use uuid::Uuid;
@@ -23,14 +24,14 @@ impl Author {
 }
 
 /// What was done. It must hold no secret.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Entry {
     /// `noun.verb`, such as `topic.create`.
     pub action: &'static str,
     pub cluster: Option<String>,
     pub team: Option<String>,
     pub object: String,
-    pub topic_id: Option<Uuid>,
+    pub topic_id: Option<TopicId>,
     pub detail: String,
     pub before: Option<Value>,
     pub after: Option<Value>,
@@ -51,7 +52,7 @@ impl Entry {
         Self { team: team.into().map(String::from), ..self }
     }
 
-    pub fn topic(self, id: impl Into<Option<Uuid>>) -> Self {
+    pub fn topic(self, id: impl Into<Option<TopicId>>) -> Self {
         Self { topic_id: id.into(), ..self }
     }
 

@@ -12,7 +12,7 @@ pub const RESOURCE_ROLES: [&str; 4] = ["DeveloperRead", "DeveloperWrite", "Devel
 /// The Kafka cluster's id, and that of the Connect, registry or ksqlDB cluster if it is about one.
 pub type Clusters = BTreeMap<String, String>;
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Binding {
     pub principal: String,
     pub role: String,
@@ -21,7 +21,7 @@ pub struct Binding {
     pub target: Option<Target>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Target {
     /// `Topic`, `Group`, `TransactionalId`, `Cluster`, `Subject`, `Connector` or `KsqlCluster`.
     pub kind: String,

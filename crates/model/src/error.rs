@@ -89,22 +89,6 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-#[cfg(feature = "sqlx")]
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        let code = error.as_database_error().and_then(|e| e.code()).unwrap_or_default().into_owned();
-        match (&error, code.as_str()) {
-            (_, "23505") => Self::conflict("That exists already."),
-            (_, "22021" | "22P05") => Self::new(Kind::Invalid, "Text can't contain a NUL character."),
-            (sqlx::Error::PoolTimedOut | sqlx::Error::Io(_), _) | (_, "57P01" | "57P02" | "57P03") => {
-                tracing::error!(%error, "Postgres is unavailable");
-                Self::new(Kind::Unavailable, "The portal's database doesn't answer. Try again in a moment.")
-            }
-            _ => Self::internal(error),
-        }
-    }
-}
-
 /// Gathers every problem with an input, so that one answer names them all.
 #[derive(Debug, Default)]
 pub struct Problems(Vec<FieldError>);

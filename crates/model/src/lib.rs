@@ -7,6 +7,7 @@ pub mod activity;
 pub mod actor;
 pub mod adoption;
 pub mod audit;
+pub mod authorizer;
 pub mod binding;
 pub mod client_settings;
 pub mod cluster;
@@ -29,9 +30,8 @@ pub mod regroup;
 pub mod replicas;
 pub mod scalar;
 pub mod schema;
-#[cfg(feature = "sqlx")]
-mod sql;
 pub mod topic;
+pub mod typed;
 pub mod units;
 pub mod usage;
 

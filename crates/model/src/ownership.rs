@@ -10,7 +10,6 @@ use super::names::collision_key;
 
 /// A topic, group or transactional id, or a prefix of them.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
 pub struct Name {
     pub resource: Resource,
     pub pattern: Pattern,

@@ -11,9 +11,7 @@ const GITHUB_WRITING_EVENTS: [&str; 4] = ["push", "workflow_dispatch", "schedule
 const GITLAB_REVIEW_EVENTS: [&str; 2] = ["merge_request_event", "external_pull_request_event"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::Type))]
 #[serde(rename_all = "lowercase")]
-#[cfg_attr(feature = "sqlx", sqlx(type_name = "text", rename_all = "lowercase"))]
 pub enum Platform {
     #[strum(to_string = "GitHub Actions")]
     GitHub,

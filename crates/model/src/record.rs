@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
-use utoipa::ToSchema;
-use uuid::Uuid;
 
-use crate::acl::{Operation, Permission, Resource, Rule};
+use crate::acl::{Acl, Operation, Permission, Resource, Rule};
 use crate::audit::Entry;
 use crate::configs::Configs;
 use crate::error::{Error, Result};
@@ -15,15 +13,16 @@ use crate::grant::{GrantSpec, Role};
 use crate::ownership::Name;
 use crate::quota::Quota;
 use crate::topic::{Delta, TopicSpec};
+use crate::typed::{ClusterName, GrantId, SourceId, TeamName, TopicId, TopicName, UserId};
 
 /// The files that manage something. It is changed there, and nowhere else, until it is released.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ManagedBy {
-    pub id: Uuid,
+    pub id: SourceId,
     pub name: String,
     pub link: Option<String>,
     /// Absent for an admin's files.
-    pub team: Option<String>,
+    pub team: Option<TeamName>,
 }
 
 crate::word_enum! {
@@ -40,37 +39,35 @@ crate::word_enum! {
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct TopicRecord {
-    pub id: Uuid,
-    pub name: String,
-    pub team: String,
+    pub id: TopicId,
+    pub name: TopicName,
+    pub team: TeamName,
     pub status: Status,
     pub description: String,
     pub organisation: Option<String>,
     pub partitions: i32,
     pub replication_factor: i32,
-    #[cfg_attr(feature = "sqlx", sqlx(json))]
     pub configs: Configs,
     pub kafka_id: Option<String>,
     #[serde(skip)]
     pub purge_at: Option<OffsetDateTime>,
     pub by_application: bool,
+    /// The subjects named after it that were there before it. `None` where that is not known.
+    pub prior_subjects: Option<Vec<String>>,
     pub version: i64,
-    #[cfg_attr(feature = "sqlx", sqlx(json(nullable)))]
     #[serde(skip)]
     pub source: Option<ManagedBy>,
     /// Edits that Kafka has yet to accept, oldest first.
-    #[cfg_attr(feature = "sqlx", sqlx(json))]
     #[serde(skip)]
     pub edits: Vec<Delta>,
 }
 
 impl TopicRecord {
-    pub fn new(name: &str, team: &str, status: Status, spec: TopicSpec) -> Self {
+    pub fn new(id: TopicId, name: &str, team: &str, status: Status, spec: TopicSpec) -> Self {
         Self {
-            id: Uuid::now_v7(),
+            id,
             name: name.into(),
             team: team.into(),
             status,
@@ -82,6 +79,7 @@ impl TopicRecord {
             kafka_id: None,
             purge_at: None,
             by_application: false,
+            prior_subjects: None,
             version: 1,
             source: None,
             edits: Vec::new(),
@@ -126,38 +124,52 @@ crate::word_enum! {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Credential {
     pub principal: String,
     pub password: Password,
     pub retiring: bool,
+    /// Other tools' ACLs on the credential before it, which it was given too. They stay those tools' to change.
+    pub copies: Vec<Rule>,
+    /// Tells one of its passwords from the next.
+    pub resets: i32,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+impl Credential {
+    pub fn new(principal: &str, password: Password) -> Self {
+        Self { principal: principal.into(), password, retiring: false, copies: Vec::new(), resets: 0 }
+    }
+
+    /// The copies that go when it does. A DENY stays, since a connection can outlast its password.
+    pub fn borrowed_rights(&self) -> impl Iterator<Item = Acl> {
+        self.copies.iter().filter(|rule| rule.permission == Permission::Allow).map(|rule| rule.of(&self.principal))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
 pub struct KafkaUser {
-    #[serde(skip)]
-    pub id: Uuid,
-    pub cluster: String,
+    pub id: UserId,
+    pub cluster: ClusterName,
     pub name: String,
     /// The newest credential's.
     pub principal: String,
-    pub team: Option<String>,
+    pub team: Option<TeamName>,
     /// Set for an external organisation's user.
     pub organisation: Option<String>,
-    #[cfg_attr(feature = "sqlx", sqlx(json))]
     pub quota: Quota,
     pub deleting: bool,
-    #[cfg_attr(feature = "sqlx", sqlx(json(nullable)))]
     pub source: Option<ManagedBy>,
-    #[serde(skip)]
     pub generation: i32,
     /// Oldest first. There are two during a rotation.
-    #[cfg_attr(feature = "sqlx", sqlx(json))]
     pub credentials: Vec<Credential>,
 }
 
 impl KafkaUser {
+    /// The principals that hold its grants.
+    pub fn logins(&self) -> impl Iterator<Item = &String> {
+        self.credentials.iter().filter(|credential| !credential.retiring).map(|credential| &credential.principal)
+    }
+
     pub fn entry(&self, action: &'static str) -> Entry {
         Entry::new(action, &self.name).team(self.team.as_deref())
     }
@@ -167,31 +179,23 @@ crate::word_enum! {
     GrantStatus { Pending, Active, Revoking }
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Grant {
-    pub id: Uuid,
-    #[serde(skip)]
-    pub user_id: Uuid,
-    #[serde(skip)]
-    pub topic_id: Option<Uuid>,
+    pub id: GrantId,
+    pub user_id: UserId,
+    pub topic_id: Option<TopicId>,
     /// The Kafka user's name.
     pub user: String,
     pub principal: String,
     /// The Kafka user's team.
-    pub team: Option<String>,
+    pub team: Option<TeamName>,
     /// The Kafka user's external organisation.
     pub organisation: Option<String>,
-    #[cfg_attr(feature = "sqlx", sqlx(json))]
-    #[serde(flatten)]
     pub spec: GrantSpec,
     pub status: GrantStatus,
-    #[serde(with = "time::serde::rfc3339::option")]
     pub expires_at: Option<OffsetDateTime>,
     /// What the grant puts on the broker, for each of the user's credentials.
-    #[cfg_attr(feature = "sqlx", sqlx(json))]
     pub acls: BTreeSet<Rule>,
-    #[cfg_attr(feature = "sqlx", sqlx(json(nullable)))]
     pub source: Option<ManagedBy>,
 }
 
@@ -213,12 +217,10 @@ impl Grant {
     }
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Reservation {
     #[serde(flatten)]
-    #[cfg_attr(feature = "sqlx", sqlx(flatten))]
     pub name: Name,
-    pub team: String,
+    pub team: TeamName,
     pub is_namespace: bool,
 }

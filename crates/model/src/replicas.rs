@@ -8,6 +8,9 @@ use utoipa::ToSchema;
 use super::cluster::Broker;
 use super::topic::Partition;
 
+/// Bytes per second and broker while replicas are copied.
+pub const DEFAULT_THROTTLE: i64 = 10 << 20;
+
 /// The replicas of each partition at a new factor, or `None` if too few brokers are up.
 ///
 /// The leader always stays. Each further pick favours a rack not used yet, then a replica that

@@ -5,6 +5,7 @@ use strum::VariantNames;
 use utoipa::ToSchema;
 
 use super::{names, word_enum};
+use crate::error::Error;
 
 pub const MAX_SCHEMA_BYTES: usize = 256 << 10;
 
@@ -64,6 +65,14 @@ pub fn check_part(part: &str) -> Result<(), String> {
         return Err("Enter “value”, “key”, or a record's full name such as com.example.Order.".into());
     }
     names::check_line(part, names::MAX_NAME)
+}
+
+/// Checks that a subject is named after a topic.
+pub fn check_subject_of(topic: &str, subject: &str) -> crate::error::Result<()> {
+    let part = subject.strip_prefix(topic).and_then(|rest| rest.strip_prefix('-'));
+    let foreign =
+        || Error::not_found(format!("The subjects of {topic} are named {topic}-value, {topic}-key and so on."));
+    check_part(part.ok_or_else(foreign)?).map_err(|why| Error::invalid("subject", why))
 }
 
 /// Checks a whole subject. It becomes one segment of a URL, where dots alone would mean another path.

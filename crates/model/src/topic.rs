@@ -77,6 +77,10 @@ impl LiveTopic {
         TopicSpec { partitions: self.partitions.len() as i32, replication_factor: fewest as i32, configs }
     }
 
+    pub fn is_throttled(&self) -> bool {
+        super::configs::THROTTLES.iter().any(|key| self.overrides.contains_key(*key))
+    }
+
     /// Whether this is the very topic that was recorded, as far as ids can tell.
     pub fn is(&self, recorded_id: Option<&String>) -> bool {
         self.id.as_ref().zip(recorded_id).is_none_or(|(live, recorded)| live == recorded)

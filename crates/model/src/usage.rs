@@ -31,7 +31,6 @@ pub struct Counters {
 
 /// What was used over some time. Storage and partitions are weighted by how long they were held.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, ToSchema)]
-#[cfg_attr(feature = "sqlx", derive(sqlx::FromRow))]
 pub struct Used {
     pub byte_seconds: f64,
     pub partition_seconds: f64,

@@ -1,11 +1,13 @@
 //! Reads who may write and read topics, from grants and from the broker's other ACLs.
 
-use model::acl::Acl;
+use model::acl::{Acl, Operation, Pattern, Permission, Resource, Rule};
+use model::typed::ClusterName;
 use time::OffsetDateTime;
 
+use super::column::{Word, texts};
 use super::{Db, Result};
 
-#[derive(Debug, Clone, sqlx::FromRow)]
+#[derive(Debug, Clone)]
 pub struct ListedTopic {
     pub cluster: String,
     pub name: String,
@@ -15,7 +17,7 @@ pub struct ListedTopic {
 /// An empty field filters nothing.
 #[derive(Debug, Clone, Default)]
 pub struct Selection<'a> {
-    pub clusters: Vec<String>,
+    pub clusters: Vec<ClusterName>,
     pub team: &'a str,
     /// Also takes other teams' topics on which `team`'s Kafka users have a grant.
     pub and_used: bool,
@@ -28,27 +30,39 @@ pub struct Selection<'a> {
 
 /// Owned and unowned topics, by cluster and name.
 pub async fn topics(db: &mut Db, selection: &Selection<'_>) -> Result<Vec<ListedTopic>> {
-    let sql = "WITH used AS MATERIALIZED (
-            SELECT DISTINCT u.cluster, r.name, r.pattern FROM kafka_users u JOIN grants g ON g.user_id = u.id JOIN grant_rules r ON r.grant_id = g.id
+    let Selection { clusters, team, and_used, part, name, after, limit } = selection;
+    let query = sqlx::query_as!(
+        ListedTopic,
+        r#"WITH used AS MATERIALIZED (
+            SELECT DISTINCT u.cluster, r.name, r.pattern
+            FROM kafka_users u JOIN grants g ON g.user_id = u.id JOIN grant_rules r ON r.grant_id = g.id
             WHERE $3 AND u.team = $2 AND r.resource = 'topic'),
         prefixes AS MATERIALIZED (SELECT * FROM used WHERE pattern = 'prefixed' OR name = '*')
-        SELECT * FROM (
+        SELECT cluster AS "cluster!", name AS "name!", team AS "team?" FROM (
             SELECT cluster, name, team FROM topics
             UNION ALL
-            SELECT cluster, name, NULL FROM observed_topics o WHERE NOT EXISTS (SELECT FROM topics WHERE cluster = o.cluster AND name = o.name)) t
-        WHERE cluster = ANY($1) AND strpos(lower(name), lower($4)) > 0 AND $5 IN ('', name) AND (cluster, name) > ($6, $7)
-            AND ($2 IN ('', team) OR (cluster, name) IN (SELECT cluster, name FROM used)
-                OR EXISTS (SELECT FROM prefixes p WHERE p.cluster = t.cluster AND (p.name = '*' OR starts_with(t.name, p.name))))
-        ORDER BY cluster, name LIMIT $8";
-    let Selection { clusters, team, and_used, part, name, after, limit } = selection;
-    let query = sqlx::query_as(sql).bind(clusters).bind(team).bind(and_used).bind(part).bind(name);
-    query.bind(after.0).bind(after.1).bind(limit).fetch_all(db).await
+            SELECT cluster, name, NULL FROM observed_topics o
+            WHERE NOT EXISTS (SELECT FROM topics WHERE cluster = o.cluster AND name = o.name)) t
+        WHERE cluster = ANY($1) AND strpos(lower(name), lower($4)) > 0 AND $5 IN ('', name)
+            AND (cluster, name) > ($6, $7)
+            AND ($2 IN ('', team) OR (cluster, name) IN (SELECT cluster, name FROM used) OR EXISTS (
+                SELECT FROM prefixes p WHERE p.cluster = t.cluster AND (p.name = '*' OR starts_with(t.name, p.name))))
+        ORDER BY cluster, name LIMIT $8"#,
+        &texts(clusters) as &[&str],
+        team,
+        and_used,
+        part,
+        name,
+        after.0,
+        after.1,
+        limit
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 /// An ACL on reading or writing, with where it comes from.
-#[derive(Debug, Clone, sqlx::FromRow)]
+#[derive(Debug, Clone)]
 pub struct Route {
-    #[sqlx(flatten)]
     pub acl: Acl,
     pub user_name: Option<String>,
     pub team: Option<String>,
@@ -59,18 +73,46 @@ pub struct Route {
 }
 
 /// Every ACL that may bear on reading or writing some topics. A DENY counts only while the broker has it.
-pub async fn routes(db: &mut Db, cluster: &str, topics: &[&str]) -> Result<Vec<Route>> {
-    let sql = "SELECT DISTINCT ON (a.principal, a.name, pattern, operation, permission, host)
-            a.*, u.name AS user_name, u.team, u.organisation
+pub async fn routes(db: &mut Db, cluster: &ClusterName, topics: &[&str]) -> Result<Vec<Route>> {
+    let query = sqlx::query!(
+        r#"SELECT DISTINCT ON (a.principal, a.name, pattern, operation, permission, host)
+            a.principal AS "principal!", resource AS "resource!: Word<Resource>", a.name AS "name!",
+            pattern AS "pattern!: Word<Pattern>", operation AS "operation!: Word<Operation>",
+            permission AS "permission!: Word<Permission>", host AS "host!", via AS "via!", expires_at,
+            u.name AS "user_name?", u.team, u.organisation
         FROM (
-            SELECT c.principal, r.resource, r.name, r.pattern, r.operation, r.permission, r.host, g.spec ->> 'kind' AS via, g.expires_at
+            SELECT c.principal, r.resource, r.name, r.pattern, r.operation, r.permission, r.host,
+                g.spec ->> 'kind' AS via, g.expires_at
             FROM grants g JOIN grant_rules r ON r.grant_id = g.id JOIN credentials c ON c.user_id = g.user_id
             WHERE g.cluster = $1 AND g.status <> 'revoking' AND NOT c.retiring AND r.permission = 'allow'
             UNION ALL
-            SELECT principal, resource, name, pattern, operation, permission, host, 'outside', NULL FROM observed_acls WHERE cluster = $1) a
+            SELECT principal, resource, name, pattern, operation, permission, host, 'outside', NULL
+            FROM observed_acls WHERE cluster = $1) a
         LEFT JOIN credentials c ON c.cluster = $1 AND c.principal = a.principal
         LEFT JOIN kafka_users u ON u.id = c.user_id
-        WHERE resource = 'topic' AND operation IN ('read', 'write', 'all') AND (a.name = ANY($2) OR a.name = '*' OR pattern = 'prefixed')
-        ORDER BY a.principal, a.name, pattern, operation, permission, host, via = 'outside', expires_at DESC";
-    sqlx::query_as(sql).bind(cluster).bind(topics).fetch_all(db).await
+        WHERE resource = 'topic' AND operation IN ('read', 'write', 'all')
+            AND (a.name = ANY($2) OR a.name = '*' OR pattern = 'prefixed')
+        ORDER BY a.principal, a.name, pattern, operation, permission, host, via = 'outside', expires_at DESC"#,
+        cluster.as_str(),
+        topics as &[&str]
+    );
+    let routes = query.map(|row| Route {
+        acl: Acl {
+            principal: row.principal,
+            rule: Rule {
+                resource: row.resource.0,
+                name: row.name,
+                pattern: row.pattern.0,
+                operation: row.operation.0,
+                permission: row.permission.0,
+                host: row.host,
+            },
+        },
+        user_name: row.user_name,
+        team: row.team,
+        organisation: row.organisation,
+        via: row.via,
+        expires_at: row.expires_at,
+    });
+    Ok(routes.fetch_all(db).await?)
 }

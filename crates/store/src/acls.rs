@@ -1,135 +1,281 @@
 //! Three sets of ACLs: those that grants call for, those seen on the broker, and those we may delete.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use model::acl::Acl;
-use sqlx::types::Json;
-use uuid::Uuid;
+use model::acl::{Acl, Rule};
+use model::typed::{ClusterName, GrantId, TopicId, UserId};
 
 use super::{Db, Result};
+use crate::column::{Json, uuids};
 
-/// The ACLs in the JSON list `$2`, as the relation `n`.
-macro_rules! given {
-    () => {
-        " jsonb_to_recordset($2) AS n (principal text, resource text, name text, pattern text, operation text, permission text, host text) "
-    };
-}
-/// Pairs each row `a` on cluster `$1` with the same ACL in `n`.
-macro_rules! same {
-    () => {
-        " (a.cluster, a.principal, a.resource, a.name, a.pattern, a.operation, a.permission, a.host)
-            = ($1, n.principal, n.resource, n.name, n.pattern, n.operation, n.permission, n.host) "
-    };
+struct Row {
+    principal: String,
+    resource: String,
+    name: String,
+    pattern: String,
+    operation: String,
+    permission: String,
+    host: String,
 }
 
-async fn all(db: &mut Db, sql: &'static str, cluster: &str) -> Result<BTreeSet<Acl>> {
-    Ok(sqlx::query_as::<_, Acl>(sql).bind(cluster).fetch_all(db).await?.into_iter().collect())
+impl Row {
+    fn parse(self) -> std::result::Result<Acl, strum::ParseError> {
+        let rule = Rule {
+            resource: self.resource.parse()?,
+            name: self.name,
+            pattern: self.pattern.parse()?,
+            operation: self.operation.parse()?,
+            permission: self.permission.parse()?,
+            host: self.host,
+        };
+        Ok(Acl { principal: self.principal, rule })
+    }
 }
 
-async fn among(db: &mut Db, sql: &'static str, cluster: &str, acls: &BTreeSet<Acl>) -> Result<BTreeSet<Acl>> {
+fn set(rows: Vec<Row>) -> Result<BTreeSet<Acl>> {
+    rows.into_iter().map(|row| Ok(row.parse().map_err(sqlx::Error::decode)?)).collect()
+}
+
+pub async fn desired(db: &mut Db, cluster: &ClusterName) -> Result<BTreeSet<Acl>> {
+    let query = sqlx::query_as!(
+        Row,
+        r#"SELECT principal AS "principal!", resource AS "resource!", name AS "name!", pattern AS "pattern!",
+            operation AS "operation!", permission AS "permission!", host AS "host!"
+        FROM desired_acls WHERE cluster = $1"#,
+        cluster.as_str()
+    );
+    set(query.fetch_all(db).await?)
+}
+
+pub async fn desired_among(db: &mut Db, cluster: &ClusterName, acls: &BTreeSet<Acl>) -> Result<BTreeSet<Acl>> {
     if acls.is_empty() {
         return Ok(BTreeSet::new());
     }
-    Ok(sqlx::query_as::<_, Acl>(sql).bind(cluster).bind(Json(acls)).fetch_all(db).await?.into_iter().collect())
-}
-
-async fn write(db: &mut Db, sql: &'static str, cluster: &str, acls: &BTreeSet<Acl>) -> Result<()> {
-    among(db, sql, cluster, acls).await.map(drop)
-}
-
-pub async fn desired(db: &mut Db, cluster: &str) -> Result<BTreeSet<Acl>> {
-    all(db, "SELECT * FROM desired_acls WHERE cluster = $1", cluster).await
-}
-
-pub async fn desired_among(db: &mut Db, cluster: &str, acls: &BTreeSet<Acl>) -> Result<BTreeSet<Acl>> {
-    among(db, concat!("SELECT a.* FROM desired_acls a,", given!(), "WHERE", same!()), cluster, acls).await
-}
-
-pub async fn observed(db: &mut Db, cluster: &str) -> Result<BTreeSet<Acl>> {
-    all(db, "SELECT * FROM observed_acls WHERE cluster = $1", cluster).await
-}
-
-pub async fn forget_observed(db: &mut Db, cluster: &str, acls: &BTreeSet<Acl>) -> Result<()> {
-    write(db, concat!("DELETE FROM observed_acls a USING", given!(), "WHERE", same!()), cluster, acls).await
-}
-
-pub async fn note_observed(db: &mut Db, cluster: &str, acls: &BTreeSet<Acl>) -> Result<()> {
-    let sql = concat!(
-        "INSERT INTO observed_acls SELECT $1, n.* FROM",
-        given!(),
-        "WHERE NOT EXISTS (SELECT FROM observed_acls a WHERE",
-        same!(),
-        ")"
+    let query = sqlx::query_as!(
+        Row,
+        r#"SELECT principal AS "principal!", resource AS "resource!", name AS "name!", pattern AS "pattern!",
+            operation AS "operation!", permission AS "permission!", host AS "host!"
+        FROM desired_acls a JOIN jsonb_populate_recordset(NULL::observed_acls, $2) n
+            USING (principal, resource, name, pattern, operation, permission, host)
+        WHERE a.cluster = $1"#,
+        cluster.as_str(),
+        Json(acls) as _
     );
-    write(db, sql, cluster, acls).await
+    set(query.fetch_all(db).await?)
+}
+
+pub async fn observed(db: &mut Db, cluster: &ClusterName) -> Result<BTreeSet<Acl>> {
+    let query = sqlx::query_as!(
+        Row,
+        "SELECT principal, resource, name, pattern, operation, permission, host FROM observed_acls WHERE cluster = $1",
+        cluster.as_str()
+    );
+    set(query.fetch_all(db).await?)
+}
+
+pub async fn forget_observed(db: &mut Db, cluster: &ClusterName, acls: &BTreeSet<Acl>) -> Result<()> {
+    if acls.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "DELETE FROM observed_acls a USING jsonb_populate_recordset(NULL::observed_acls, $2) n
+        WHERE (a.cluster, a.principal, a.resource, a.name, a.pattern, a.operation, a.permission, a.host)
+            = ($1, n.principal, n.resource, n.name, n.pattern, n.operation, n.permission, n.host)",
+        cluster.as_str(),
+        Json(acls) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+pub async fn note_observed(db: &mut Db, cluster: &ClusterName, acls: &BTreeSet<Acl>) -> Result<()> {
+    if acls.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "INSERT INTO observed_acls (cluster, principal, resource, name, pattern, operation, permission, host)
+        SELECT $1::text, principal, resource, name, pattern, operation, permission, host
+        FROM jsonb_populate_recordset(NULL::observed_acls, $2) n
+        WHERE NOT EXISTS (SELECT FROM observed_acls a
+            WHERE (a.cluster, a.principal, a.resource, a.name, a.pattern, a.operation, a.permission, a.host)
+                = ($1, n.principal, n.resource, n.name, n.pattern, n.operation, n.permission, n.host))",
+        cluster.as_str(),
+        Json(acls) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// Every ACL that the portal created or adopted, and has not removed.
-pub async fn managed(db: &mut Db, cluster: &str) -> Result<BTreeSet<Acl>> {
-    all(db, "SELECT * FROM managed_acls WHERE cluster = $1 AND removed_at IS NULL", cluster).await
+pub async fn managed(db: &mut Db, cluster: &ClusterName) -> Result<BTreeSet<Acl>> {
+    let query = sqlx::query_as!(
+        Row,
+        "SELECT principal, resource, name, pattern, operation, permission, host
+        FROM managed_acls WHERE cluster = $1 AND removed_at IS NULL",
+        cluster.as_str()
+    );
+    set(query.fetch_all(db).await?)
 }
 
-pub async fn managed_among(db: &mut Db, cluster: &str, acls: &BTreeSet<Acl>) -> Result<BTreeSet<Acl>> {
-    among(
-        db,
-        concat!("SELECT a.* FROM managed_acls a,", given!(), "WHERE removed_at IS NULL AND", same!()),
-        cluster,
-        acls,
-    )
-    .await
+/// [`managed`], for some principals.
+pub async fn managed_of(db: &mut Db, cluster: &ClusterName, principals: &[String]) -> Result<BTreeSet<Acl>> {
+    let query = sqlx::query_as!(
+        Row,
+        "SELECT principal, resource, name, pattern, operation, permission, host FROM managed_acls
+        WHERE cluster = $1 AND principal = ANY($2) AND removed_at IS NULL",
+        cluster.as_str(),
+        principals
+    );
+    set(query.fetch_all(db).await?)
+}
+
+pub async fn managed_among(db: &mut Db, cluster: &ClusterName, acls: &BTreeSet<Acl>) -> Result<BTreeSet<Acl>> {
+    if acls.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let query = sqlx::query_as!(
+        Row,
+        "SELECT a.principal, a.resource, a.name, a.pattern, a.operation, a.permission, a.host
+        FROM managed_acls a JOIN jsonb_populate_recordset(NULL::observed_acls, $2) n
+            USING (principal, resource, name, pattern, operation, permission, host)
+        WHERE a.cluster = $1 AND removed_at IS NULL",
+        cluster.as_str(),
+        Json(acls) as _
+    );
+    set(query.fetch_all(db).await?)
 }
 
 /// Those that the portal removed so lately that a read may still show them.
-pub async fn just_removed_among(db: &mut Db, cluster: &str, acls: &BTreeSet<Acl>) -> Result<BTreeSet<Acl>> {
-    among(
-        db,
-        concat!("SELECT a.* FROM managed_acls a,", given!(), "WHERE removed_at IS NOT NULL AND", same!()),
-        cluster,
-        acls,
-    )
-    .await
-}
-
-pub async fn manage(db: &mut Db, cluster: &str, acls: &BTreeSet<Acl>) -> Result<()> {
-    let sql = concat!(
-        "INSERT INTO managed_acls SELECT $1, n.* FROM",
-        given!(),
-        "ON CONFLICT ON CONSTRAINT managed_acls_pkey DO UPDATE SET removed_at = NULL"
+pub async fn just_removed_among(db: &mut Db, cluster: &ClusterName, acls: &BTreeSet<Acl>) -> Result<BTreeSet<Acl>> {
+    if acls.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let query = sqlx::query_as!(
+        Row,
+        "SELECT a.principal, a.resource, a.name, a.pattern, a.operation, a.permission, a.host
+        FROM managed_acls a JOIN jsonb_populate_recordset(NULL::observed_acls, $2) n
+            USING (principal, resource, name, pattern, operation, permission, host)
+        WHERE a.cluster = $1 AND removed_at IS NOT NULL",
+        cluster.as_str(),
+        Json(acls) as _
     );
-    write(db, sql, cluster, acls).await
+    set(query.fetch_all(db).await?)
 }
 
-pub async fn mark_removed(db: &mut Db, cluster: &str, acls: &BTreeSet<Acl>) -> Result<()> {
-    write(db, concat!("UPDATE managed_acls a SET removed_at = now() FROM", given!(), "WHERE", same!()), cluster, acls)
-        .await
+pub async fn manage(db: &mut Db, cluster: &ClusterName, acls: &BTreeSet<Acl>) -> Result<()> {
+    if acls.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "INSERT INTO managed_acls (cluster, principal, resource, name, pattern, operation, permission, host)
+        SELECT $1, principal, resource, name, pattern, operation, permission, host
+        FROM jsonb_populate_recordset(NULL::observed_acls, $2) n
+        ON CONFLICT ON CONSTRAINT managed_acls_pkey DO UPDATE SET removed_at = NULL",
+        cluster.as_str(),
+        Json(acls) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
-pub async fn prune_removed(db: &mut Db, cluster: &str) -> Result<()> {
-    let sql = "DELETE FROM managed_acls WHERE cluster = $1 AND removed_at < now() - interval '2 minutes'";
-    sqlx::query(sql).bind(cluster).execute(db).await.map(drop)
+pub async fn mark_removed(db: &mut Db, cluster: &ClusterName, acls: &BTreeSet<Acl>) -> Result<()> {
+    if acls.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "UPDATE managed_acls a SET removed_at = now() FROM jsonb_populate_recordset(NULL::observed_acls, $2) n
+        WHERE (a.cluster, a.principal, a.resource, a.name, a.pattern, a.operation, a.permission, a.host)
+            = ($1, n.principal, n.resource, n.name, n.pattern, n.operation, n.permission, n.host)",
+        cluster.as_str(),
+        Json(acls) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+pub async fn prune_removed(db: &mut Db, cluster: &ClusterName) -> Result<()> {
+    sqlx::query!(
+        "DELETE FROM managed_acls WHERE cluster = $1 AND removed_at < now() - interval '2 minutes'",
+        cluster.as_str()
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// [`derived`], by grant.
+pub async fn of_grants(db: &mut Db, ids: &[GrantId]) -> Result<BTreeMap<GrantId, BTreeSet<Acl>>> {
+    let mut all: BTreeMap<GrantId, BTreeSet<Acl>> = BTreeMap::new();
+    if ids.is_empty() {
+        return Ok(all);
+    }
+    let query = sqlx::query!(
+        "SELECT g.id, principal, resource, name, pattern, operation, permission, host
+        FROM grants g JOIN grant_rules r ON r.grant_id = g.id JOIN credentials c ON c.user_id = g.user_id
+        WHERE g.id = ANY($1)",
+        &uuids(ids)
+    );
+    for found in query.fetch_all(db).await? {
+        let (principal, resource, name, pattern) = (found.principal, found.resource, found.name, found.pattern);
+        let row = Row {
+            principal,
+            resource,
+            name,
+            pattern,
+            operation: found.operation,
+            permission: found.permission,
+            host: found.host,
+        };
+        all.entry(found.id.into()).or_default().insert(row.parse().map_err(sqlx::Error::decode)?);
+    }
+    Ok(all)
 }
 
 /// Whose ACLs to list.
 #[derive(Debug, Clone, Copy)]
 pub enum Source<'a> {
-    Grant(Uuid),
-    Topic(Uuid),
-    User(Uuid),
-    Credential { cluster: &'a str, principal: &'a str },
+    Topic(TopicId),
+    User(UserId),
+    Credential { cluster: &'a ClusterName, principal: &'a str },
 }
 
 /// The ACLs that grants derive, whether those are in force or on their way out.
 pub async fn derived(db: &mut Db, source: Source<'_>) -> Result<BTreeSet<Acl>> {
-    let mut query = sqlx::QueryBuilder::new(
-        "SELECT c.principal, r.* FROM grants g JOIN grant_rules r ON r.grant_id = g.id JOIN credentials c ON c.user_id = g.user_id WHERE ",
-    );
-    match source {
-        Source::Grant(id) => query.push("g.id = ").push_bind(id),
-        Source::Topic(id) => query.push("g.topic_id = ").push_bind(id),
-        Source::User(id) => query.push("g.user_id = ").push_bind(id),
-        Source::Credential { cluster, principal } => {
-            query.push("c.cluster = ").push_bind(cluster).push(" AND c.principal = ").push_bind(principal)
+    set(match source {
+        Source::Topic(id) => {
+            let query = sqlx::query_as!(
+                Row,
+                "SELECT principal, resource, name, pattern, operation, permission, host
+                FROM grants g JOIN grant_rules r ON r.grant_id = g.id JOIN credentials c ON c.user_id = g.user_id
+                WHERE g.topic_id = $1",
+                id.0
+            );
+            query.fetch_all(db).await?
         }
-    };
-    Ok(query.build_query_as::<Acl>().fetch_all(db).await?.into_iter().collect())
+        Source::User(id) => {
+            let query = sqlx::query_as!(
+                Row,
+                "SELECT principal, resource, name, pattern, operation, permission, host
+                FROM grants g JOIN grant_rules r ON r.grant_id = g.id JOIN credentials c ON c.user_id = g.user_id
+                WHERE g.user_id = $1",
+                id.0
+            );
+            query.fetch_all(db).await?
+        }
+        Source::Credential { cluster, principal } => {
+            let query = sqlx::query_as!(
+                Row,
+                "SELECT principal, resource, name, pattern, operation, permission, host
+                FROM grants g JOIN grant_rules r ON r.grant_id = g.id JOIN credentials c ON c.user_id = g.user_id
+                WHERE c.cluster = $1 AND c.principal = $2",
+                cluster.as_str(),
+                principal
+            );
+            query.fetch_all(db).await?
+        }
+    })
 }

@@ -1,71 +1,87 @@
 //! The append-only audit log.
 
 use model::audit::{Author, Entry};
+use model::typed::{TeamName, TopicId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use time::OffsetDateTime;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
+use super::replanned::Replanned;
 use super::{Db, Page, Result};
+use crate::column::{Json, texts};
 
 /// A refusal records whatever was sent, so its text is bounded and made fit for Postgres.
 fn tame(text: &str, max: usize) -> String {
     text.chars().take(max).map(|c| if c == '\0' { '\u{fffd}' } else { c }).collect()
 }
 
-async fn insert(db: &mut Db, author: &Author, entry: &Entry, outcome: &str) -> Result<()> {
-    // An entry that names a topic but not its team, as a refusal does, is filed under both.
-    let sql = "INSERT INTO audit (actor, person_id, token_id, request_id, action, outcome, cluster, team, object, topic_id, change_id, detail, before, after)
-        SELECT $1, $2, $3, $4, $5, $6, $7, coalesce($8, t.team), $9, coalesce($10, t.id), $11, $12, $13, $14
-        FROM (SELECT) one LEFT JOIN topics t ON $6 = 'refused' AND t.cluster = $7 AND t.name = $9";
+async fn insert(db: &mut Db, author: &Author, entries: &[Entry], outcome: &str) -> Result<()> {
+    if entries.is_empty() {
+        return Ok(());
+    }
     let short = |text: &Option<String>| text.as_deref().map(|text| tame(text, 100));
-    sqlx::query(sql)
-        .bind(&author.label)
-        .bind(author.person_id)
-        .bind(author.token_id)
-        .bind(&author.request_id)
-        .bind(entry.action)
-        .bind(outcome)
-        .bind(short(&entry.cluster))
-        .bind(short(&entry.team))
-        .bind(tame(&entry.object, 600))
-        .bind(entry.topic_id)
-        .bind(entry.change_id)
-        .bind(tame(&entry.detail, 4000))
-        .bind(&entry.before)
-        .bind(&entry.after)
-        .execute(db)
-        .await
-        .map(drop)
+    let tamed = |entry: &Entry| Entry {
+        cluster: short(&entry.cluster),
+        team: short(&entry.team),
+        object: tame(&entry.object, 600),
+        detail: tame(&entry.detail, 4000),
+        ..entry.clone()
+    };
+    // An entry that names a topic but not its team, as a refusal does, is filed under both.
+    sqlx::query!(
+        "INSERT INTO audit (actor, person_id, token_id, request_id, outcome, action, cluster, team, object, topic_id,
+            change_id, detail, before, after)
+        SELECT $1, $2, $3, $4, $5, action, n.cluster, coalesce(n.team, t.team), object, coalesce(topic_id, t.id),
+            change_id, detail, before, after
+        FROM jsonb_populate_recordset(NULL::audit, $6) n
+        LEFT JOIN LATERAL (SELECT id, team FROM topics WHERE $5 = 'refused' AND cluster = n.cluster AND name = object LIMIT 1) t ON true",
+        author.label,
+        author.person_id,
+        author.token_id,
+        author.request_id,
+        outcome,
+        Json(Vec::from_iter(entries.iter().map(tamed))) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// Records something done, in the transaction that does it.
 pub async fn record(db: &mut Db, author: &Author, entry: &Entry) -> Result<()> {
-    insert(db, author, entry, "done").await
+    record_all(db, author, std::slice::from_ref(entry)).await
 }
 
-/// [`record`], for thousands of entries at once.
 pub async fn record_all(db: &mut Db, author: &Author, entries: &[Entry]) -> Result<()> {
-    let sql = "INSERT INTO audit (actor, person_id, token_id, request_id, outcome, action, cluster, team, object, topic_id, change_id, detail, before, after)
-        SELECT $1, $2, $3, $4, 'done', action, cluster, team, object, topic_id, change_id, detail, before, after FROM jsonb_populate_recordset(NULL::audit, $5)";
-    let query =
-        sqlx::query(sql).bind(&author.label).bind(author.person_id).bind(author.token_id).bind(&author.request_id);
-    query.bind(sqlx::types::Json(entries)).execute(db).await.map(drop)
+    insert(db, author, entries, "done").await
 }
 
 pub async fn record_refusal(db: &mut Db, author: &Author, entry: &Entry) -> Result<()> {
-    insert(db, author, entry, "refused").await
+    record_refusals(db, author, std::slice::from_ref(entry)).await
+}
+
+pub async fn record_refusals(db: &mut Db, author: &Author, entries: &[Entry]) -> Result<()> {
+    insert(db, author, entries, "refused").await
 }
 
 /// Follows a change's intent with Kafka's refusal of it.
 pub async fn record_kafka_refusal(db: &mut Db, change: i64, why: &str) -> Result<()> {
-    let sql = "INSERT INTO audit (actor, person_id, token_id, request_id, action, outcome, cluster, team, object, topic_id, detail)
-        SELECT actor, person_id, token_id, request_id, action, 'refused', cluster, team, object, topic_id, $2 FROM audit WHERE change_id = $1";
-    sqlx::query(sql).bind(change).bind(tame(why, 4000)).execute(db).await.map(drop)
+    sqlx::query!(
+        "INSERT INTO audit
+            (actor, person_id, token_id, request_id, action, outcome, cluster, team, object, topic_id, detail)
+        SELECT actor, person_id, token_id, request_id, action, 'refused', cluster, team, object, topic_id, $2
+        FROM audit WHERE change_id = $1",
+        change,
+        tame(why, 4000)
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema, sqlx::FromRow)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct AuditRow {
     pub id: i64,
     #[serde(with = "time::serde::rfc3339")]
@@ -111,9 +127,9 @@ pub struct AuditFilter {
 #[derive(Debug, Clone, Default)]
 pub struct Window {
     /// `None` sees every row.
-    pub teams: Option<Vec<String>>,
+    pub teams: Option<Vec<TeamName>>,
     pub person_id: Option<Uuid>,
-    pub topic_id: Option<Uuid>,
+    pub topic_id: Option<TopicId>,
     pub from: Option<OffsetDateTime>,
     pub until: Option<OffsetDateTime>,
     pub before_id: Option<i64>,
@@ -122,46 +138,38 @@ pub struct Window {
 
 /// Newest first.
 pub async fn list(db: &mut Db, filter: &AuditFilter, window: &Window) -> Result<Page<AuditRow>> {
-    let mut query = sqlx::QueryBuilder::new(
-        "SELECT a.id, at, actor, action, a.cluster, team, object, detail, before, after, request_id,
-            CASE (SELECT state FROM changes WHERE id = a.change_id) WHEN 'pending' THEN 'pending' WHEN 'refused' THEN 'undone' ELSE outcome END AS outcome
-        FROM audit a WHERE true",
+    let given = |text: &str| (!text.is_empty()).then(|| tame(text, 600));
+    let query = sqlx::query_as!(
+        AuditRow,
+        r#"SELECT id, at, actor, action, cluster, team, object, detail, before, after, request_id,
+            CASE (SELECT state FROM changes WHERE id = a.change_id)
+                WHEN 'pending' THEN 'pending' WHEN 'refused' THEN 'undone' ELSE outcome END AS "outcome!"
+        FROM audit a
+        WHERE ($1::text IS NULL OR cluster = $1)
+            AND ($2::text IS NULL OR team = $2)
+            AND ($3::text IS NULL OR outcome = $3)
+            AND ($4::text IS NULL OR starts_with(action, $4))
+            AND ($5::text IS NULL OR strpos(lower(actor), lower($5)) > 0)
+            AND ($6::text IS NULL OR lower(object) LIKE lower($6))
+            AND ($7::text[] IS NULL OR team = ANY($7) OR person_id = $8)
+            AND ($9::uuid IS NULL OR topic_id = $9)
+            AND ($10::timestamptz IS NULL OR at >= $10)
+            AND ($11::timestamptz IS NULL OR at < $11)
+            AND id < $12
+        ORDER BY id DESC LIMIT $13"#,
+        given(&filter.cluster),
+        given(&filter.team),
+        given(&filter.outcome),
+        given(&filter.action),
+        given(&filter.actor),
+        given(&filter.q).map(|part| super::containing(&part)),
+        window.teams.as_deref().map(texts) as Option<Vec<&str>>,
+        window.person_id,
+        window.topic_id.map(Uuid::from),
+        window.from,
+        window.until,
+        window.before_id.unwrap_or(i64::MAX),
+        window.limit + 1
     );
-    for (start, value, end) in [
-        (" AND cluster = ", &filter.cluster, ""),
-        (" AND team = ", &filter.team, ""),
-        (" AND outcome = ", &filter.outcome, ""),
-        (" AND starts_with(action, ", &filter.action, ")"),
-        (" AND strpos(lower(actor), lower(", &filter.actor, ")) > 0"),
-    ] {
-        if !value.is_empty() {
-            query.push(start).push_bind(tame(value, 600)).push(end);
-        }
-    }
-    if !filter.q.is_empty() {
-        query.push(" AND lower(object) LIKE lower(").push_bind(super::containing(&tame(&filter.q, 600))).push(")");
-    }
-    if let Some(teams) = &window.teams {
-        query
-            .push(" AND (team = ANY(")
-            .push_bind(teams)
-            .push(") OR person_id = ")
-            .push_bind(window.person_id)
-            .push(")");
-    }
-    if let Some(topic) = window.topic_id {
-        query.push(" AND topic_id = ").push_bind(topic);
-    }
-    for (test, time) in [(" AND at >= ", window.from), (" AND at < ", window.until)] {
-        if let Some(time) = time {
-            query.push(test).push_bind(time);
-        }
-    }
-    query
-        .push(" AND id < ")
-        .push_bind(window.before_id.unwrap_or(i64::MAX))
-        .push(" ORDER BY id DESC LIMIT ")
-        .push_bind(window.limit + 1);
-    let rows: Vec<AuditRow> = query.build_query_as().persistent(filter.q.is_empty()).fetch_all(db).await?;
-    Ok(Page::cut(rows, window.limit, |row| row.id.to_string()))
+    Ok(Page::cut(query.fetch_all(Replanned(db)).await?, window.limit, |row| row.id.to_string()))
 }

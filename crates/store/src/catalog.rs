@@ -6,33 +6,29 @@ use model::record::ManagedBy;
 use model::record::Status;
 use model::replicas::Progress;
 use model::topic::{Delta, LiveTopic, TopicSpec};
-use serde::Serialize;
+use model::typed::{ClusterName, TeamName, TopicId, TopicName};
 use time::OffsetDateTime;
-use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::sources::source_sql;
-use super::topics::edits_sql;
+use super::replanned::Replanned;
 use super::{Db, Page, Result};
+use crate::column::{Json, Word, texts};
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone)]
 pub struct Topic {
-    #[serde(skip)]
-    pub id: Option<Uuid>,
-    pub cluster: String,
-    pub name: String,
-    pub team: Option<String>,
+    pub id: Option<TopicId>,
+    pub cluster: ClusterName,
+    pub name: TopicName,
+    pub team: Option<TeamName>,
     pub status: Status,
     pub description: String,
     /// The external organisation whose data the topic holds.
     pub organisation: Option<String>,
     /// As intended, pending edits included. An unowned topic's are the broker's.
-    #[serde(flatten)]
     pub spec: TopicSpec,
     /// Send it with an edit to have the edit refused if the topic has changed since.
     pub version: i64,
     /// When a quarantined topic is deleted for good.
-    #[serde(with = "time::serde::rfc3339::option")]
     pub purge_at: Option<OffsetDateTime>,
     /// Made by an application, whose changes to it are followed and are no drift.
     pub by_application: bool,
@@ -42,61 +38,53 @@ pub struct Topic {
     pub activity: Option<Activity>,
     /// On disk, over all replicas.
     pub bytes: Option<i64>,
-    #[serde(skip)]
     pub drifted: bool,
     /// As the broker last showed it.
-    #[serde(skip)]
     pub live: Option<LiveTopic>,
 }
 
-#[derive(sqlx::FromRow)]
 struct Row {
     id: Option<Uuid>,
     cluster: String,
     name: String,
     team: Option<String>,
-    status: Option<Status>,
+    status: Option<Word<Status>>,
     description: Option<String>,
     organisation: Option<String>,
     partitions: Option<i32>,
     replication_factor: Option<i32>,
-    #[sqlx(json(nullable))]
-    configs: Option<Configs>,
+    configs: Option<Json<Configs>>,
     version: Option<i64>,
     purge_at: Option<OffsetDateTime>,
     by_application: Option<bool>,
-    #[sqlx(json(nullable))]
     source: Option<ManagedBy>,
-    #[sqlx(json)]
     edits: Vec<Delta>,
-    #[sqlx(json(nullable))]
-    progress: Option<Progress>,
-    #[sqlx(json(nullable))]
-    live: Option<LiveTopic>,
-    #[sqlx(json(nullable))]
-    activity: Option<Activity>,
+    progress: Option<Json<Progress>>,
+    live: Option<Json<LiveTopic>>,
+    activity: Option<Json<Activity>>,
     bytes: Option<i64>,
     drifted: bool,
 }
 
 impl From<Row> for Topic {
     fn from(row: Row) -> Self {
+        let live = row.live.map(|live| live.0);
         let recorded = row.partitions.zip(row.replication_factor).zip(row.configs);
-        let spec = recorded.map(|((partitions, replication_factor), configs)| TopicSpec {
+        let spec = recorded.map(|((partitions, replication_factor), Json(configs))| TopicSpec {
             partitions,
             replication_factor,
             configs,
         });
-        let spec = spec.or_else(|| row.live.as_ref().map(LiveTopic::spec)).unwrap_or_default();
-        let status = match row.status {
+        let spec = spec.or_else(|| live.as_ref().map(LiveTopic::spec)).unwrap_or_default();
+        let status = match row.status.map(Status::from) {
             Some(Status::Active) if !row.edits.is_empty() => Status::Changing,
             status => status.unwrap_or(Status::Unowned),
         };
         Self {
-            id: row.id,
-            cluster: row.cluster,
-            name: row.name,
-            team: row.team,
+            id: row.id.map(TopicId),
+            cluster: row.cluster.into(),
+            name: row.name.into(),
+            team: row.team.map(TeamName::from),
             status,
             description: row.description.unwrap_or_default(),
             organisation: row.organisation,
@@ -105,46 +93,50 @@ impl From<Row> for Topic {
             purge_at: row.purge_at,
             by_application: row.by_application.unwrap_or(false),
             source: row.source,
-            replication_progress: row.progress,
-            activity: row.activity,
+            replication_progress: row.progress.map(|progress| progress.0),
+            activity: row.activity.map(|activity| activity.0),
             bytes: row.bytes,
             drifted: row.drifted,
-            live: row.live,
+            live,
         }
     }
 }
 
-/// Completes a query `found (cluster, name)` into rows.
-const DETAILS: &str = concat!(
-    " SELECT t.id, found.cluster, found.name, t.team, t.status, t.description, t.organisation, t.partitions, t.replication_factor,
-        t.configs, t.version, t.purge_at, t.by_application, o.live, o.activity, o.bytes,
-        EXISTS (SELECT FROM drift WHERE topic_id = t.id) AS drifted,
-        (SELECT progress FROM changes WHERE topic_id = t.id AND state = 'pending' AND progress IS NOT NULL LIMIT 1) AS progress, ",
-    edits_sql!(),
-    " AS edits,", source_sql!("t"), "FROM found
-    LEFT JOIN topics t ON (t.cluster, t.name) = (found.cluster, found.name)
-    LEFT JOIN observed_topics o ON (o.cluster, o.name) = (found.cluster, found.name)
-    WHERE t.id IS NOT NULL OR o.name IS NOT NULL ORDER BY found.name, found.cluster"
-);
+/// Those that exist of the topics with these clusters and names, which pair up by position.
+async fn details(db: &mut Db, clusters: &[&str], names: &[&str]) -> Result<Vec<Topic>> {
+    // The subqueries hide how many there are, so that Postgres plans this only once.
+    let query = sqlx::query_as!(
+        Row,
+        r#"SELECT t.id, found.cluster AS "cluster!", found.name AS "name!", t.team, t.status AS "status: Word<Status>",
+            t.description, t.organisation, t.partitions, t.replication_factor, t.configs AS "configs: Json<Configs>",
+            t.version, t.purge_at, t.by_application, t.source AS "source!: Json<Option<ManagedBy>>",
+            coalesce(t.edits, '[]') AS "edits!: Json<Vec<Delta>>",
+            o.live AS "live?: Json<LiveTopic>", o.activity AS "activity: Json<Activity>", o.bytes,
+            EXISTS (SELECT FROM drift WHERE topic_id = t.id) AS "drifted!",
+            (SELECT progress FROM changes WHERE topic_id = t.id AND state = 'pending' AND progress IS NOT NULL LIMIT 1)
+                AS "progress: Json<Progress>"
+        FROM unnest((SELECT $1::text[]), (SELECT $2::text[])) AS found (cluster, name)
+        LEFT JOIN topic_records t ON (t.cluster, t.name) = (found.cluster, found.name)
+        LEFT JOIN observed_topics o ON (o.cluster, o.name) = (found.cluster, found.name)
+        WHERE t.id IS NOT NULL OR o.name IS NOT NULL
+        ORDER BY found.name COLLATE "C", found.cluster COLLATE "C""#,
+        clusters as &[&str],
+        names as &[&str]
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(Topic::from).collect())
+}
 
-/// Those of the named topics that exist. The subquery hides their number, so that Postgres plans this only once.
-pub async fn named(db: &mut Db, cluster: &str, names: &[String]) -> Result<Vec<Topic>> {
-    let mut query = sqlx::QueryBuilder::new("WITH found AS (SELECT ");
-    query
-        .push_bind(cluster)
-        .push("::text AS cluster, unnest((SELECT ")
-        .push_bind(names)
-        .push("::text[])) AS name)")
-        .push(DETAILS);
-    Ok(query.build_query_as::<Row>().fetch_all(db).await?.into_iter().map(Topic::from).collect())
+/// Those of the named topics that exist.
+pub async fn named(db: &mut Db, cluster: &ClusterName, names: &[impl AsRef<str>]) -> Result<Vec<Topic>> {
+    details(db, &vec![cluster.as_str(); names.len()], &texts(names)).await
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Search {
-    pub clusters: Vec<String>,
+    pub clusters: Vec<ClusterName>,
     /// A literal part of the name, in any case.
     pub q: String,
-    pub teams: Option<Vec<String>>,
+    pub teams: Option<Vec<TeamName>>,
     pub unowned_only: bool,
     /// `name/cluster` of the last topic of the page before.
     pub cursor: String,
@@ -154,35 +146,39 @@ pub struct Search {
 /// By name.
 pub async fn search(db: &mut Db, search: &Search) -> Result<Page<Topic>> {
     let (after_name, after_cluster) = search.cursor.split_once('/').unwrap_or((&search.cursor, ""));
-    let mut query = sqlx::QueryBuilder::new("WITH found AS (SELECT * FROM (");
-    let sources =
-        [("topics", !search.unowned_only), ("observed_topics", search.teams.is_none() || search.unowned_only)];
     // Each source gives its own first page from its index, so a page costs the same at any size.
-    // With the limit as a parameter, Postgres would plan the query anew each time.
-    for (i, (table, _)) in sources.into_iter().filter(|(_, wanted)| *wanted).enumerate() {
-        query.push(if i > 0 { " UNION " } else { "" }).push("(SELECT cluster, name FROM ").push(table);
-        query
-            .push(" s WHERE cluster = ANY(")
-            .push_bind(&search.clusters)
-            .push(") AND (name, cluster) > (")
-            .push_bind(after_name)
-            .push(", ")
-            .push_bind(after_cluster)
-            .push(")");
-        if !search.q.is_empty() {
-            query.push(" AND lower(name) LIKE ").push_bind(super::containing(&search.q.to_ascii_lowercase()));
-        }
-        if search.unowned_only {
-            query.push(" AND NOT EXISTS (SELECT FROM topics t WHERE (t.cluster, t.name) = (s.cluster, s.name))");
-        } else if let Some(teams) = &search.teams {
-            query.push(" AND team = ANY(").push_bind(teams).push(")");
-        }
-        query.push(" ORDER BY name, cluster LIMIT ").push(search.limit + 1).push(")");
-    }
-    query.push(") firsts ORDER BY 2, 1 LIMIT ").push(search.limit + 1).push(")").push(DETAILS);
-    let rows = query.build_query_as::<Row>().persistent(search.q.is_empty()).fetch_all(db).await?;
-    let topics = rows.into_iter().map(Topic::from).collect();
-    Ok(Page::cut(topics, search.limit, |topic| format!("{}/{}", topic.name, topic.cluster)))
+    let query = sqlx::query!(
+        r#"SELECT cluster AS "cluster!", name AS "name!" FROM (
+            (SELECT cluster, name FROM topics
+            WHERE cluster = ANY($1) AND (name, cluster) > ($2, $3) AND ($4::text IS NULL OR lower(name) LIKE $4)
+                AND NOT $6 AND ($5::text[] IS NULL OR team = ANY($5))
+            ORDER BY name, cluster LIMIT $7)
+            UNION
+            (SELECT cluster, name FROM observed_topics
+            WHERE cluster = ANY($1) AND (name, cluster) > ($2, $3) AND ($4::text IS NULL OR lower(name) LIKE $4)
+                AND NOT $6 AND $5 IS NULL
+            ORDER BY name, cluster LIMIT $7)
+            UNION
+            (SELECT cluster, name FROM observed_topics o
+            WHERE cluster = ANY($1) AND (name, cluster) > ($2, $3) AND ($4::text IS NULL OR lower(name) LIKE $4)
+                AND $6 AND NOT EXISTS (SELECT FROM topics t WHERE (t.cluster, t.name) = (o.cluster, o.name))
+            ORDER BY name, cluster LIMIT $7)) firsts
+        ORDER BY name, cluster LIMIT $7"#,
+        &texts(&search.clusters) as &[&str],
+        after_name,
+        after_cluster,
+        (!search.q.is_empty()).then(|| super::containing(&search.q.to_ascii_lowercase())),
+        search.teams.as_deref().map(texts) as Option<Vec<&str>>,
+        search.unowned_only,
+        search.limit + 1
+    );
+    // A plain list stays prepared, which saves parsing it for the page that is asked for most.
+    let found =
+        if search.q.is_empty() { query.fetch_all(&mut *db).await? } else { query.fetch_all(Replanned(db)).await? };
+    let page = Page::cut(found, search.limit, |row| format!("{}/{}", row.name, row.cluster));
+    let (clusters, names): (Vec<_>, Vec<_>) =
+        page.items.iter().map(|row| (row.cluster.as_str(), row.name.as_str())).unzip();
+    Ok(Page { items: details(db, &clusters, &names).await?, next_cursor: page.next_cursor })
 }
 
 impl Topic {

@@ -1,83 +1,112 @@
 //! The outside changes that the last scan confirmed.
 
 use engine::drift::{Drift, DriftRow};
-use sqlx::types::Json;
-use time::OffsetDateTime;
+use model::typed::{ClusterName, TeamName, TopicId, TopicName};
 use uuid::Uuid;
 
 use super::{Db, Page, Result};
+use crate::column::{Json, Maybe, uuids};
 
-type Row = (i64, Option<String>, Option<Uuid>, Option<String>, Json<Drift>, OffsetDateTime);
-
-fn read((id, team, topic_id, topic, Json(finding), since): Row) -> DriftRow {
-    DriftRow { id, team, topic_id, topic, finding, since }
+pub async fn all(db: &mut Db, cluster: &ClusterName) -> Result<Vec<DriftRow>> {
+    let query = sqlx::query_as!(
+        DriftRow,
+        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since,
+            topic_id AS "topic_id!: Maybe<TopicId>", t.name AS "topic!: Maybe<TopicName>",
+            finding AS "finding: Json<Drift>"
+        FROM drift d LEFT JOIN topics t ON t.id = d.topic_id
+        WHERE d.cluster = $1 ORDER BY d.id"#,
+        cluster.as_str()
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
-macro_rules! select {
-    ($rest:literal) => {
-        concat!(
-            "SELECT d.id, coalesce(t.team, d.team) AS team, d.topic_id, t.name AS topic, d.finding, d.since
-            FROM drift d LEFT JOIN topics t ON t.id = d.topic_id WHERE d.cluster = $1 ",
-            $rest
-        )
-    };
+pub async fn page(
+    db: &mut Db,
+    cluster: &ClusterName,
+    topic: Option<&str>,
+    after: i64,
+    limit: i64,
+) -> Result<Page<DriftRow>> {
+    let query = sqlx::query_as!(
+        DriftRow,
+        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since,
+            topic_id AS "topic_id!: Maybe<TopicId>", t.name AS "topic!: Maybe<TopicName>",
+            finding AS "finding: Json<Drift>"
+        FROM drift d LEFT JOIN topics t ON t.id = d.topic_id
+        WHERE d.cluster = $1 AND ($2::text IS NULL OR t.name = $2) AND d.id > $3 ORDER BY d.id LIMIT $4"#,
+        cluster.as_str(),
+        topic,
+        after,
+        limit + 1
+    );
+    Ok(Page::cut(query.fetch_all(db).await?, limit, |row| row.id.to_string()))
 }
 
-pub async fn all(db: &mut Db, cluster: &str) -> Result<Vec<DriftRow>> {
-    Ok(sqlx::query_as(select!("ORDER BY d.id")).bind(cluster).fetch_all(db).await?.into_iter().map(read).collect())
+pub async fn of_topics(db: &mut Db, cluster: &ClusterName, topics: &[TopicId]) -> Result<Vec<DriftRow>> {
+    let query = sqlx::query_as!(
+        DriftRow,
+        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since,
+            topic_id AS "topic_id!: Maybe<TopicId>", t.name AS "topic!: Maybe<TopicName>",
+            finding AS "finding: Json<Drift>"
+        FROM drift d LEFT JOIN topics t ON t.id = d.topic_id
+        WHERE d.cluster = $1 AND d.topic_id = ANY($2) ORDER BY d.id"#,
+        cluster.as_str(),
+        &uuids(topics)
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
-pub async fn page(db: &mut Db, cluster: &str, topic: Option<&str>, after: i64, limit: i64) -> Result<Page<DriftRow>> {
-    let sql = select!("AND ($2::text IS NULL OR t.name = $2) AND d.id > $3 ORDER BY d.id LIMIT $4");
-    let rows: Vec<DriftRow> = sqlx::query_as(sql)
-        .bind(cluster)
-        .bind(topic)
-        .bind(after)
-        .bind(limit + 1)
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(read)
-        .collect();
-    Ok(Page::cut(rows, limit, |row| row.id.to_string()))
+pub async fn by_ids(db: &mut Db, cluster: &ClusterName, ids: &[i64]) -> Result<Vec<DriftRow>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = sqlx::query_as!(
+        DriftRow,
+        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since,
+            topic_id AS "topic_id!: Maybe<TopicId>", t.name AS "topic!: Maybe<TopicName>",
+            finding AS "finding: Json<Drift>"
+        FROM drift d LEFT JOIN topics t ON t.id = d.topic_id
+        WHERE d.cluster = $1 AND d.id = ANY($2)"#,
+        cluster.as_str(),
+        ids
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
-pub async fn of_topics(db: &mut Db, cluster: &str, topics: &[Uuid]) -> Result<Vec<DriftRow>> {
-    Ok(sqlx::query_as(select!("AND d.topic_id = ANY($2) ORDER BY d.id"))
-        .bind(cluster)
-        .bind(topics)
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(read)
-        .collect())
-}
-
-pub async fn by_id(db: &mut Db, cluster: &str, id: i64) -> Result<Option<DriftRow>> {
-    Ok(sqlx::query_as(select!("AND d.id = $2")).bind(cluster).bind(id).fetch_optional(db).await?.map(read))
-}
-
-pub async fn count(db: &mut Db, cluster: &str) -> Result<i64> {
-    sqlx::query_scalar("SELECT count(*) FROM drift WHERE cluster = $1").bind(cluster).fetch_one(db).await
+pub async fn count(db: &mut Db, cluster: &ClusterName) -> Result<i64> {
+    let query = sqlx::query_scalar!(r#"SELECT count(*) AS "count!" FROM drift WHERE cluster = $1"#, cluster.as_str());
+    Ok(query.fetch_one(db).await?)
 }
 
 pub async fn insert(
     db: &mut Db,
-    cluster: &str,
+    cluster: &ClusterName,
     team: Option<&str>,
-    topic: Option<Uuid>,
+    topic: Option<TopicId>,
     finding: &Drift,
 ) -> Result<()> {
-    let sql = "INSERT INTO drift (cluster, team, topic_id, finding) VALUES ($1, $2, $3, $4)";
-    sqlx::query(sql).bind(cluster).bind(team).bind(topic).bind(Json(finding)).execute(db).await.map(drop)
+    sqlx::query!(
+        "INSERT INTO drift (cluster, team, topic_id, finding) VALUES ($1, $2, $3, $4)",
+        cluster.as_str(),
+        team,
+        topic.map(Uuid::from),
+        Json(finding) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 pub async fn remove(db: &mut Db, ids: &[i64]) -> Result<()> {
-    sqlx::query("DELETE FROM drift WHERE id = ANY($1)").bind(ids).execute(db).await.map(drop)
+    if ids.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!("DELETE FROM drift WHERE id = ANY($1)", ids).execute(db).await?;
+    Ok(())
 }
 
 /// Removes the findings that a change has overtaken. The next scan brings back any that still hold.
-pub async fn remove_where(db: &mut Db, cluster: &str, overtaken: impl Fn(&DriftRow) -> bool) -> Result<()> {
+pub async fn remove_where(db: &mut Db, cluster: &ClusterName, overtaken: impl Fn(&DriftRow) -> bool) -> Result<()> {
     let ids: Vec<i64> = all(db, cluster).await?.iter().filter(|row| overtaken(row)).map(|row| row.id).collect();
     remove(db, &ids).await
 }

@@ -4,150 +4,199 @@ use std::collections::BTreeSet;
 
 use model::acl::Rule;
 use model::grant::GrantSpec;
-use model::record::{Grant, GrantStatus};
+use model::record::{Grant, GrantStatus, ManagedBy, TopicRecord};
+use model::typed::{ClusterName, GrantId, SourceId, TeamName, TopicId, UserId};
 use serde::Serialize;
-use sqlx::types::Json;
 use time::OffsetDateTime;
 use uuid::Uuid;
 
-use super::sources::{self, source_sql};
 use super::{Db, Result};
+use crate::column::{Json, Maybe, Word, texts, uuids};
 
-macro_rules! select {
-    ($filter:literal) => {
-        concat!(
-            "SELECT", source_sql!("g"), ", g.*, u.name AS user, u.team, u.organisation,
-                (SELECT principal FROM credentials WHERE user_id = u.id ORDER BY retiring, created_at DESC LIMIT 1),
-                (SELECT coalesce(jsonb_agg(to_jsonb(r) - 'grant_id'), '[]') FROM grant_rules r WHERE grant_id = g.id) AS acls
-            FROM grants g JOIN kafka_users u ON u.id = g.user_id WHERE g.cluster = $1 ",
-            $filter,
-            " ORDER BY u.name, g.id"
-        )
-    };
+pub async fn by_ids(db: &mut Db, cluster: &ClusterName, ids: &[GrantId]) -> Result<Vec<Grant>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = sqlx::query_as!(
+        Grant,
+        r#"SELECT id AS "id!", user_id AS "user_id!", user_name AS "user!", principal AS "principal!",
+            topic_id AS "topic_id!: Maybe<TopicId>", team AS "team!: Maybe<TeamName>", organisation,
+            spec AS "spec!: Json<GrantSpec>", status AS "status!: Word<GrantStatus>", expires_at,
+            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>"
+        FROM grant_records g WHERE cluster = $1 AND id = ANY($2)"#,
+        cluster.as_str(),
+        &uuids(ids)
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
-pub async fn by_id(db: &mut Db, cluster: &str, id: Uuid) -> Result<Option<Grant>> {
-    sqlx::query_as(select!("AND g.id = $2")).bind(cluster).bind(id).fetch_optional(db).await
+pub async fn all(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Grant>> {
+    let query = sqlx::query_as!(
+        Grant,
+        r#"SELECT id AS "id!", user_id AS "user_id!", user_name AS "user!", principal AS "principal!",
+            topic_id AS "topic_id!: Maybe<TopicId>", team AS "team!: Maybe<TeamName>", organisation,
+            spec AS "spec!: Json<GrantSpec>", status AS "status!: Word<GrantStatus>", expires_at,
+            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>"
+        FROM grant_records g WHERE cluster = $1 ORDER BY user_name, id"#,
+        cluster.as_str()
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
-pub async fn all(db: &mut Db, cluster: &str) -> Result<Vec<Grant>> {
-    sqlx::query_as(select!("")).bind(cluster).fetch_all(db).await
-}
-
-pub async fn of_user(db: &mut Db, cluster: &str, user: Uuid) -> Result<Vec<Grant>> {
-    sqlx::query_as(select!("AND g.user_id = $2")).bind(cluster).bind(user).fetch_all(db).await
+pub async fn of_users(db: &mut Db, cluster: &ClusterName, users: &[UserId]) -> Result<Vec<Grant>> {
+    let query = sqlx::query_as!(
+        Grant,
+        r#"SELECT id AS "id!", user_id AS "user_id!", user_name AS "user!", principal AS "principal!",
+            topic_id AS "topic_id!: Maybe<TopicId>", team AS "team!: Maybe<TeamName>", organisation,
+            spec AS "spec!: Json<GrantSpec>", status AS "status!: Word<GrantStatus>", expires_at,
+            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>"
+        FROM grant_records g WHERE cluster = $1 AND user_id = ANY($2) ORDER BY user_name, id"#,
+        cluster.as_str(),
+        &uuids(users)
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 /// The grants that bear on any of these topics: by name, by prefix or by wildcard.
-pub async fn touching(db: &mut Db, cluster: &str, topics: &[String]) -> Result<Vec<Grant>> {
+pub async fn touching(db: &mut Db, cluster: &ClusterName, topics: &[impl AsRef<str>]) -> Result<Vec<Grant>> {
     // The subqueries hide how many topics there are, so that Postgres plans this only once.
-    let sql = select!("AND g.id = ANY(ARRAY(
-        SELECT grant_id FROM grant_rules WHERE resource = 'topic' AND pattern = 'literal' AND name = ANY((SELECT $2::text[]) || '*'::text)
-        UNION SELECT grant_id FROM grant_rules, unnest((SELECT $2::text[])) topic WHERE resource = 'topic' AND pattern = 'prefixed' AND starts_with(topic, name)))");
-    sqlx::query_as(sql).bind(cluster).bind(topics).fetch_all(db).await
+    let query = sqlx::query_as!(
+        Grant,
+        r#"SELECT id AS "id!", user_id AS "user_id!", user_name AS "user!", principal AS "principal!",
+            topic_id AS "topic_id!: Maybe<TopicId>", team AS "team!: Maybe<TeamName>", organisation,
+            spec AS "spec!: Json<GrantSpec>", status AS "status!: Word<GrantStatus>", expires_at,
+            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>"
+        FROM grant_records g WHERE cluster = $1 AND id = ANY(ARRAY(
+            SELECT grant_id FROM grant_rules
+            WHERE resource = 'topic' AND pattern = 'literal' AND name = ANY((SELECT $2::text[]) || '*'::text)
+            UNION
+            SELECT grant_id FROM grant_rules, unnest((SELECT $2::text[])) topic
+            WHERE resource = 'topic' AND pattern = 'prefixed' AND starts_with(topic, name)))
+        ORDER BY user_name, id"#,
+        cluster.as_str(),
+        &texts(topics) as &[&str]
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
-pub async fn expired(db: &mut Db, cluster: &str) -> Result<Vec<Grant>> {
-    sqlx::query_as(select!("AND g.expires_at <= now() AND g.status <> 'revoking' AND NOT EXISTS (
-        SELECT FROM changes WHERE state = 'refused' AND created_at > now() - interval '10 minutes' AND work ->> 'grant' = g.id::text)")).bind(cluster).fetch_all(db).await
+/// One whose revoke Kafka has refused lately waits a while.
+pub async fn expired(db: &mut Db, cluster: &ClusterName) -> Result<Vec<GrantId>> {
+    let query = sqlx::query_scalar!(
+        "SELECT id FROM grants g WHERE cluster = $1 AND expires_at <= now() AND status <> 'revoking' AND NOT EXISTS (
+            SELECT FROM changes
+            WHERE state = 'refused' AND created_at > now() - interval '10 minutes' AND work ->> 'grant' = g.id::text)
+        ORDER BY id",
+        cluster.as_str()
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(GrantId).collect())
 }
 
-#[derive(Debug, Clone, Serialize)]
-pub struct NewGrant {
-    pub id: Uuid,
-    pub user_id: Uuid,
-    pub topic_id: Option<Uuid>,
-    pub spec: GrantSpec,
-    pub rules: BTreeSet<Rule>,
-    pub status: GrantStatus,
+#[derive(Serialize)]
+struct Row<'a> {
+    id: GrantId,
+    user_id: UserId,
+    topic_id: Option<TopicId>,
+    spec: &'a GrantSpec,
+    status: GrantStatus,
     #[serde(with = "time::serde::rfc3339::option")]
-    pub expires_at: Option<OffsetDateTime>,
+    expires_at: Option<OffsetDateTime>,
+    source_id: Option<SourceId>,
 }
 
-pub async fn insert(db: &mut Db, cluster: &str, grants: &[NewGrant]) -> Result<()> {
-    let sql = "WITH made AS (
-            INSERT INTO grants (id, cluster, user_id, topic_id, spec, status, expires_at)
-            SELECT id, $1, user_id, topic_id, spec, status, expires_at FROM jsonb_populate_recordset(NULL::grants, $2))
-        INSERT INTO grant_rules
-        SELECT (g ->> 'id')::uuid, r.resource, r.name, r.pattern, r.operation, r.permission, r.host
-        FROM jsonb_array_elements($2) g, jsonb_populate_recordset(NULL::grant_rules, g -> 'rules') r";
-    sqlx::query(sql).bind(cluster).bind(Json(grants)).execute(db).await.map(drop)
+fn row(grant: &Grant) -> Row<'_> {
+    let Grant { id, user_id, topic_id, status, expires_at, .. } = *grant;
+    Row {
+        id,
+        user_id,
+        topic_id,
+        status,
+        expires_at,
+        spec: &grant.spec,
+        source_id: grant.source.as_ref().map(|by| by.id),
+    }
 }
 
-/// Changes a grant's status, if it still is `from`.
-pub async fn move_status(db: &mut Db, id: Uuid, from: GrantStatus, to: GrantStatus) -> Result<()> {
-    sqlx::query("UPDATE grants SET status = $3 WHERE id = $1 AND status = $2")
-        .bind(id)
-        .bind(from)
-        .bind(to)
-        .execute(db)
-        .await
-        .map(drop)
+async fn insert_rules(db: &mut Db, grants: &[&Grant]) -> Result<()> {
+    #[derive(Serialize)]
+    struct Held<'a> {
+        grant_id: GrantId,
+        #[serde(flatten)]
+        rule: &'a Rule,
+    }
+    let rules = grants.iter().flat_map(|grant| grant.acls.iter().map(|rule| Held { grant_id: grant.id, rule }));
+    sqlx::query!(
+        "INSERT INTO grant_rules SELECT * FROM jsonb_populate_recordset(NULL::grant_rules, $1)",
+        Json(Vec::from_iter(rules)) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
-pub async fn remove(db: &mut Db, id: Uuid) -> Result<()> {
-    sqlx::query("DELETE FROM grants WHERE id = $1").bind(id).execute(db).await.map(drop)
-}
-
-/// Replaces a grant with one that holds only `rules`. With none left, the grant goes.
-pub async fn narrow(db: &mut Db, cluster: &str, grant: &Grant, spec: GrantSpec, rules: BTreeSet<Rule>) -> Result<()> {
-    remove(db, grant.id).await?;
-    if rules.is_empty() {
+pub async fn insert(db: &mut Db, cluster: &ClusterName, grants: &[&Grant]) -> Result<()> {
+    if grants.is_empty() {
         return Ok(());
     }
-    let topic_id = grant.topic_id.filter(|_| rules.iter().any(|rule| rule.topic().is_some()));
-    insert(
-        db,
-        cluster,
-        &[NewGrant {
-            id: grant.id,
-            user_id: grant.user_id,
-            topic_id,
-            spec,
-            rules,
-            status: grant.status,
-            expires_at: grant.expires_at,
-        }],
+    sqlx::query!(
+        "INSERT INTO grants (id, cluster, user_id, topic_id, spec, status, expires_at, source_id)
+        SELECT id, $1, user_id, topic_id, spec, status, expires_at, source_id
+        FROM jsonb_populate_recordset(NULL::grants, $2)",
+        cluster.as_str(),
+        Json(Vec::from_iter(grants.iter().copied().map(row))) as _
     )
+    .execute(&mut *db)
     .await?;
-    sources::mark(db, grant.id, grant.source.as_ref().map(|by| by.id)).await
+    insert_rules(db, grants).await
 }
 
-/// Starts revoking what a grant gives on one topic, and returns the grant that now holds that.
-///
-/// A grant of several topics is split, so that the rest of it keeps working.
-pub async fn detach(
-    db: &mut Db,
-    cluster: &str,
-    grant: &Grant,
-    topic: &model::record::TopicRecord,
-) -> Result<Option<Uuid>> {
-    let (taken, kept): (BTreeSet<Rule>, BTreeSet<Rule>) =
-        grant.acls.iter().cloned().partition(|rule| rule.topic() == Some(&topic.name));
-    if grant.topic_id == Some(topic.id) {
-        return move_status(db, grant.id, grant.status, GrantStatus::Revoking).await.map(|()| Some(grant.id));
+/// Each grant as it was, and as it is to be.
+pub async fn update(db: &mut Db, grants: &[(&Grant, &Grant)]) -> Result<()> {
+    if grants.is_empty() {
+        return Ok(());
     }
-    if taken.is_empty() {
-        return Ok(None);
+    let reruled: Vec<&Grant> = grants.iter().filter(|(old, new)| old.acls != new.acls).map(|(_, new)| *new).collect();
+    sqlx::query!(
+        "WITH cleared AS (DELETE FROM grant_rules WHERE grant_id = ANY($2))
+        UPDATE grants g SET topic_id = n.topic_id, spec = n.spec, status = n.status, expires_at = n.expires_at,
+            source_id = n.source_id
+        FROM jsonb_populate_recordset(NULL::grants, $1) n WHERE g.id = n.id",
+        Json(Vec::from_iter(grants.iter().map(|(_, new)| row(new)))) as _,
+        &Vec::from_iter(reruled.iter().map(|grant| grant.id.0))
+    )
+    .execute(&mut *db)
+    .await?;
+    insert_rules(db, &reruled).await
+}
+
+/// Changes the status of those that still have `from`.
+pub async fn move_status(db: &mut Db, ids: &[GrantId], from: GrantStatus, to: GrantStatus) -> Result<()> {
+    let (from, to) = (from.to_string(), to.to_string());
+    if !ids.is_empty() {
+        sqlx::query!("UPDATE grants SET status = $3 WHERE id = ANY($1) AND status = $2", &uuids(ids), from, to)
+            .execute(db)
+            .await?;
     }
-    narrow(db, cluster, grant, grant.spec.clone().without_topic(&topic.name), kept).await?;
-    let (id, spec) = (Uuid::now_v7(), GrantSpec::Custom { rules: taken.iter().cloned().collect() });
-    let part = NewGrant {
-        id,
-        user_id: grant.user_id,
-        topic_id: Some(topic.id),
-        spec,
-        rules: taken,
-        status: GrantStatus::Revoking,
-        expires_at: grant.expires_at,
-    };
-    insert(db, cluster, &[part]).await.map(|()| Some(id))
+    Ok(())
+}
+
+pub async fn remove(db: &mut Db, ids: &[GrantId]) -> Result<()> {
+    if !ids.is_empty() {
+        sqlx::query!("DELETE FROM grants WHERE id = ANY($1)", &uuids(ids)).execute(db).await?;
+    }
+    Ok(())
 }
 
 /// Starts revoking every grant on a topic that is gone.
-pub async fn detach_all(db: &mut Db, cluster: &str, topic: &model::record::TopicRecord) -> Result<()> {
+pub async fn detach_all(db: &mut Db, cluster: &ClusterName, topic: &TopicRecord) -> Result<()> {
     for grant in touching(db, cluster, std::slice::from_ref(&topic.name)).await? {
-        detach(db, cluster, &grant, topic).await?;
+        match engine::split_grant(&grant, &topic.name, Some(topic.id), Uuid::now_v7().into()) {
+            Some((Some(rest), leaving)) => {
+                update(db, &[(&grant, &rest)]).await?;
+                insert(db, cluster, &[&leaving]).await?;
+            }
+            Some((None, leaving)) => update(db, &[(&grant, &leaving)]).await?,
+            None => {}
+        }
     }
     Ok(())
 }

@@ -4,5 +4,6 @@ use super::{Db, Result};
 
 /// Each cluster's name, with why it counts as down.
 pub async fn down_clusters(db: &mut Db) -> Result<Vec<(String, String)>> {
-    sqlx::query_as("SELECT name, error FROM clusters WHERE error IS NOT NULL").fetch_all(db).await
+    let query = sqlx::query!(r#"SELECT name, error AS "error!" FROM clusters WHERE error IS NOT NULL"#);
+    Ok(query.map(|row| (row.name, row.error)).fetch_all(db).await?)
 }

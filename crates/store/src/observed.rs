@@ -4,85 +4,124 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::activity::Activity;
 use model::topic::LiveTopic;
-use sqlx::types::Json;
+use model::typed::{ClusterName, TeamName};
 
+use super::column::Json;
 use super::{Db, Result};
 
 model::word_enum! {
     NameKind { Group, User }
 }
-model::stored_as_text!(NameKind);
 
-pub async fn topics(db: &mut Db, cluster: &str) -> Result<BTreeMap<String, LiveTopic>> {
-    let rows: Vec<(String, Json<LiveTopic>)> =
-        sqlx::query_as("SELECT name, live FROM observed_topics WHERE cluster = $1").bind(cluster).fetch_all(db).await?;
-    Ok(rows.into_iter().map(|(name, live)| (name, live.0)).collect())
+/// All, or those that are named.
+pub async fn topics(
+    db: &mut Db,
+    cluster: &ClusterName,
+    named: Option<&[String]>,
+) -> Result<BTreeMap<String, LiveTopic>> {
+    let query = sqlx::query!(
+        r#"SELECT name AS "name!", live AS "live!: Json<LiveTopic>" FROM observed_topics WHERE cluster = $1 AND $2::text[] IS NULL
+        UNION ALL SELECT name, live FROM observed_topics WHERE cluster = $1 AND name = ANY($2)"#,
+        cluster.as_str(),
+        named
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(|row| (row.name, row.live.0)).collect())
 }
 
-pub async fn topic(db: &mut Db, cluster: &str, name: &str) -> Result<Option<LiveTopic>> {
-    let sql = "SELECT live FROM observed_topics WHERE cluster = $1 AND name = $2";
-    let row: Option<Json<LiveTopic>> = sqlx::query_scalar(sql).bind(cluster).bind(name).fetch_optional(db).await?;
-    Ok(row.map(|live| live.0))
+pub async fn partition_counts(db: &mut Db, cluster: &ClusterName) -> Result<BTreeMap<String, i32>> {
+    let query = sqlx::query!(
+        r#"SELECT name, jsonb_array_length(live -> 'partitions') AS "count!" FROM observed_topics WHERE cluster = $1"#,
+        cluster.as_str()
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(|row| (row.name, row.count)).collect())
 }
 
-pub async fn partition_counts(db: &mut Db, cluster: &str) -> Result<BTreeMap<String, i32>> {
-    let sql = "SELECT name, jsonb_array_length(live -> 'partitions') FROM observed_topics WHERE cluster = $1";
-    Ok(sqlx::query_as::<_, (String, i32)>(sql).bind(cluster).fetch_all(db).await?.into_iter().collect())
+/// Bytes on disk of some teams' topics.
+pub async fn sizes(db: &mut Db, cluster: &ClusterName, teams: &[TeamName]) -> Result<BTreeMap<String, i64>> {
+    let query = sqlx::query!(
+        r#"SELECT o.name, bytes AS "bytes!" FROM observed_topics o JOIN topics USING (cluster, name)
+        WHERE cluster = $1 AND team = ANY($2) AND bytes IS NOT NULL"#,
+        cluster.as_str(),
+        &crate::column::texts(teams) as &[&str]
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(|row| (row.name, row.bytes)).collect())
 }
 
-/// Bytes on disk of one team's topics.
-pub async fn sizes(db: &mut Db, cluster: &str, team: &str) -> Result<BTreeMap<String, i64>> {
-    let sql = "SELECT name, bytes FROM observed_topics JOIN topics USING (cluster, name) WHERE cluster = $1 AND team = $2 AND bytes IS NOT NULL";
-    Ok(sqlx::query_as::<_, (String, i64)>(sql).bind(cluster).bind(team).fetch_all(db).await?.into_iter().collect())
-}
-
-pub async fn put_topics(db: &mut Db, cluster: &str, topics: &BTreeMap<String, LiveTopic>) -> Result<()> {
+pub async fn put_topics(db: &mut Db, cluster: &ClusterName, topics: &BTreeMap<String, LiveTopic>) -> Result<()> {
     // An upsert alone would lock, and so write to, every row that it leaves as it is.
-    let sql = "INSERT INTO observed_topics (cluster, name, live)
+    sqlx::query!(
+        "INSERT INTO observed_topics (cluster, name, live)
         SELECT $1, key, value FROM jsonb_each($2)
         WHERE NOT EXISTS (SELECT FROM observed_topics WHERE cluster = $1 AND name = key AND live = value)
-        ON CONFLICT (cluster, name) DO UPDATE SET live = excluded.live";
-    sqlx::query(sql).bind(cluster).bind(Json(topics)).execute(db).await.map(drop)
+        ON CONFLICT (cluster, name) DO UPDATE SET live = excluded.live",
+        cluster.as_str(),
+        Json(topics) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
-pub async fn remove_topics(db: &mut Db, cluster: &str, names: &[String]) -> Result<()> {
-    sqlx::query("DELETE FROM observed_topics WHERE cluster = $1 AND name = ANY($2)")
-        .bind(cluster)
-        .bind(names)
+pub async fn remove_topics(db: &mut Db, cluster: &ClusterName, names: &[String]) -> Result<()> {
+    sqlx::query!("DELETE FROM observed_topics WHERE cluster = $1 AND name = ANY($2)", cluster.as_str(), names)
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }
 
-pub async fn put_activity(db: &mut Db, cluster: &str, activity: &BTreeMap<String, Activity>) -> Result<()> {
-    let sql = "UPDATE observed_topics SET activity = value,
+pub async fn put_activity(db: &mut Db, cluster: &ClusterName, activity: &BTreeMap<String, Activity>) -> Result<()> {
+    sqlx::query!(
+        "UPDATE observed_topics SET activity = value,
             written_at = CASE WHEN activity -> 'written' <> value -> 'written' THEN now() ELSE written_at END
-        FROM jsonb_each($2) WHERE cluster = $1 AND name = key AND activity IS DISTINCT FROM value";
-    sqlx::query(sql).bind(cluster).bind(Json(activity)).execute(&mut *db).await?;
-    sqlx::query("UPDATE clusters SET activity_at = now() WHERE name = $1").bind(cluster).execute(db).await.map(drop)
+        FROM jsonb_each($2) WHERE cluster = $1 AND name = key AND activity IS DISTINCT FROM value",
+        cluster.as_str(),
+        Json(activity) as _
+    )
+    .execute(&mut *db)
+    .await?;
+    sqlx::query!("UPDATE clusters SET activity_at = now() WHERE name = $1", cluster.as_str()).execute(db).await?;
+    Ok(())
 }
 
-pub async fn names(db: &mut Db, cluster: &str, kind: NameKind) -> Result<BTreeSet<String>> {
-    let sql = "SELECT name FROM observed_names WHERE cluster = $1 AND kind = $2";
-    Ok(sqlx::query_scalar::<_, String>(sql).bind(cluster).bind(kind).fetch_all(db).await?.into_iter().collect())
+pub async fn names(db: &mut Db, cluster: &ClusterName, kind: NameKind) -> Result<BTreeSet<String>> {
+    let query = sqlx::query_scalar!(
+        "SELECT name FROM observed_names WHERE cluster = $1 AND kind = $2",
+        cluster.as_str(),
+        kind.to_string()
+    );
+    Ok(query.fetch_all(db).await?.into_iter().collect())
 }
 
-pub async fn remove_names(db: &mut Db, cluster: &str, kind: NameKind, gone: &[&String]) -> Result<()> {
-    let sql = "DELETE FROM observed_names WHERE cluster = $1 AND kind = $2 AND name = ANY($3)";
-    sqlx::query(sql).bind(cluster).bind(kind).bind(gone).execute(db).await.map(drop)
+pub async fn remove_names(db: &mut Db, cluster: &ClusterName, kind: NameKind, gone: &[&String]) -> Result<()> {
+    sqlx::query!(
+        "DELETE FROM observed_names WHERE cluster = $1 AND kind = $2 AND name = ANY($3)",
+        cluster.as_str(),
+        kind.to_string(),
+        gone as &[&String]
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
-pub async fn replace_names(db: &mut Db, cluster: &str, kind: NameKind, mut seen: BTreeSet<String>) -> Result<()> {
+pub async fn replace_names(
+    db: &mut Db,
+    cluster: &ClusterName,
+    kind: NameKind,
+    mut seen: BTreeSet<String>,
+) -> Result<()> {
     // Kafka allows a NUL in a name. Postgres doesn't, and nobody can ask for such a name here.
     seen.retain(|name| !name.contains('\0'));
     let known = names(db, cluster, kind).await?;
     remove_names(db, cluster, kind, &known.difference(&seen).collect::<Vec<_>>()).await?;
-    let sql = "INSERT INTO observed_names SELECT $1, $2, unnest($3::text[])";
-    sqlx::query(sql)
-        .bind(cluster)
-        .bind(kind)
-        .bind(seen.difference(&known).collect::<Vec<_>>())
-        .execute(db)
-        .await
-        .map(drop)
+    let new: Vec<String> = seen.difference(&known).cloned().collect();
+    sqlx::query!(
+        "INSERT INTO observed_names SELECT $1, $2, unnest($3::text[])",
+        cluster.as_str(),
+        kind.to_string(),
+        &new
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }

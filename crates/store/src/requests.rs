@@ -1,125 +1,184 @@
 //! Changes that wait for someone's approval.
 
-use engine::Line;
-use engine::request::{Approval, Request};
+use std::collections::BTreeMap;
+
+use engine::request::{Approval, Filed, OpenRequest, Request, RequestState};
+use engine::{Effect, Item, Line};
 use model::audit::Author;
-use sqlx::types::Json;
+use model::typed::{ClusterName, SourceId, TeamName};
+use serde::Serialize;
+use uuid::Uuid;
 
 use super::{Db, Page, Result};
+use crate::column::{Json, Maybe, Word, texts};
 
-fn read(row: &sqlx::postgres::PgRow) -> Result<Request> {
-    use sqlx::Row;
-    Ok(Request {
-        id: row.try_get("id")?,
-        cluster: row.try_get("cluster")?,
-        team: row.try_get("team")?,
-        title: row.try_get("title")?,
-        reason: row.try_get("reason")?,
-        action: row.try_get("action")?,
-        plan: row.try_get::<Json<_>, _>("plan")?.0,
-        approvals: row.try_get::<Json<_>, _>("approvals")?.0,
-        requester: row.try_get("requester")?,
-        person_id: row.try_get("person_id")?,
-        token_id: row.try_get("token_id")?,
-        state: row.try_get::<&str, _>("state")?.parse().map_err(|why| sqlx::Error::Decode(Box::new(why)))?,
-        note: row.try_get("note")?,
-        created_at: row.try_get("created_at")?,
-    })
-}
-
+#[derive(Serialize)]
 pub struct NewRequest<'a> {
-    pub cluster: &'a str,
     pub team: Option<&'a str>,
     pub title: &'a str,
-    pub reason: &'a str,
-    pub action: serde_json::Value,
+    pub reason: String,
+    pub action: Filed,
     pub plan: &'a [Line],
+    pub gains: Vec<Effect>,
+    pub losses: Vec<Effect>,
+    pub digest: String,
     pub approvals: Vec<Approval>,
 }
 
-/// An approved request whose change Kafka then refused reads as failed.
-macro_rules! select {
-    ($rest:literal) => {
-        concat!(
-            "SELECT r.id, r.cluster, team, title, reason, action, plan, approvals, requester, person_id, token_id, r.created_at,
-                CASE WHEN c.id IS NULL THEN r.state ELSE 'failed' END AS state, coalesce('Kafka refused: ' || (c.refusal ->> 'message'), note) AS note
-            FROM requests r LEFT JOIN LATERAL (SELECT * FROM changes WHERE id = ANY(change_ids) AND state = 'refused' LIMIT 1) c ON true ",
-            $rest
-        )
-    };
-}
-
-/// Returns the id, and whether it is new: asking again for the same thing finds the open request.
-pub async fn open(db: &mut Db, author: &Author, new: &NewRequest<'_>) -> Result<(i64, bool)> {
-    let same = "SELECT id FROM requests WHERE state = 'open' AND cluster = $1 AND title = $2 AND plan = $3 AND action -> 'pins' = $5 -> 'pins' AND requester = $4";
-    let found = sqlx::query_scalar(same)
-        .bind(new.cluster)
-        .bind(new.title)
-        .bind(Json(new.plan))
-        .bind(&author.label)
-        .bind(&new.action)
-        .fetch_optional(&mut *db)
-        .await?;
-    if let Some(id) = found {
-        return Ok((id, false));
+/// Returns each one's id, and whether it is new. An open request is found again only by whoever asked, for the same
+/// team, files, plan and approvers. It then belongs to this run. A pipeline has a new token for each job.
+pub async fn open(
+    db: &mut Db,
+    cluster: &ClusterName,
+    author: &Author,
+    run: Uuid,
+    all: &[NewRequest<'_>],
+) -> Result<Vec<(i64, bool)>> {
+    if all.is_empty() {
+        return Ok(Vec::new());
     }
-    let sql =
-        "INSERT INTO requests (cluster, team, title, reason, action, plan, approvals, requester, person_id, token_id)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id";
-    let query = sqlx::query_scalar(sql)
-        .bind(new.cluster)
-        .bind(new.team)
-        .bind(new.title)
-        .bind(new.reason)
-        .bind(&new.action)
-        .bind(Json(new.plan));
-    Ok((
-        query
-            .bind(Json(&new.approvals))
-            .bind(&author.label)
-            .bind(author.person_id)
-            .bind(author.token_id)
-            .fetch_one(db)
-            .await?,
-        true,
-    ))
+    let query = sqlx::query!(
+        r#"WITH given AS (SELECT * FROM jsonb_populate_recordset(NULL::requests, $6) WITH ORDINALITY),
+        again AS (
+            UPDATE requests r SET run = $5 FROM given g
+            WHERE r.state = 'open' AND r.digest = g.digest AND r.cluster = $1 AND r.requester = $2
+                AND (r.person_id, r.team, r.action -> 'source') IS NOT DISTINCT FROM ($3, g.team, g.action -> 'source')
+                AND (r.token_id IS NOT DISTINCT FROM $4 OR g.action ->> 'source' IS NOT NULL
+                    OR (SELECT trust_id FROM tokens WHERE id = r.token_id) = (SELECT trust_id FROM tokens WHERE id = $4))
+                AND jsonb_path_query_array(r.approvals, '$[*].team') @> jsonb_path_query_array(g.approvals, '$[*].team')
+                AND jsonb_path_query_array(r.approvals, '$[*].party') @> jsonb_path_query_array(g.approvals, '$[*].party')
+            RETURNING r.id, r.digest),
+        made AS (
+            INSERT INTO requests (cluster, requester, person_id, token_id, run, team, title, reason, action, plan,
+                gains, losses, digest, approvals)
+            SELECT $1, $2, $3, $4, $5, team, title, reason, action, plan, gains, losses, digest, approvals
+            FROM given WHERE digest NOT IN (SELECT digest FROM again)
+                AND ordinality IN (SELECT min(ordinality) FROM given GROUP BY digest)
+            ORDER BY ordinality RETURNING id, digest)
+        SELECT id AS "id!", digest AS "digest!", false AS "is_new!" FROM again UNION ALL SELECT id, digest, true FROM made"#,
+        cluster.as_str(),
+        author.label,
+        author.person_id,
+        author.token_id,
+        run,
+        Json(all) as _
+    );
+    let found: BTreeMap<String, (i64, bool)> =
+        query.fetch_all(db).await?.into_iter().map(|row| (row.digest, (row.id, row.is_new))).collect();
+    all.iter().map(|new| Ok(*found.get(&new.digest).ok_or(sqlx::Error::RowNotFound)?)).collect()
 }
 
+/// A source's open requests. One that this release can't read is left out.
+pub async fn of_source(db: &mut Db, cluster: &ClusterName, source: SourceId) -> Result<Vec<OpenRequest>> {
+    let query = sqlx::query!(
+        "SELECT id, title, team, digest, action FROM requests
+        WHERE state = 'open' AND cluster = $1 AND action ->> 'source' = $2::uuid::text ORDER BY id",
+        cluster.as_str(),
+        source.0
+    );
+    let rows = query.fetch_all(db).await?.into_iter();
+    let read = |action| serde_json::from_value::<Filed>(action).ok().map(|filed| filed.action);
+    Ok(rows
+        .filter_map(|row| {
+            Some(OpenRequest {
+                intent: read(row.action)?,
+                id: row.id,
+                title: row.title,
+                team: row.team.map(TeamName::from),
+                digest: row.digest,
+            })
+        })
+        .collect())
+}
+
+/// For a source that no longer asks for them.
+pub async fn withdraw(db: &mut Db, ids: &[i64]) -> Result<()> {
+    if !ids.is_empty() {
+        let note = "The files no longer ask for it.";
+        sqlx::query!("UPDATE requests SET state = 'withdrawn', note = $2 WHERE id = ANY($1)", ids, note)
+            .execute(db)
+            .await?;
+    }
+    Ok(())
+}
+
+/// Gives a request that has no digest the plan that it stands for.
+pub async fn stamp(db: &mut Db, id: i64, filed: &Filed, item: &Item) -> Result<()> {
+    sqlx::query!(
+        "UPDATE requests SET action = $2, plan = $3, gains = $4, losses = $5, digest = $6 WHERE id = $1",
+        id,
+        Json(filed) as _,
+        Json(&item.lines) as _,
+        Json(item.gains_in_words()) as _,
+        Json(item.losses_in_words()) as _,
+        item.digest()
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+pub async fn open_on(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Request>> {
+    let mut all = list(db, None, true, i64::MAX, i64::from(i32::MAX)).await?.items;
+    all.retain(|request| request.cluster == *cluster);
+    Ok(all)
+}
+
+/// An approved request whose change Kafka then refused reads as failed, here and in [`list`].
 pub async fn by_id(db: &mut Db, id: i64) -> Result<Option<Request>> {
-    sqlx::query(select!("WHERE r.id = $1")).bind(id).try_map(|row| read(&row)).fetch_optional(db).await
+    let query = sqlx::query_as!(
+        Request,
+        r#"SELECT r.id, r.cluster, team AS "team!: Maybe<TeamName>", title, reason, action, plan AS "plan: Json<Vec<Line>>",
+            approvals AS "approvals: Json<Vec<Approval>>", requester, person_id, token_id, r.created_at,
+            digest, r.run, gains AS "gains: Json<Vec<Effect>>", losses AS "losses: Json<Vec<Effect>>",
+            CASE WHEN c.id IS NULL THEN r.state ELSE 'failed' END AS "state!: Word<RequestState>",
+            coalesce('Kafka refused: ' || (c.refusal ->> 'message'), note) AS "note!"
+        FROM requests r
+        LEFT JOIN LATERAL (SELECT * FROM changes WHERE id = ANY(change_ids) AND state = 'refused' LIMIT 1) c ON true
+        WHERE r.id = $1"#,
+        id
+    );
+    Ok(query.fetch_optional(db).await?)
 }
 
 /// Newest first. With `teams`, only those that the teams made or must approve.
 pub async fn list(
     db: &mut Db,
-    teams: Option<&[String]>,
+    teams: Option<&[TeamName]>,
     open_only: bool,
     before: i64,
     limit: i64,
 ) -> Result<Page<Request>> {
-    let sql = select!("WHERE (NOT $2 OR r.state = 'open') AND r.id < $3
-        AND ($1::text[] IS NULL OR team = ANY($1) OR EXISTS (SELECT FROM jsonb_array_elements(approvals) a WHERE a ->> 'team' = ANY($1)))
-        ORDER BY r.id DESC LIMIT $4");
-    let rows: Vec<Request> = sqlx::query(sql)
-        .bind(teams)
-        .bind(open_only)
-        .bind(before)
-        .bind(limit + 1)
-        .try_map(|row| read(&row))
-        .fetch_all(db)
-        .await?;
-    Ok(Page::cut(rows, limit, |request| request.id.to_string()))
+    let query = sqlx::query_as!(
+        Request,
+        r#"SELECT r.id, r.cluster, team AS "team!: Maybe<TeamName>", title, reason, action, plan AS "plan: Json<Vec<Line>>",
+            approvals AS "approvals: Json<Vec<Approval>>", requester, person_id, token_id, r.created_at,
+            digest, r.run, gains AS "gains: Json<Vec<Effect>>", losses AS "losses: Json<Vec<Effect>>",
+            CASE WHEN c.id IS NULL THEN r.state ELSE 'failed' END AS "state!: Word<RequestState>",
+            coalesce('Kafka refused: ' || (c.refusal ->> 'message'), note) AS "note!"
+        FROM requests r
+        LEFT JOIN LATERAL (SELECT * FROM changes WHERE id = ANY(change_ids) AND state = 'refused' LIMIT 1) c ON true
+        WHERE (NOT $2 OR r.state = 'open') AND r.id < $3 AND ($1::text[] IS NULL OR team = ANY($1)
+            OR EXISTS (SELECT FROM jsonb_array_elements(approvals) a WHERE a ->> 'team' = ANY($1)))
+        ORDER BY r.id DESC LIMIT $4"#,
+        teams.map(texts) as Option<Vec<&str>>,
+        open_only,
+        before,
+        limit + 1
+    );
+    Ok(Page::cut(query.fetch_all(db).await?, limit, |request| request.id.to_string()))
 }
 
 pub async fn save(db: &mut Db, request: &Request, changes: &[i64]) -> Result<()> {
-    let sql = "UPDATE requests SET approvals = $2, state = $3, note = $4, change_ids = $5 WHERE id = $1";
-    sqlx::query(sql)
-        .bind(request.id)
-        .bind(Json(&request.approvals))
-        .bind(request.state.to_string())
-        .bind(&request.note)
-        .bind(changes)
-        .execute(db)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "UPDATE requests SET approvals = $2, state = $3, note = $4, change_ids = $5 WHERE id = $1",
+        request.id,
+        Json(&request.approvals) as _,
+        request.state.to_string(),
+        request.note,
+        changes
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }

@@ -1,12 +1,11 @@
 //! Teams, their admission, and the members that admins have added.
 
-use serde::Serialize;
-use utoipa::ToSchema;
+use model::typed::TeamName;
 use uuid::Uuid;
 
 use super::{Db, Result};
 
-#[derive(Debug, Clone, Default, Serialize, ToSchema, sqlx::FromRow)]
+#[derive(Debug, Clone, Default)]
 pub struct Team {
     pub name: String,
     pub admitted: bool,
@@ -17,7 +16,7 @@ pub struct Team {
 }
 
 /// An admitted team, as it concerns one person.
-#[derive(Debug, sqlx::FromRow)]
+#[derive(Debug)]
 pub struct Seat {
     pub team: String,
     /// `None` unless an admin added the person.
@@ -27,30 +26,42 @@ pub struct Seat {
 
 /// Makes `in_config` true for exactly these teams.
 pub async fn sync_config(db: &mut Db, names: &[&str]) -> Result<()> {
-    let sql = "WITH gone AS (UPDATE teams SET in_config = false WHERE in_config AND name <> ALL($1))
+    sqlx::query!(
+        "WITH gone AS (UPDATE teams SET in_config = false WHERE in_config AND name <> ALL($1))
         INSERT INTO teams (name, in_config) SELECT name, true FROM unnest($1::text[]) name ORDER BY name
-        ON CONFLICT (name) DO UPDATE SET in_config = true, by_admin = false";
-    sqlx::query(sql).bind(names).execute(db).await.map(drop)
+        ON CONFLICT (name) DO UPDATE SET in_config = true, by_admin = false",
+        names as &[&str]
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 pub async fn is_admitted(db: &mut Db, name: &str) -> Result<bool> {
-    sqlx::query_scalar("SELECT EXISTS (SELECT FROM teams WHERE name = $1 AND admitted)").bind(name).fetch_one(db).await
+    let query =
+        sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM teams WHERE name = $1 AND admitted) AS "exists!""#, name);
+    Ok(query.fetch_one(db).await?)
 }
 
-pub async fn admitted(db: &mut Db) -> Result<Vec<String>> {
-    sqlx::query_scalar("SELECT name FROM teams WHERE admitted ORDER BY name").fetch_all(db).await
+pub async fn admitted(db: &mut Db) -> Result<Vec<TeamName>> {
+    let query = sqlx::query_scalar!("SELECT name FROM teams WHERE admitted ORDER BY name");
+    Ok(query.fetch_all(db).await?.into_iter().map(TeamName::from).collect())
 }
 
 pub async fn names(db: &mut Db) -> Result<Vec<String>> {
-    sqlx::query_scalar("SELECT name FROM teams ORDER BY name").fetch_all(db).await
+    Ok(sqlx::query_scalar!("SELECT name FROM teams ORDER BY name").fetch_all(db).await?)
 }
 
 async fn select(db: &mut Db, name: Option<&str>) -> Result<Vec<Team>> {
-    let sql = "SELECT name, admitted, in_config,
-            (SELECT count(*) FROM topics WHERE team = t.name) AS topics,
-            (SELECT count(*) FROM kafka_users WHERE team = t.name) AS users
-        FROM teams t WHERE $1::text IS NULL OR name = $1 ORDER BY name";
-    sqlx::query_as(sql).bind(name).fetch_all(db).await
+    let query = sqlx::query_as!(
+        Team,
+        r#"SELECT name, admitted AS "admitted!", in_config,
+            (SELECT count(*) FROM topics WHERE team = t.name) AS "topics!",
+            (SELECT count(*) FROM kafka_users WHERE team = t.name) AS "users!"
+        FROM teams t WHERE $1::text IS NULL OR name = $1 ORDER BY name"#,
+        name
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 pub async fn all(db: &mut Db) -> Result<Vec<Team>> {
@@ -62,32 +73,51 @@ pub async fn get(db: &mut Db, name: &str) -> Result<Option<Team>> {
 }
 
 pub async fn set_admitted(db: &mut Db, name: &str, admitted: bool) -> Result<()> {
-    let sql = "INSERT INTO teams (name, by_admin) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET by_admin = $2";
-    sqlx::query(sql).bind(name).bind(admitted).execute(db).await.map(drop)
+    sqlx::query!(
+        "INSERT INTO teams (name, by_admin) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET by_admin = $2",
+        name,
+        admitted
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// The admitted teams among those claimed for a person and those an admin added them to.
 pub async fn seats(db: &mut Db, person: Uuid, claimed: &[&str]) -> Result<Vec<Seat>> {
-    let sql = "SELECT t.name AS team, m.owner,
-            EXISTS (SELECT FROM team_members WHERE team = t.name AND owner) AS has_named_owner
+    let query = sqlx::query_as!(
+        Seat,
+        r#"SELECT t.name AS "team!", m.owner AS "owner?",
+            EXISTS (SELECT FROM team_members WHERE team = t.name AND owner) AS "has_named_owner!"
         FROM teams t LEFT JOIN team_members m ON m.team = t.name AND m.person_id = $1
-        WHERE t.admitted AND (m.owner IS NOT NULL OR t.name = ANY($2))";
-    sqlx::query_as(sql).bind(person).bind(claimed).fetch_all(db).await
+        WHERE t.admitted AND (m.owner IS NOT NULL OR t.name = ANY($2))"#,
+        person,
+        claimed as &[&str]
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 /// The people whom admins added, each with whether as an owner.
 pub async fn added_members(db: &mut Db, team: &str) -> Result<Vec<(Uuid, bool)>> {
-    sqlx::query_as("SELECT person_id, owner FROM team_members WHERE team = $1").bind(team).fetch_all(db).await
+    let query = sqlx::query!("SELECT person_id, owner FROM team_members WHERE team = $1", team);
+    Ok(query.map(|row| (row.person_id, row.owner)).fetch_all(db).await?)
 }
 
 pub async fn set_member(db: &mut Db, team: &str, person: Uuid, owner: bool) -> Result<()> {
-    let sql = "INSERT INTO team_members (team, person_id, owner) VALUES ($1, $2, $3)
-        ON CONFLICT (person_id, team) DO UPDATE SET owner = $3";
-    sqlx::query(sql).bind(team).bind(person).bind(owner).execute(db).await.map(drop)
+    sqlx::query!(
+        "INSERT INTO team_members (team, person_id, owner) VALUES ($1, $2, $3)
+        ON CONFLICT (person_id, team) DO UPDATE SET owner = $3",
+        team,
+        person,
+        owner
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// Says whether there was such a member.
 pub async fn remove_member(db: &mut Db, team: &str, person: Uuid) -> Result<bool> {
-    let sql = "DELETE FROM team_members WHERE team = $1 AND person_id = $2";
-    Ok(sqlx::query(sql).bind(team).bind(person).execute(db).await?.rows_affected() > 0)
+    let query = sqlx::query!("DELETE FROM team_members WHERE team = $1 AND person_id = $2", team, person);
+    Ok(query.execute(db).await?.rows_affected() > 0)
 }

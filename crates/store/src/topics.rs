@@ -1,166 +1,241 @@
 //! The records of owned topics.
 
+use std::collections::BTreeSet;
+
+use engine::Work;
+use model::acl::Resource;
 use model::audit::{Author, Entry};
-use model::record::TopicRecord;
+use model::configs::Configs;
+use model::ownership::Name;
+use model::record::{ManagedBy, Status, TopicRecord};
 use model::topic::Delta;
-use sqlx::types::Json;
+use model::typed::{ClusterName, TeamName, TopicId, TopicName};
 use uuid::Uuid;
 
 use super::audit;
-use super::changes::{self, Work};
-use super::sources::source_sql;
+use super::changes;
 use super::{Db, Result, acls, grants};
+use crate::column::{Json, Word, texts, uuids};
 
-/// SQL for the pending edits of the topic `t`, as a JSON list of deltas.
-macro_rules! edits_sql {
-    () => {
-        "(SELECT coalesce(jsonb_agg(coalesce(work -> 'delta', jsonb_build_object('replication_factor', work -> 'factor')) ORDER BY c.id), '[]')
-          FROM changes c WHERE c.topic_id = t.id AND c.state = 'pending' AND work ->> 'kind' IN ('alter_topic', 'replicate'))"
-    };
-}
-pub(super) use edits_sql;
-
-macro_rules! select {
-    ($rest:literal) => {
-        concat!("SELECT t.*, ", edits_sql!(), " AS edits,", source_sql!("t"), "FROM topics t ", $rest)
-    };
+pub(super) fn row(topic: &TopicRecord) -> serde_json::Value {
+    let mut row = serde_json::json!(topic);
+    row["source_id"] = serde_json::json!(topic.source.as_ref().map(|by| by.id));
+    row
 }
 
-pub async fn insert(db: &mut Db, cluster: &str, topics: &[TopicRecord], source: Option<Uuid>) -> Result<()> {
-    let sql = "INSERT INTO topics (id, cluster, name, team, status, description, organisation, partitions, replication_factor, configs, kafka_id, by_application, source_id)
-        SELECT id, $1, name, team, status, description, organisation, partitions, replication_factor, configs, kafka_id, by_application, $3
-        FROM jsonb_populate_recordset(NULL::topics, $2)";
-    sqlx::query(sql).bind(cluster).bind(Json(topics)).bind(source).execute(&mut *db).await?;
+pub async fn insert(db: &mut Db, cluster: &ClusterName, topics: &[&TopicRecord]) -> Result<()> {
+    if topics.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "INSERT INTO topics (id, cluster, name, team, status, description, organisation, partitions,
+            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects)
+        SELECT id, $1, name, team, status, description, organisation, partitions,
+            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects
+        FROM jsonb_populate_recordset(NULL::topics, $2)",
+        cluster.as_str(),
+        Json(Vec::from_iter(topics.iter().copied().map(row))) as _
+    )
+    .execute(&mut *db)
+    .await?;
+    let ids: Vec<Uuid> = topics.iter().map(|topic| topic.id.0).collect();
     // Adopted ACLs can name a topic before it has a record.
-    let link = "UPDATE grants g SET topic_id = t.id FROM topics t JOIN grant_rules r ON r.name = t.name
-        WHERE t.id = ANY($2) AND g.id = r.grant_id AND g.cluster = $1 AND g.topic_id IS NULL AND g.spec ->> 'topic' = t.name";
-    sqlx::query(link).bind(cluster).bind(topics.iter().map(|t| t.id).collect::<Vec<_>>()).execute(db).await.map(drop)
+    sqlx::query!(
+        "UPDATE grants g SET topic_id = t.id FROM topics t JOIN grant_rules r ON r.name = t.name
+        WHERE t.id = ANY($2) AND g.id = r.grant_id AND g.cluster = $1 AND g.topic_id IS NULL
+            AND g.spec ->> 'topic' = t.name",
+        cluster.as_str(),
+        &ids
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
-pub async fn by_name(db: &mut Db, cluster: &str, name: &str) -> Result<Option<TopicRecord>> {
-    sqlx::query_as(select!("WHERE cluster = $1 AND name = $2")).bind(cluster).bind(name).fetch_optional(db).await
+pub async fn by_name(db: &mut Db, cluster: &ClusterName, name: &str) -> Result<Option<TopicRecord>> {
+    let ids = ids_under(db, cluster, [&Name::literal(Resource::Topic, name)]).await?;
+    Ok(by_ids(db, &ids).await?.into_iter().find(|topic| topic.name == name))
 }
 
-pub async fn by_ids(db: &mut Db, ids: &[Uuid]) -> Result<Vec<TopicRecord>> {
-    sqlx::query_as(select!("WHERE t.id = ANY($1)")).bind(ids).fetch_all(db).await
+/// Of the topics that any of these names or prefixes touches, with `.` and `_` as one character.
+pub async fn ids_under<'a>(
+    db: &mut Db,
+    cluster: &ClusterName,
+    names: impl IntoIterator<Item = &'a Name>,
+) -> Result<Vec<TopicId>> {
+    // Topic names are ASCII, and all of it sorts before DEL.
+    let range = |name: &Name| (name.key(), name.key() + if name.is_prefix() { "\x7f" } else { "" });
+    let (firsts, lasts): (Vec<String>, Vec<String>) = names.into_iter().map(range).unzip();
+    if firsts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = sqlx::query_scalar!(
+        "SELECT DISTINCT id FROM unnest($2::text[], $3::text[]) AS given (first, last),
+            LATERAL (SELECT id FROM topics WHERE cluster = $1 AND collision_key BETWEEN first AND last OFFSET 0) found",
+        cluster.as_str(),
+        &firsts,
+        &lasts
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(TopicId).collect())
 }
 
-pub async fn by_id(db: &mut Db, id: Uuid) -> Result<Option<TopicRecord>> {
+pub async fn ids_of_teams(db: &mut Db, cluster: &ClusterName, teams: &[TeamName]) -> Result<Vec<TopicId>> {
+    let query = sqlx::query_scalar!(
+        "SELECT id FROM topics WHERE cluster = $1 AND team = ANY($2)",
+        cluster.as_str(),
+        &texts(teams) as &[&str]
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(TopicId).collect())
+}
+
+/// The names of those that are still being created.
+pub async fn pending(db: &mut Db, cluster: &ClusterName) -> Result<BTreeSet<String>> {
+    let query =
+        sqlx::query_scalar!("SELECT name FROM topics WHERE cluster = $1 AND status = 'pending'", cluster.as_str());
+    Ok(query.fetch_all(db).await?.into_iter().collect())
+}
+
+pub async fn by_ids(db: &mut Db, ids: &[TopicId]) -> Result<Vec<TopicRecord>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = sqlx::query_as!(
+        TopicRecord,
+        r#"SELECT id AS "id!", name AS "name!", team AS "team!", status AS "status!: Word<Status>",
+            description AS "description!", organisation, partitions AS "partitions!",
+            replication_factor AS "replication_factor!", configs AS "configs!: Json<Configs>", kafka_id, purge_at,
+            by_application AS "by_application!", version AS "version!", prior_subjects, source AS "source!: Json<Option<ManagedBy>>",
+            edits AS "edits!: Json<Vec<Delta>>"
+        FROM topic_records t WHERE id = ANY($1)"#,
+        &uuids(ids)
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+pub async fn by_id(db: &mut Db, id: TopicId) -> Result<Option<TopicRecord>> {
     Ok(by_ids(db, &[id]).await?.pop())
 }
 
 /// All of a cluster's, or one team's there.
-pub async fn all(db: &mut Db, cluster: &str, team: Option<&str>) -> Result<Vec<TopicRecord>> {
-    sqlx::query_as(select!("WHERE cluster = $1 AND ($2::text IS NULL OR team = $2) ORDER BY name"))
-        .bind(cluster)
-        .bind(team)
-        .fetch_all(db)
-        .await
+pub async fn all(db: &mut Db, cluster: &ClusterName, team: Option<&str>) -> Result<Vec<TopicRecord>> {
+    let query = sqlx::query_as!(
+        TopicRecord,
+        r#"SELECT id AS "id!", name AS "name!", team AS "team!", status AS "status!: Word<Status>",
+            description AS "description!", organisation, partitions AS "partitions!",
+            replication_factor AS "replication_factor!", configs AS "configs!: Json<Configs>", kafka_id, purge_at,
+            by_application AS "by_application!", version AS "version!", prior_subjects, source AS "source!: Json<Option<ManagedBy>>",
+            edits AS "edits!: Json<Vec<Delta>>"
+        FROM topic_records t WHERE cluster = $1 AND ($2::text IS NULL OR team = $2) ORDER BY name"#,
+        cluster.as_str(),
+        team
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 /// The names of the topics that a source manages.
-pub async fn managed_by(db: &mut Db, cluster: &str, source: &str) -> Result<Vec<String>> {
-    let sql = "SELECT t.name FROM topics t JOIN sources s ON s.id = t.source_id WHERE t.cluster = $1 AND s.name = $2";
-    sqlx::query_scalar(sql).bind(cluster).bind(source).fetch_all(db).await
-}
-
-/// The id of each of a cluster's topics, by its name.
-pub async fn ids(db: &mut Db, cluster: &str) -> Result<std::collections::BTreeMap<String, Uuid>> {
-    let sql = "SELECT name, id FROM topics WHERE cluster = $1";
-    Ok(sqlx::query_as::<_, (String, Uuid)>(sql).bind(cluster).fetch_all(db).await?.into_iter().collect())
-}
-
-/// The topics whose names have any of these collision keys.
-pub async fn colliding(db: &mut Db, cluster: &str, keys: &[String]) -> Result<Vec<TopicRecord>> {
-    sqlx::query_as(select!("WHERE cluster = $1 AND collision_key = ANY($2) ORDER BY name"))
-        .bind(cluster)
-        .bind(keys)
-        .fetch_all(db)
-        .await
-}
-
-/// Quarantined topics whose time is up. One with a gap in its quarantine or a change on its way is not yet due.
-pub async fn due_for_purge(db: &mut Db, cluster: &str) -> Result<Vec<TopicRecord>> {
-    let sql = select!(
-        "WHERE cluster = $1 AND status = 'quarantined' AND purge_at <= now()
-        AND NOT EXISTS (SELECT FROM drift WHERE topic_id = t.id AND finding ->> 'principal' = 'User:*' AND finding ->> 'kind' = 'missing_acl')
-        AND NOT EXISTS (SELECT FROM changes WHERE topic_id = t.id AND state = 'pending')"
+pub async fn managed_by(db: &mut Db, cluster: &ClusterName, source: &str) -> Result<Vec<String>> {
+    let query = sqlx::query_scalar!(
+        "SELECT t.name FROM topics t JOIN sources s ON s.id = t.source_id WHERE t.cluster = $1 AND s.name = $2",
+        cluster.as_str(),
+        source
     );
-    sqlx::query_as(sql).bind(cluster).fetch_all(db).await
+    Ok(query.fetch_all(db).await?)
 }
 
-/// The topics that a name or prefix touches, with `.` and `_` as one character.
-pub async fn overlapping(db: &mut Db, cluster: &str, name: &model::ownership::Name) -> Result<Vec<TopicRecord>> {
-    // Topic names are ASCII, and all of it sorts before DEL.
-    let last = if name.is_prefix() { format!("{}\x7f", name.key()) } else { name.key() };
-    sqlx::query_as(select!("WHERE cluster = $1 AND collision_key BETWEEN $2 AND $3 ORDER BY name"))
-        .bind(cluster)
-        .bind(name.key())
-        .bind(last)
-        .fetch_all(db)
-        .await
+/// The names of quarantined topics whose time is up. One with a gap in its quarantine or a change on its way is not yet due.
+pub async fn due_for_purge(db: &mut Db, cluster: &ClusterName) -> Result<Vec<TopicName>> {
+    let query = sqlx::query_scalar!(
+        "SELECT name FROM topics t WHERE cluster = $1 AND status = 'quarantined' AND purge_at <= now()
+            AND NOT EXISTS (SELECT FROM drift
+                WHERE topic_id = t.id AND finding ->> 'principal' = 'User:*' AND finding ->> 'kind' = 'missing_acl')
+            AND NOT EXISTS (SELECT FROM changes WHERE topic_id = t.id AND state = 'pending')",
+        cluster.as_str()
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(TopicName::from).collect())
 }
 
 /// Saves what people decide about a topic, which makes open forms stale.
 pub async fn save(db: &mut Db, topic: &TopicRecord) -> Result<()> {
-    let sql = "UPDATE topics SET team = $2, status = $3, description = $4, organisation = $5, purge_at = $6, version = version + 1 WHERE id = $1";
-    sqlx::query(sql)
-        .bind(topic.id)
-        .bind(&topic.team)
-        .bind(topic.status)
-        .bind(&topic.description)
-        .bind(&topic.organisation)
-        .bind(topic.purge_at)
-        .execute(db)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "UPDATE topics SET team = $2, status = $3, description = $4, organisation = $5, purge_at = $6,
+            version = version + 1
+        WHERE id = $1",
+        topic.id.0,
+        topic.team.as_str(),
+        topic.status.to_string(),
+        topic.description,
+        topic.organisation,
+        topic.purge_at
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// Quarantines a topic for a whole period from now, whatever part of one it has served.
-pub async fn restart_quarantine(db: &mut Db, id: Uuid, period: std::time::Duration) -> Result<()> {
-    let sql = "UPDATE topics SET status = 'quarantined', purge_at = now() + make_interval(secs => $2), version = version + 1 WHERE id = $1";
-    sqlx::query(sql).bind(id).bind(period.as_secs_f64()).execute(db).await.map(drop)
+pub async fn restart_quarantine(db: &mut Db, id: TopicId, period: std::time::Duration) -> Result<()> {
+    sqlx::query!(
+        "UPDATE topics SET status = 'quarantined', purge_at = now() + make_interval(secs => $2), version = version + 1
+        WHERE id = $1",
+        id.0,
+        period.as_secs_f64()
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// Records settings that the broker has.
-pub async fn merge(db: &mut Db, id: Uuid, delta: &Delta) -> Result<()> {
-    let sql = "UPDATE topics SET partitions = coalesce($2, partitions), replication_factor = coalesce($3, replication_factor),
-        configs = jsonb_strip_nulls(configs || $4) WHERE id = $1";
-    sqlx::query(sql)
-        .bind(id)
-        .bind(delta.partitions)
-        .bind(delta.replication_factor)
-        .bind(Json(&delta.configs))
-        .execute(db)
-        .await
-        .map(drop)
+pub async fn merge(db: &mut Db, id: TopicId, delta: &Delta) -> Result<()> {
+    sqlx::query!(
+        "UPDATE topics SET partitions = coalesce($2, partitions), replication_factor = coalesce($3, replication_factor),
+            configs = jsonb_strip_nulls(configs || $4)
+        WHERE id = $1",
+        id.0, delta.partitions, delta.replication_factor, Json(&delta.configs) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// Ties records to the topics on the broker, and takes over their settings.
 pub async fn confirm(db: &mut Db, topics: &[TopicRecord]) -> Result<()> {
-    let sql = "UPDATE topics t SET status = CASE t.status WHEN 'pending' THEN 'active' ELSE t.status END, kafka_id = n.kafka_id,
-        partitions = n.partitions, replication_factor = n.replication_factor, configs = n.configs
-        FROM jsonb_populate_recordset(NULL::topics, $1) n WHERE t.id = n.id";
-    sqlx::query(sql).bind(Json(topics)).execute(db).await.map(drop)
+    sqlx::query!(
+        "UPDATE topics t SET status = CASE t.status WHEN 'pending' THEN 'active' ELSE t.status END,
+            kafka_id = n.kafka_id, partitions = n.partitions, replication_factor = n.replication_factor,
+            configs = n.configs
+        FROM jsonb_populate_recordset(NULL::topics, $1) n WHERE t.id = n.id",
+        Json(topics) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// Forgets a topic with its grants, and frees its name.
-pub async fn remove(db: &mut Db, id: Uuid) -> Result<()> {
-    let sql = "WITH gone AS (DELETE FROM topics WHERE id = $1 RETURNING cluster, name, status),
-        waiting AS (DELETE FROM grants g USING gone, grant_rules r WHERE gone.status = 'pending' AND g.status = 'pending'
-            AND r.grant_id = g.id AND (g.cluster, r.resource, r.pattern, r.name) = (gone.cluster, 'topic', 'literal', gone.name))
+pub async fn remove(db: &mut Db, id: TopicId) -> Result<()> {
+    sqlx::query!(
+        "WITH gone AS (DELETE FROM topics WHERE id = $1 RETURNING cluster, name, status),
+        waiting AS (
+            DELETE FROM grants g USING gone, grant_rules r
+            WHERE gone.status = 'pending' AND g.status = 'pending' AND r.grant_id = g.id
+                AND (g.cluster, r.resource, r.pattern, r.name) = (gone.cluster, 'topic', 'literal', gone.name))
         DELETE FROM reservations r USING gone
-        WHERE gone.status <> 'pending' AND (r.cluster, r.resource, r.pattern, r.name) = (gone.cluster, 'topic', 'literal', gone.name)";
-    sqlx::query(sql).bind(id).execute(db).await.map(drop)
+        WHERE gone.status <> 'pending'
+            AND (r.cluster, r.resource, r.pattern, r.name) = (gone.cluster, 'topic', 'literal', gone.name)",
+        id.0
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// [`remove`], for a topic that was never created. Its grants may by now be all that keeps an ACL on
 /// the broker, such as one on a group that they shared with a revoked grant, so those are queued to go.
-pub async fn abandon(db: &mut Db, cluster: &str, topic: &TopicRecord) -> Result<()> {
-    let mut held = std::collections::BTreeSet::new();
-    for grant in grants::touching(db, cluster, std::slice::from_ref(&topic.name)).await? {
-        held.extend(acls::derived(db, acls::Source::Grant(grant.id)).await?);
-    }
+pub async fn abandon(db: &mut Db, cluster: &ClusterName, topic: &TopicRecord) -> Result<()> {
+    let reaching = grants::touching(db, cluster, std::slice::from_ref(&topic.name)).await?;
+    let ids = Vec::from_iter(reaching.iter().map(|grant| grant.id));
+    let held: BTreeSet<_> = acls::of_grants(db, &ids).await?.into_values().flatten().collect();
     remove(db, topic.id).await?;
     let unneeded = &held - &acls::desired_among(db, cluster, &held).await?;
     let left = Vec::from_iter(acls::managed_among(db, cluster, &unneeded).await?);

@@ -2,15 +2,15 @@
 
 use model::audit::Entry;
 use model::pipeline::{Job, Platform};
-use serde::Serialize;
+use model::typed::TeamName;
 use serde_json::json;
 use time::OffsetDateTime;
-use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{Db, Result};
+use crate::column::{Word, texts};
 
-#[derive(Debug, Clone, Serialize, ToSchema, sqlx::FromRow)]
+#[derive(Debug, Clone)]
 pub struct Trust {
     pub id: Uuid,
     pub team: String,
@@ -18,49 +18,73 @@ pub struct Trust {
     pub issuer: String,
     pub project_id: String,
     pub project: String,
-    #[serde(rename = "ref")]
     pub git_ref: Option<String>,
     pub environment: Option<String>,
     pub created_by: String,
-    #[serde(with = "time::serde::rfc3339::option")]
     pub used_at: Option<OffsetDateTime>,
 }
 
 /// Says whether it is new.
 pub async fn insert(db: &mut Db, trust: &Trust) -> Result<bool> {
-    let sql = "INSERT INTO trusts (id, team, platform, issuer, project_id, project, git_ref, environment, created_by)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING";
-    let query = sqlx::query(sql)
-        .bind(trust.id)
-        .bind(&trust.team)
-        .bind(trust.platform)
-        .bind(&trust.issuer)
-        .bind(&trust.project_id)
-        .bind(&trust.project)
-        .bind(&trust.git_ref)
-        .bind(&trust.environment)
-        .bind(&trust.created_by);
+    let platform = match trust.platform {
+        Platform::GitHub => "github",
+        Platform::GitLab => "gitlab",
+    };
+    let query = sqlx::query!(
+        "INSERT INTO trusts (id, team, platform, issuer, project_id, project, git_ref, environment, created_by)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING",
+        trust.id,
+        trust.team,
+        platform,
+        trust.issuer,
+        trust.project_id,
+        trust.project,
+        trust.git_ref,
+        trust.environment,
+        trust.created_by
+    );
     Ok(query.execute(db).await?.rows_affected() > 0)
 }
 
 /// `None` lists every team's.
-pub async fn list(db: &mut Db, teams: Option<Vec<String>>) -> Result<Vec<Trust>> {
-    let sql = "SELECT * FROM trusts WHERE $1::text[] IS NULL OR team = ANY($1) ORDER BY team, project, id";
-    sqlx::query_as(sql).bind(teams).fetch_all(db).await
+pub async fn list(db: &mut Db, teams: Option<Vec<TeamName>>) -> Result<Vec<Trust>> {
+    let query = sqlx::query_as!(
+        Trust,
+        r#"SELECT id, team, platform AS "platform: Word<Platform>", issuer, project_id, project, git_ref, environment,
+            created_by, used_at
+        FROM trusts WHERE $1::text[] IS NULL OR team = ANY($1) ORDER BY team, project, id"#,
+        teams.as_deref().map(texts) as Option<Vec<&str>>
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 pub async fn of_issuer(db: &mut Db, issuer: &str) -> Result<Vec<Trust>> {
-    sqlx::query_as("SELECT * FROM trusts WHERE issuer = $1 ORDER BY team, id").bind(issuer).fetch_all(db).await
+    let query = sqlx::query_as!(
+        Trust,
+        r#"SELECT id, team, platform AS "platform: Word<Platform>", issuer, project_id, project, git_ref, environment,
+            created_by, used_at
+        FROM trusts WHERE issuer = $1 ORDER BY team, id"#,
+        issuer
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 /// Says whether the trust still exists, and keeps it so until the transaction ends.
 pub async fn note_use(db: &mut Db, id: Uuid) -> Result<bool> {
-    Ok(sqlx::query("UPDATE trusts SET used_at = now() WHERE id = $1").bind(id).execute(db).await?.rows_affected() > 0)
+    let query = sqlx::query!("UPDATE trusts SET used_at = now() WHERE id = $1", id);
+    Ok(query.execute(db).await?.rows_affected() > 0)
 }
 
 /// Its tokens go with it.
 pub async fn remove(db: &mut Db, id: Uuid) -> Result<Option<Trust>> {
-    sqlx::query_as("DELETE FROM trusts WHERE id = $1 RETURNING *").bind(id).fetch_optional(db).await
+    let query = sqlx::query_as!(
+        Trust,
+        r#"DELETE FROM trusts WHERE id = $1
+        RETURNING id, team, platform AS "platform: Word<Platform>", issuer, project_id, project, git_ref, environment,
+            created_by, used_at"#,
+        id
+    );
+    Ok(query.fetch_optional(db).await?)
 }
 
 impl Trust {

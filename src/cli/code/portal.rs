@@ -161,22 +161,12 @@ impl Portal {
             tokio::time::sleep(POLL).await;
             let changes: Vec<i64> = pending.iter().flat_map(|item| item.changes.clone()).collect();
             // The changes are committed, so a portal that restarts meanwhile is only asked again.
-            if let Ok(status) =
+            if let Ok::<ChangeStatus, _>(status) =
                 answer(self.request(Method::POST, "/change-status")?.json(&json!({"changes": changes}))).await
             {
-                pending.iter_mut().for_each(|item| update(item, &status));
+                pending.iter_mut().for_each(|item| item.follow(&status.pending, &status.refused));
             }
         }
-    }
-}
-
-fn update(item: &mut Item, status: &ChangeStatus) {
-    let refusal = item.changes.iter().find_map(|id| status.refused.get(&id.to_string()));
-    item.changes.retain(|id| status.pending.contains(id));
-    match refusal {
-        Some(why) => (item.status, item.note) = (ItemStatus::Failed, Some(format!("Kafka refused: {why}"))),
-        None if item.changes.is_empty() => item.status = ItemStatus::Done,
-        None => {}
     }
 }
 

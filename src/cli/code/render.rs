@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use engine::Sign;
 use engine::report::{Item, ItemStatus, Report};
+use engine::{EffectKind, Sign};
 
 use super::terminal::{self, clean};
 
@@ -84,6 +84,11 @@ fn rows(item: &Item, stage: Stage) -> Vec<(String, &'static str)> {
         let ((sign, colour), text) = (mark(line.sign), line.text.strip_prefix(&own_name).unwrap_or(&line.text));
         rows.push((format!("{sign}     {}", clean(text)), colour));
     }
+    // What a delete or a revoke takes is plain from its lines.
+    let unforeseen = item.losses.iter().filter(|loss| item.sign != Sign::Remove && loss.kind != EffectKind::Final);
+    rows.extend(unforeseen.map(|loss| (format!("!     {}", clean(&loss.text)), MAGENTA)));
+    let lifted = item.gains.iter().filter(|_| item.sign == Sign::Remove);
+    rows.extend(lifted.map(|gain| (format!("!     {}", clean(&gain.text)), MAGENTA)));
     rows.extend(item.impact.iter().map(|text| (format!("!     {}", clean(text)), MAGENTA)));
     rows.extend(item.note.iter().map(|text| (format!("#     {}", clean(text)), "0")));
     rows
@@ -101,7 +106,10 @@ fn summary(report: &Report, stage: Stage) -> String {
         [ItemStatus::Done, ItemStatus::Pending, ItemStatus::Requested, ItemStatus::Failed].map(|s| with(s).count());
     let some = |n: usize, words: &str| if n == 0 { String::new() } else { format!(", {n} {words}") };
     if report.items.is_empty() {
-        return "No changes.".into();
+        return match report.differences {
+            0 => "No changes.".into(),
+            n => format!("Nothing to apply, but the cluster differs from the files in {}.", model::count(n, "place")),
+        };
     }
     if stage == Stage::Planned {
         let [add, change, remove] = [Sign::Add, Sign::Change, Sign::Remove].map(planned);

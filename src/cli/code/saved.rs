@@ -11,7 +11,8 @@ use super::target::Identity;
 use crate::cli::disk::Disk;
 use crate::direct::Run;
 
-const VERSION: u32 = 1;
+/// In format 1 the report's fingerprint is not a digest. `engine::legacy` recognises it.
+const VERSION: u32 = 2;
 const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -34,7 +35,11 @@ impl SavedPlan {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let saved: Self = serde_json::from_slice(&files::bytes(&Disk, path, MAX_BYTES)?)
             .with_context(|| format!("{} is not a plan that `topicdesk plan -o` saved", path.display()))?;
-        ensure!(saved.topicdesk_plan == VERSION, "another version of topicdesk saved {}. Plan again.", path.display());
+        ensure!(
+            (1..=VERSION).contains(&saved.topicdesk_plan),
+            "another version of topicdesk saved {}. Plan again.",
+            path.display()
+        );
         Ok(saved)
     }
 }

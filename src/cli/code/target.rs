@@ -158,7 +158,7 @@ impl Target {
                 let plan =
                     if fingerprint.is_some() { direct.plan(run).await? } else { direct.plan_unseen(run).await? };
                 ensure!(
-                    fingerprint.is_none_or(|planned| planned == plan.report().fingerprint),
+                    fingerprint.is_none_or(|planned| plan.is(planned)),
                     "What this plan touches has changed since it was made, so nothing was applied. Plan again."
                 );
                 Ok(execute(direct, plan).await)

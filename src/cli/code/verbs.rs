@@ -83,7 +83,7 @@ impl Topics {
             _ => (target.confirm_and_apply(&run, &applying).await?, Stage::Applied),
         };
         // The run's own warnings would call the topics that were narrowed away undeclared.
-        output.conclude(&Report { warnings, ..report }, stage)
+        output.conclude(&Report { warnings, differences: 0, ..report }, stage)
     }
 }
 
@@ -154,7 +154,9 @@ impl Verb {
             }
         }
         let (source, team) = (declaration.source.clone(), declaration.team.clone());
-        let declaration = Declaration { source, team, topics, ..Declaration::default() };
+        // A request for a topic that this verb passes over is not withdrawn.
+        let inactive = declaration.topics.keys().filter(|name| !topics.contains_key(*name)).cloned().collect();
+        let declaration = Declaration { source, team, topics, inactive, ..Declaration::default() };
         (Run { declaration, only: Some(Only::Topics), ..Run::default() }, warnings)
     }
 }

@@ -1,6 +1,6 @@
 //! The service accounts that kafka-gitops gives its services and users on Confluent Cloud.
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clients::kafka::{Access, Kafka};
 
 /// A name and a description.
@@ -15,13 +15,6 @@ pub async fn missing_accounts(kafka: &Kafka, mut accounts: Vec<Account>) -> anyh
     let existing = kafka.accounts().await?.unwrap_or_default();
     accounts.retain(|(name, _)| !existing.contains(name));
     Ok(accounts)
-}
-
-pub async fn open_accounts(kafka: &Kafka, accounts: &[Account]) -> anyhow::Result<()> {
-    for (name, description) in accounts {
-        kafka.open_account(name, Some(description)).await.with_context(|| format!("can't make the account {name}"))?;
-    }
-    Ok(())
 }
 
 /// Replaces each id of an account with its name, under which the cluster's ACLs are read.

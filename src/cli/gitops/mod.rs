@@ -1,4 +1,4 @@
-//! `topicdesk gitops`: the command line of kafka-gitops, over the one planner and executor.
+//! `topicdesk gitops`: the command line of kafka-gitops, over the one engine and executor.
 
 mod cloud;
 mod print;
@@ -10,15 +10,15 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
-use clients::kafka::Kafka;
-use engine::{State, Step};
+use clients::kafka::{Executor, Kafka};
+use engine::{Bare, Broker, Seen, Step};
 use formats::gitops::plan_file::{AclPlan, Action, PlanFile};
 use formats::gitops::{self, StateFile};
 use formats::{files, problems::Problems};
 use model::count;
 use model::names::user_name;
 
-use self::cloud::{missing_accounts, open_accounts, use_known_names};
+use self::cloud::{missing_accounts, use_known_names};
 use super::code::say;
 use crate::cli::disk::{self, Disk};
 
@@ -137,7 +137,8 @@ impl Gitops {
                 let accounts = self.read()?.accounts.context("Service accounts need settings.ccloud.enabled: true.")?;
                 let kafka = self.connect().await?.kafka;
                 let missing = missing_accounts(&kafka, accounts).await?;
-                open_accounts(&kafka, &missing).await?;
+                let changes: Vec<Bare> = missing.iter().map(|(user, about)| Bare::account(user, Some(about))).collect();
+                run_steps(&kafka, &engine::steps(Broker::default(), &changes)).await?;
                 say(format!("[SUCCESS] Made {}.", count(missing.len(), "service account")));
             }
         }
@@ -176,7 +177,7 @@ impl Gitops {
         if state.blockers.errors() > 0 {
             return Err(state.blockers.into());
         }
-        let (target, mut actual) = (self.connect().await?, State::default());
+        let (target, mut actual) = (self.connect().await?, Broker::default());
         let accounts = match state.accounts.take().filter(|_| !self.skip_acls) {
             Some(accounts) => missing_accounts(&target.kafka, accounts).await?,
             None => Vec::new(),
@@ -187,16 +188,14 @@ impl Gitops {
         } else {
             let declared: Vec<String> = state.topics.iter().map(|(name, _)| name.clone()).collect();
             let declared = Vec::from_iter(BTreeSet::from_iter(declared));
-            let (mut others, topics) = target.kafka.names_and_topics(&declared).await?;
-            others.retain(|name| declared.binary_search(name).is_err());
             // Topics that are only to be deleted need no describing.
-            actual.topics = others.into_iter().map(|name| (name, Default::default())).collect();
-            actual.topics.extend(topics.live.into_iter().map(|(name, live)| (name, live.spec())));
+            let (names, topics) = target.kafka.names_and_topics(&declared).await?;
+            (actual.topic_names, actual.topics) = (names, Seen::all(topics.live));
         }
         if !self.skip_acls {
             actual.acls = target.kafka.acls(None).await?;
         }
-        let plan = self.narrow(PlanFile::new(&state, &actual).map_err(anyhow::Error::msg)?, &target);
+        let plan = self.narrow(PlanFile::new(&state, actual).map_err(anyhow::Error::msg)?, &target);
         Ok((target, PlanFile { accounts, ..plan }))
     }
 
@@ -250,14 +249,21 @@ async fn apply(kafka: &Kafka, plan: &PlanFile) -> anyhow::Result<()> {
         .filter(|topic| topic.action == Action::Update)
         .map(|topic| topic.name.clone())
         .collect();
-    let existing = kafka.topics(&updated).await?.live.into_iter().map(|(name, live)| (name, live.spec())).collect();
-    let steps = plan.steps(&existing).map_err(anyhow::Error::msg)?;
-    open_accounts(kafka, &plan.accounts).await?;
+    let steps = plan.steps(Seen::all(kafka.topics(&updated).await?.live)).map_err(anyhow::Error::msg)?;
+    let all = run_steps(kafka, &steps).await?;
+    say("");
+    say(format!("[SUCCESS] Applied {}.", count(all, "change")));
+    Ok(())
+}
+
+/// Returns how many changes it has made.
+async fn run_steps(kafka: &Kafka, steps: &[Step]) -> anyhow::Result<usize> {
     // kafka-gitops stops at its first error, so a mistyped topic never costs the one that it replaces.
-    let removals = steps.partition_point(|step| !matches!(step, Step::RemoveAcl { .. } | Step::DeleteTopic { .. }));
+    let accounts = steps.partition_point(|step| matches!(step, Step::OpenAccount { .. }));
+    let (removals, executor) = (steps.partition_point(|step| !step.removes()), Executor::new(kafka.clone(), None));
     let (mut made, mut refused) = (Vec::new(), BTreeSet::new());
-    for stage in [&steps[..removals], &steps[removals..]] {
-        for (step, result) in stage.iter().zip(kafka.execute(stage).await) {
+    for stage in [&steps[..accounts], &steps[accounts..removals], &steps[removals..]] {
+        for (step, result) in stage.iter().zip(executor.execute(stage).await) {
             match result {
                 Ok(()) => made.push(step),
                 // A topic's later steps fail with its first, for the same reason.
@@ -277,7 +283,5 @@ async fn apply(kafka: &Kafka, plan: &PlanFile) -> anyhow::Result<()> {
     let all = steps.iter().map(Step::subject).collect::<BTreeSet<_>>().len();
     let done = (&made.iter().map(|step| step.subject()).collect::<BTreeSet<_>>() - &refused).len();
     ensure!(refused.is_empty(), "{done} of {} were made. Plan again to see what is left.", count(all, "change"));
-    say("");
-    say(format!("[SUCCESS] Applied {}.", count(all + plan.accounts.len(), "change")));
-    Ok(())
+    Ok(all)
 }

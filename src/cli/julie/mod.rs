@@ -1,4 +1,4 @@
-//! `topicdesk julie`: the command line of JulieOps, over the one planner and executor.
+//! `topicdesk julie`: the command line of JulieOps, over the one engine and executor.
 
 mod actions;
 mod plan;
@@ -14,7 +14,6 @@ use formats::julie::state::{self, Saved};
 use formats::julie::{self, Settings, Topology};
 use model::count;
 
-use self::services::Services;
 use super::code::{clean, print_problems, say};
 use crate::cli::disk::{self, Disk};
 
@@ -112,7 +111,7 @@ impl Julie {
         }
 
         topology.narrow(&settings);
-        let services = Services::new(&settings, connect)?;
+        let services = services::executor(&settings, connect)?;
         let path = Path::new(state::FILE);
         let mut saved = if has_state_file { disk::read_julie_state(path)? } else { Saved::default() };
         let actions = plan::Planner::new(&settings, &services, &mut saved).await?.plan(&topology).await?;
@@ -133,7 +132,7 @@ impl Julie {
         save(&saved)?;
         for action in &actions {
             print::action(action, &topology);
-            let done = action.run(&services, &mut saved).await;
+            let done = action.run(&services, &topology, &mut saved).await;
             save(&saved)?;
             done?;
         }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, ensure};
 use clients::hosted::cloud;
-use clients::kafka::Access;
-use engine::{Reach, Scope, State, Step, plan};
+use clients::kafka::{Access, Executor};
+use engine::{Bare, Broker, Seen, Step};
 use formats::julie::state::{FILE, Saved};
 use formats::julie::{Settings, Topology};
 use model::configs::same_override;
@@ -15,7 +15,6 @@ use model::quota::Quota;
 use model::topic::TopicSpec;
 
 use super::actions::{self, ACCOUNT_MARK, Action};
-use super::services::Services;
 use super::{may_delete, warn};
 use crate::direct::caller;
 
@@ -24,7 +23,7 @@ const UNSTATED: i32 = -1;
 
 pub struct Planner<'a> {
     pub settings: &'a Settings,
-    pub services: &'a Services,
+    pub services: &'a Executor,
     /// It gains what is declared and already there.
     pub saved: &'a mut Saved,
     /// What is on the cluster may be deleted, whether or not the saved state has it.
@@ -37,7 +36,7 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub async fn new(settings: &'a Settings, services: &'a Services, saved: &'a mut Saved) -> anyhow::Result<Self> {
+    pub async fn new(settings: &'a Settings, services: &'a Executor, saved: &'a mut Saved) -> anyhow::Result<Self> {
         let mut untouchable = caller::names(&services.kafka).await?;
         let internal = ["julie.internal.principal", "topology.builder.internal.principal"];
         let internal: BTreeSet<&str> = internal.iter().filter_map(|key| settings.properties.get(key)).collect();
@@ -63,7 +62,6 @@ impl<'a> Planner<'a> {
         self.connectors(topology).await?;
         self.quotas(topology).await.context("can't read the cluster's quotas")?;
         self.actions.sort_by_key(Action::deletes);
-        self.actions.retain(|action| !action.is_empty());
         Ok(self.actions)
     }
 
@@ -77,7 +75,7 @@ impl<'a> Planner<'a> {
         let found = kafka
             .topics(&topology.topics.keys().filter(|name| names.contains(*name)).cloned().collect::<Vec<_>>())
             .await?;
-        let (mut desired, mut actual, mut scope) = (State::default(), State::default(), Scope::default());
+        let (mut changes, broker) = (Vec::new(), Broker { topics: Seen::all(found.live.clone()), ..Broker::default() });
         for (name, declared) in &topology.topics {
             let (partitions, replicas) =
                 (declared.partitions.unwrap_or(UNSTATED), declared.replication_factor.unwrap_or(UNSTATED));
@@ -98,11 +96,9 @@ impl<'a> Planner<'a> {
                 wanted.configs.retain(|key, value| {
                     now.configs.contains_key(key) || !same_override(key, Some(value), found.defaults.get(key))
                 });
-                actual.topics.insert(name.clone(), now);
                 self.saved.topics.insert(name.clone());
             }
-            desired.topics.insert(name.clone(), wanted);
-            scope.topics.insert(name.clone(), Reach::Whole);
+            changes.push(Bare::whole(name, &wanted));
         }
         if may_delete(settings, "topics")? {
             let any = self.from_cluster || settings.flag("topology.state.topics.cluster.enabled", true)?;
@@ -112,28 +108,35 @@ impl<'a> Planner<'a> {
             self.saved.topics.retain(|name| names.contains(name) || is_spared(name));
             let undeclared = names.iter().filter(|name| !topology.topics.contains_key(*name) && !is_spared(name));
             for name in undeclared.filter(|name| any || self.saved.topics.contains(*name)) {
-                actual.topics.insert(name.clone(), TopicSpec::default());
-                scope.topics.insert(name.clone(), Reach::Removal);
+                changes.push(Bare::DeleteTopic { name: name.clone() });
             }
         }
-        self.push_steps(plan(&desired, &actual, &scope));
+        self.push(broker, &changes);
         Ok(())
     }
 
-    pub fn push_steps(&mut self, steps: Vec<Step>) {
-        let (removing, others) =
-            steps.into_iter().partition(|step| matches!(step, Step::DeleteTopic { .. } | Step::RemoveAcl { .. }));
-        self.actions.extend([Action::Steps(others), Action::Steps(removing)]);
+    /// Makes one action of what these changes add, and one of what they remove.
+    pub fn push(&mut self, broker: Broker, changes: &[Bare]) {
+        let (removing, others): (Vec<_>, Vec<_>) = engine::steps(broker, changes).into_iter().partition(Step::removes);
+        let actions = [(others, false), (removing, true)].into_iter().filter(|(steps, _)| !steps.is_empty());
+        self.actions.extend(actions.map(|(steps, removes)| Action { steps, removes }));
+    }
+
+    pub fn push_steps(&mut self, steps: impl IntoIterator<Item = Step>) {
+        self.push(Broker::default(), &steps.into_iter().map(Bare::from).collect::<Vec<_>>());
     }
 
     async fn schemas(&mut self, topology: &Topology) -> anyhow::Result<()> {
         let Some(registry) = &self.services.registry else { return Ok(()) };
         let declaration = Declaration { topics: topology.topics.clone(), ..Declaration::default() };
-        let mut by_topic: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-        for (topic, subject, wanted) in declaration.subjects() {
-            by_topic.entry(topic).or_default().extend(registry.plan(subject, wanted, false).await?);
+        for of_topic in declaration.subjects().chunk_by(|a, b| a.0 == b.0) {
+            let (mut schemas, mut changes) = (BTreeMap::new(), Vec::new());
+            for (topic, subject, wanted) in of_topic.iter().copied() {
+                schemas.insert(subject.to_string(), Ok(registry.facts(subject, wanted).await?));
+                changes.push(Bare::Subject { topic: topic.into(), subject: subject.into(), wanted: wanted.clone() });
+            }
+            self.push(Broker { schemas, ..Broker::default() }, &changes);
         }
-        self.actions.extend(by_topic.into_iter().map(|(topic, changes)| Action::Subjects(topic.into(), changes)));
         Ok(())
     }
 
@@ -146,15 +149,18 @@ impl<'a> Planner<'a> {
             if now.as_ref() == Some(&connector.config) {
                 self.saved.connectors.insert(key, actions::connector_entry(connector));
             } else {
-                let (entry, config) = (actions::connector_entry(connector), connector.config.clone());
-                self.actions.push(Action::PutConnector { key, entry, config, is_new: now.is_none() });
+                let ((server, name), config) = (key, connector.config.clone());
+                self.push_steps([Step::PutConnector { server, name, config, is_new: now.is_none() }]);
             }
         }
         if may_delete(self.settings, "artefacts.connect")? {
             for (label, server) in &self.services.connect {
                 let all = server.names().await?.into_iter().map(|name| (label.clone(), name));
                 let ours = all.filter(|key| self.from_cluster || self.saved.connectors.contains_key(key));
-                self.actions.extend(ours.filter(|key| !declared.contains(key)).map(Action::DeleteConnector));
+                let undeclared: Vec<_> = ours.filter(|key| !declared.contains(key)).collect();
+                undeclared
+                    .into_iter()
+                    .for_each(|(server, name)| self.push_steps([Step::DeleteConnector { server, name }]));
             }
         }
         Ok(())
@@ -166,13 +172,13 @@ impl<'a> Planner<'a> {
             return Ok(());
         }
         let live = self.services.kafka.quotas().await?;
-        let changed =
-            topology.quotas.iter().filter(|(user, quota)| live.get(*user).copied().unwrap_or_default() != **quota);
-        self.actions.push(Action::SetQuotas(changed.map(|(user, quota)| (user.clone(), *quota)).collect()));
-        let undeclared = live
-            .into_iter()
-            .filter(|(user, quota)| deletes && *quota != Quota::default() && !topology.quotas.contains_key(user));
-        self.actions.push(Action::DeleteQuotas(undeclared.map(|(user, _)| user).collect()));
+        let broker = || Broker { quotas: Some(live.clone()), ..Broker::default() };
+        let set = |user: &String, quota| Bare::Quota { user: user.clone(), quota };
+        self.push(broker(), &topology.quotas.iter().map(|(user, quota)| set(user, *quota)).collect::<Vec<_>>());
+
+        let undeclared = live.keys().filter(|user| deletes && !topology.quotas.contains_key(*user));
+        let steps = engine::steps(broker(), &undeclared.map(|user| set(user, Quota::default())).collect::<Vec<_>>());
+        self.actions.extend((!steps.is_empty()).then_some(Action { steps, removes: true }));
         Ok(())
     }
 
@@ -190,11 +196,13 @@ impl<'a> Planner<'a> {
                 (Some(account), _) if account.description.as_deref() == Some(ACCOUNT_MARK) => {
                     self.saved.accounts.entry(principal.clone()).or_insert(actions::account_entry(principal));
                 }
-                (None, name) if name != "*" && !cloud::is_id(name) => missing.push(principal.clone()),
+                (None, name) if name != "*" && !cloud::is_id(name) => {
+                    missing.push(Bare::account(name, Some(ACCOUNT_MARK)))
+                }
                 _ => {}
             }
         }
-        self.actions.push(Action::CreateAccounts(missing));
+        self.push(Broker::default(), &missing);
         if may_delete(self.settings, "principals")? {
             let mut all: Vec<_> =
                 accounts.by_name.into_iter().map(|(name, account)| (format!("User:{name}"), account)).collect();
@@ -206,7 +214,7 @@ impl<'a> Planner<'a> {
                     && self.settings.manages_principal(principal)
                     && account.description.as_deref() == Some(ACCOUNT_MARK)
             });
-            self.actions.push(Action::DeleteAccounts(all));
+            self.push_steps(all.iter().map(|(principal, _)| Step::CloseAccount { user: user_name(principal).into() }));
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use formats::julie::Topology;
 use formats::julie::state::Record;
 use serde_json::{Value, json};
 
-use super::actions::Action;
+use super::actions::{Action, declared_connector};
 use crate::cli::code::say;
 
 /// With `Operation` first and a space before each colon, as scripts know it.
@@ -28,10 +28,12 @@ fn bindings(class: &str, records: Vec<Record>) {
     }
 }
 
-fn steps(steps: &[Step]) {
+pub fn action(action: &Action, topology: &Topology) {
     let mut updates: BTreeMap<&str, Value> = BTreeMap::new();
     let (mut deleted, mut added, mut removed) = (Vec::new(), Vec::new(), Vec::new());
-    for step in steps {
+    let (mut schemas, mut quotas) = (BTreeMap::<_, BTreeMap<_, _>>::new(), BTreeMap::new());
+    let mut principals = Vec::new();
+    for step in &action.steps {
         match step {
             Step::CreateTopic { topic, .. } => {
                 object("topics.CreateTopicAction", json!({"Topic": topic, "Action": "create"}))
@@ -52,7 +54,30 @@ fn steps(steps: &[Step]) {
             Step::DeleteTopic { topic } => deleted.push(topic),
             Step::AddAcl { acl } => added.push(acl.into()),
             Step::RemoveAcl { acl } => removed.push(acl.into()),
-            Step::KeepPartitions { .. } | Step::ChangeReplication { .. } => {}
+            Step::Bind { binding } => added.push(binding.into()),
+            Step::Unbind { binding } => removed.push(binding.into()),
+            Step::RegisterSchema { topic, subject, .. }
+            | Step::SetCompatibility { topic, subject, .. }
+            | Step::DeleteSubject { topic, subject } => {
+                schemas.entry(topic).or_default().insert(subject, topology.schema_files.get(subject));
+            }
+            Step::PutConnector { server, name, is_new, .. } => {
+                let class = if *is_new { "CreateArtefactAction" } else { "SyncArtefactAction" };
+                object(class, json!({"Artefact": declared_connector(topology, server, name)}));
+            }
+            Step::DeleteConnector { server, name } => {
+                object("DeleteArtefactAction", json!({"Artefact": {"serverLabel": server, "name": name}}));
+            }
+            Step::SetQuota { user, to, .. } => drop(quotas.insert(user, to)),
+            Step::OpenAccount { user, .. } | Step::CloseAccount { user } => principals.push(format!("User:{user}")),
+            // JulieOps has no such action.
+            Step::KeepPartitions { .. }
+            | Step::ChangeReplication { .. }
+            | Step::StartMove { .. }
+            | Step::EndMove { .. }
+            | Step::SetPassword { .. }
+            | Step::DeleteCredential { .. }
+            | Step::MoveOffsets { .. } => {}
         }
     }
     for (topic, changes) in updates {
@@ -63,34 +88,17 @@ fn steps(steps: &[Step]) {
     }
     bindings("access.CreateBindings", added);
     bindings("access.ClearBindings", removed);
-}
-
-pub fn action(action: &Action, topology: &Topology) {
-    match action {
-        Action::Steps(all) => steps(all),
-        Action::Subjects(topic, changes) => {
-            let files: BTreeMap<_, _> =
-                changes.iter().map(|c| (&c.subject, topology.schema_files.get(&c.subject))).collect();
-            object("topics.RegisterSchemaAction", json!({"Topic": topic, "Schemas": files}));
-        }
-        Action::Bind(all) => bindings("access.CreateBindings", all.iter().map(Record::from).collect()),
-        Action::Unbind(all) => bindings("access.ClearBindings", all.iter().map(Record::from).collect()),
-        Action::PutConnector { entry, is_new: true, .. } => object("CreateArtefactAction", json!({"Artefact": entry})),
-        Action::PutConnector { entry, .. } => object("SyncArtefactAction", json!({"Artefact": entry})),
-        Action::DeleteConnector((server, name)) => {
-            object("DeleteArtefactAction", json!({"Artefact": {"serverLabel": server, "name": name}}));
-        }
-        Action::SetQuotas(all) => {
-            object("quotas.CreateQuotasAction", json!({"Quotas": BTreeMap::from_iter(all.iter().cloned())}))
-        }
-        Action::DeleteQuotas(users) => object("quotas.DeleteQuotasAction", json!({"Quotas": users})),
-        Action::CreateAccounts(principals) => object("accounts.CreateAccounts", json!({"Principals": principals})),
-        Action::DeleteAccounts(all) => {
-            object(
-                "accounts.ClearAccounts",
-                json!({"Principals": all.iter().map(|(name, _)| name).collect::<Vec<_>>()}),
-            );
-        }
+    for (topic, files) in schemas {
+        object("topics.RegisterSchemaAction", json!({"Topic": topic, "Schemas": files}));
+    }
+    match (quotas.is_empty(), action.removes) {
+        (true, _) => {}
+        (false, true) => object("quotas.DeleteQuotasAction", json!({"Quotas": Vec::from_iter(quotas.keys())})),
+        (false, false) => object("quotas.CreateQuotasAction", json!({"Quotas": quotas})),
+    }
+    if !principals.is_empty() {
+        let class = if action.removes { "accounts.ClearAccounts" } else { "accounts.CreateAccounts" };
+        object(class, json!({"Principals": principals}));
     }
 }
 

@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::{Context, bail};
 use clients::hosted::mds::Mds;
 use clients::kafka::Access;
-use engine::plan_acls;
+use engine::{Bare, Broker, Step};
 use formats::julie::Topology;
 use formats::julie::state::{FILE, Key, Record};
 use model::acl::Acl;
 use model::binding::{Binding, Clusters, KAFKA_CLUSTER};
 
-use super::actions::Action;
 use super::plan::Planner;
 use super::{may_delete, warn};
 
@@ -26,7 +25,8 @@ impl Planner<'_> {
             // JulieOps' listing sees only resources of the Kafka cluster itself.
             let (add, remove) =
                 self.compare(&topology.bindings, &live, |b| b.target.is_some() && b.clusters.len() == 1)?;
-            self.actions.extend([Action::Bind(add), Action::Unbind(remove)]);
+            let added = add.into_iter().map(|binding| Step::Bind { binding });
+            self.push_steps(added.chain(remove.into_iter().map(|binding| Step::Unbind { binding })));
             return Ok(());
         }
         let noted = self.saved.bindings.values().map(|record| record.principal.as_str());
@@ -42,7 +42,7 @@ impl Planner<'_> {
         let mut live = kafka.acls(None).await.context("can't read the cluster's ACLs")?;
         live.retain(|acl| acl.rule.is_writable());
         let (add, remove) = self.compare(&wanted, &live, |_| true)?;
-        self.push_steps(plan_acls(add, remove));
+        self.push(Broker::default(), &Bare::acls(add, remove));
         Ok(())
     }
 

@@ -4,32 +4,17 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, anyhow, ensure};
 use clients::connect::Connect;
-use clients::kafka::Kafka;
-use clients::registry::Registry;
+use clients::kafka::Executor;
 use clients::rest::{Login, Rest};
 use formats::julie::{Settings, Topology};
 use formats::problems::quoted;
 
 const SERVERS: &str = "platform.servers.connect";
 
-pub struct Services {
-    pub kafka: Kafka,
-    pub registry: Option<Registry>,
-    /// By label.
-    pub connect: BTreeMap<String, Connect>,
-}
-
-impl Services {
-    pub fn new(settings: &Settings, connect: BTreeMap<String, Connect>) -> anyhow::Result<Self> {
-        let properties = &settings.properties;
-        let bootstrap =
-            properties.get("bootstrap.servers").context("give --brokers, or the property bootstrap.servers")?;
-        Ok(Self {
-            kafka: clients::java::Settings(properties).kafka(bootstrap)?,
-            registry: clients::java::Settings(properties).registry()?,
-            connect,
-        })
-    }
+pub fn executor(settings: &Settings, connect: BTreeMap<String, Connect>) -> anyhow::Result<Executor> {
+    let (properties, client) = (&settings.properties, clients::java::Settings(&settings.properties));
+    let bootstrap = properties.get("bootstrap.servers").context("give --brokers, or the property bootstrap.servers")?;
+    Ok(Executor { kafka: client.kafka(bootstrap)?, registry: client.registry()?, connect })
 }
 
 /// Fails if a connector names a server that there is not.

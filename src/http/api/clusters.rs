@@ -55,7 +55,7 @@ struct PluginSettings {
 async fn view(app: &App, actor: &Actor, name: &str) -> Result<ClusterView> {
     let (state, cluster) = (app.cluster_state(actor, name).await?, app.cluster(name)?);
     Ok(ClusterView {
-        name: state.name,
+        name: state.name.into(),
         group: cluster.group.clone(),
         tier: cluster.tier,
         exposure: cluster.exposure,

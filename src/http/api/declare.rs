@@ -2,19 +2,19 @@
 
 use axum::Json;
 use axum::extract::{DefaultBodyLimit, Path, State};
-use axum::http::StatusCode;
 use engine::report::Report;
-use model::declaration::Declaration;
+use engine::{Intent, Managed};
+use model::declaration::{Declaration, Only};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::extract::{Body, Caller, Params};
+use super::plans::{self, Expected, Rebuild};
 use super::problem::Result;
 use super::{Routes, reply};
-use crate::portal::App;
-use crate::portal::declare::{ChangeStatus, Managed, Run};
-use crate::portal::rebuild::Rebuild;
+use crate::portal::declare::ChangeStatus;
+use crate::portal::{App, Outcome, Terms, Wish};
 
 const DECLARATION_LIMIT: usize = 16 << 20;
 
@@ -26,6 +26,24 @@ pub fn routes() -> Routes {
         .routes(routes!(export))
         .routes(routes!(release))
         .routes(routes!(preview_rebuild, rebuild))
+        .routes(routes!(preview_rebuilding))
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Run {
+    declaration: Declaration,
+    /// Deletes what the source made or took over, and no longer declares.
+    prune: bool,
+    only: Option<Only>,
+    /// A plan's, to the same effect as `expect`.
+    fingerprint: Option<String>,
+}
+
+impl From<Run> for engine::Run {
+    fn from(Run { declaration, prune, only, .. }: Run) -> Self {
+        Self { declaration, prune, only }
+    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -50,20 +68,22 @@ async fn plan(
     Path(cluster): Path<String>,
     Body(run): Body<Run>,
 ) -> Result<Json<Report>> {
-    Ok(Json(app.plan(&actor, &cluster, &run).await?))
+    Ok(Json(app.plan(&actor, &cluster, run.into()).await?))
 }
 
 /// Apply a declaration
 ///
 /// Each item has a status of its own. One that fails doesn't stop the others.
-#[utoipa::path(post, path = "/clusters/{cluster}/apply", request_body = Run, responses((status = 200, body = Report)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/apply", params(Expected), request_body = Run, responses((status = 200, body = Report)))]
 async fn apply(
     State(app): State<App>,
     Caller(actor): Caller,
     Path(cluster): Path<String>,
-    Body(run): Body<Run>,
-) -> Result<Json<Report>> {
-    Ok(Json(app.apply(&actor, &cluster, &run).await?))
+    Params(expected): Params<Expected>,
+    Body(mut run): Body<Run>,
+) -> Result {
+    let expect = expected.expect.into_iter().chain(run.fingerprint.take()).collect();
+    Ok(reply::ok(Outcome::Done(app.apply(&actor, &cluster, run.into(), expect).await?)))
 }
 
 /// Ask which of an apply's changes are still on their way
@@ -96,9 +116,8 @@ async fn release(
     Caller(actor): Caller,
     Path(cluster): Path<String>,
     Body(what): Body<Managed>,
-) -> Result<StatusCode> {
-    app.release(&actor, &cluster, &what).await?;
-    Ok(StatusCode::NO_CONTENT)
+) -> Result {
+    Ok(reply::no_content(app.submit(&actor, Wish::new(&cluster, Intent::Release { what }), Terms::default()).await?))
 }
 
 /// See what a rebuild would add
@@ -108,11 +127,27 @@ async fn preview_rebuild(
     Caller(actor): Caller,
     Path(cluster): Path<String>,
 ) -> Result<Json<Rebuild>> {
-    Ok(Json(app.preview_rebuild(&actor, &cluster).await?))
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::Rebuild)).await
+}
+
+/// See what a rebuild would add, under the name that every preview has
+#[utoipa::path(post, path = "/clusters/{cluster}/rebuild-preview", responses((status = 200, body = Rebuild)))]
+async fn preview_rebuilding(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+) -> Result<Json<Rebuild>> {
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::Rebuild)).await
 }
 
 /// Add every recorded topic, ACL and quota that the cluster lacks
-#[utoipa::path(post, path = "/clusters/{cluster}/rebuild", responses((status = 200, body = Rebuild)))]
-async fn rebuild(State(app): State<App>, Caller(actor): Caller, Path(cluster): Path<String>) -> Result {
-    Ok(reply::ok(app.rebuild(&actor, &cluster).await?))
+#[utoipa::path(post, path = "/clusters/{cluster}/rebuild", params(Expected), responses((status = 200, body = Rebuild)))]
+async fn rebuild(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+    Params(expected): Params<Expected>,
+) -> Result {
+    let outcome = app.submit(&actor, Wish::new(&cluster, Intent::Rebuild), expected.terms()).await?;
+    Ok(reply::ok(outcome.map(|made| Rebuild::from(made.preview))))
 }

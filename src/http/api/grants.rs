@@ -2,29 +2,32 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use engine::request::Request;
+use engine::Intent;
 use model::grant::{GrantSpec, Role};
-use model::record::Grant;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use uuid::Uuid;
 
 use super::extract::{Body, Caller, Params};
+use super::plans::{self, Expected, Preview, RevokePreview};
 use super::problem::Result;
 use super::topics::Topics;
+use super::views::{Grant, Request};
 use super::{Routes, reply};
 use crate::portal::explain::Explanation;
-use crate::portal::grants::{Companions, NewGrant, RevokePreview};
-use crate::portal::{App, Mode, Preview};
+use crate::portal::grants::{Companions, NewGrant};
+use crate::portal::{Actor, App, Terms, Wish};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(grant_topic))
+        .routes(routes!(preview_topic_grant))
         .routes(routes!(request_access))
         .routes(routes!(revoke_on_topic))
         .routes(routes!(preview_revoke_on_topic))
         .routes(routes!(add_companions))
+        .routes(routes!(preview_companions))
         .routes(routes!(explain_access))
         .routes(routes!(create_grant))
         .routes(routes!(preview_grant))
@@ -49,11 +52,17 @@ struct TopicGrant {
 }
 
 impl TopicGrant {
-    fn on(self, topic: String) -> (NewGrant, String) {
-        let grant =
-            GrantSpec::Topic { topic, role: self.role, group: self.group, transactional_id: self.transactional_id };
-        (NewGrant { principal: self.principal, grant, expires: self.expires }, self.reason)
+    fn wish(&self, cluster: &str, topic: String) -> Wish {
+        let (group, transactional_id) = (self.group.clone(), self.transactional_id.clone());
+        let grant = GrantSpec::Topic { topic, role: self.role, group, transactional_id };
+        NewGrant { principal: self.principal.clone(), grant, expires: self.expires.clone() }.wish(cluster)
     }
+}
+
+async fn grant(app: &App, actor: &Actor, wish: Wish, terms: Terms<'_>) -> Result {
+    Ok(reply::created(
+        app.submit(actor, wish, terms).await?.load(|made| app.made_grant(actor, made)).await?.map(Grant::from),
+    ))
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -74,38 +83,57 @@ struct Who {
     host: Option<String>,
 }
 
+/// See what letting a user produce or consume would do
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/grants-preview", request_body = TopicGrant, responses((status = 200, body = Preview)))]
+async fn preview_topic_grant(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, topic)): Path<(String, String)>,
+    Body(input): Body<TopicGrant>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, input.wish(&cluster, topic)).await
+}
+
 /// Let a Kafka user produce to or consume a topic
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/grants", request_body = TopicGrant, responses((status = 201, body = Grant)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/grants", params(Expected), request_body = TopicGrant, responses((status = 201, body = Grant)))]
 async fn grant_topic(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
+    Params(expected): Params<Expected>,
     Body(input): Body<TopicGrant>,
 ) -> Result {
-    let (grant, reason) = input.on(topic);
-    Ok(reply::created(app.grant(&actor, &cluster, &grant, Mode::Do { reason: &reason }).await?))
+    grant(&app, &actor, input.wish(&cluster, topic), expected.terms().because(&input.reason)).await
 }
 
 /// Ask a topic's owners for access
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/access-requests", request_body = TopicGrant, responses((status = 202, body = Request)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/access-requests", params(Expected), request_body = TopicGrant, responses((status = 202, body = Request)))]
 async fn request_access(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
+    Params(expected): Params<Expected>,
     Body(input): Body<TopicGrant>,
 ) -> Result {
-    let (grant, reason) = input.on(topic);
-    Ok(reply::created(app.grant(&actor, &cluster, &grant, Mode::Ask { reason: &reason }).await?))
+    grant(&app, &actor, input.wish(&cluster, topic), expected.terms().asking().because(&input.reason)).await
 }
 
 /// Revoke what a grant gives on a topic
-#[utoipa::path(delete, path = "/clusters/{cluster}/topics/{topic}/grants/{id}", responses((status = 204)))]
+#[utoipa::path(delete, path = "/clusters/{cluster}/topics/{topic}/grants/{id}", params(Expected), responses((status = 204)))]
 async fn revoke_on_topic(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic, id)): Path<(String, String, Uuid)>,
+    Params(expected): Params<Expected>,
 ) -> Result {
-    Ok(reply::no_content(app.revoke(&actor, &cluster, Some(&topic), id).await?))
+    Ok(reply::no_content(
+        app.submit(
+            &actor,
+            Wish::new(&cluster, Intent::Revoke { grant: id.into(), topic: Some(topic.into()) }),
+            expected.terms(),
+        )
+        .await?,
+    ))
 }
 
 /// See whom that would affect, and what access would remain
@@ -115,18 +143,33 @@ async fn preview_revoke_on_topic(
     Caller(actor): Caller,
     Path((cluster, topic, id)): Path<(String, String, Uuid)>,
 ) -> Result<Json<RevokePreview>> {
-    Ok(Json(app.preview_revoke(&actor, &cluster, Some(&topic), id).await?))
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::Revoke { grant: id.into(), topic: Some(topic.into()) }))
+        .await
 }
 
-/// Make retry and dead-letter topics for a consumer
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/companions", request_body = Companions, responses((status = 201, body = Topics)))]
-async fn add_companions(
+/// See what making retry and dead-letter topics would do
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/companions-preview", request_body = Companions, responses((status = 200, body = Preview)))]
+async fn preview_companions(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
     Body(input): Body<Companions>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, app.wish_companions(&actor, &cluster, &topic, &input).await).await
+}
+
+/// Make retry and dead-letter topics for a consumer
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/companions", params(Expected), request_body = Companions, responses((status = 201, body = Topics)))]
+async fn add_companions(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, topic)): Path<(String, String)>,
+    Params(expected): Params<Expected>,
+    Body(input): Body<Companions>,
 ) -> Result {
-    Ok(reply::created(app.add_companions(&actor, &cluster, &topic, &input).await?.map(|topics| Topics { topics })))
+    let wish = app.wish_companions(&actor, &cluster, &topic, &input).await;
+    let outcome = app.submit(&actor, wish, expected.terms().because(&input.reason)).await?;
+    Ok(reply::created(outcome.load(|made| app.made_topics(made)).await?.map(Topics::from)))
 }
 
 /// Say whether a principal may read or write, and by which ACL
@@ -141,17 +184,16 @@ async fn explain_access(
 }
 
 /// Make a grant of any kind
-#[utoipa::path(post, path = "/clusters/{cluster}/grants", params(Asking), request_body = NewGrant, responses((status = 201, body = Grant)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/grants", params(Asking, Expected), request_body = NewGrant, responses((status = 201, body = Grant)))]
 async fn create_grant(
     State(app): State<App>,
     Caller(actor): Caller,
     Path(cluster): Path<String>,
-    Params(query): Params<Asking>,
+    Params(Asking { ask, reason }): Params<Asking>,
+    Params(expected): Params<Expected>,
     Body(input): Body<NewGrant>,
 ) -> Result {
-    let reason = &query.reason;
-    let mode = if query.ask { Mode::Ask { reason } } else { Mode::Do { reason } };
-    Ok(reply::created(app.grant(&actor, &cluster, &input, mode).await?))
+    grant(&app, &actor, input.wish(&cluster), Terms { ask, reason: &reason, ..expected.terms() }).await
 }
 
 /// See the ACLs that a grant would make
@@ -162,7 +204,7 @@ async fn preview_grant(
     Path(cluster): Path<String>,
     Body(input): Body<NewGrant>,
 ) -> Result<Json<Preview>> {
-    Ok(Json(app.preview_grant(&actor, &cluster, &input).await?))
+    plans::preview(&app, &actor, input.wish(&cluster)).await
 }
 
 /// Read a grant
@@ -172,17 +214,21 @@ async fn get_grant(
     Caller(actor): Caller,
     Path((cluster, id)): Path<(String, Uuid)>,
 ) -> Result<Json<Grant>> {
-    Ok(Json(app.grant_by_id(&actor, &cluster, id).await?))
+    Ok(Json(app.grant_by_id(&actor, &cluster, id.into()).await?.into()))
 }
 
 /// Revoke a whole grant
-#[utoipa::path(delete, path = "/clusters/{cluster}/grants/{id}", responses((status = 204)))]
+#[utoipa::path(delete, path = "/clusters/{cluster}/grants/{id}", params(Expected), responses((status = 204)))]
 async fn revoke_grant(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, id)): Path<(String, Uuid)>,
+    Params(expected): Params<Expected>,
 ) -> Result {
-    Ok(reply::no_content(app.revoke(&actor, &cluster, None, id).await?))
+    Ok(reply::no_content(
+        app.submit(&actor, Wish::new(&cluster, Intent::Revoke { grant: id.into(), topic: None }), expected.terms())
+            .await?,
+    ))
 }
 
 /// See what revoking a whole grant would do
@@ -192,5 +238,5 @@ async fn preview_revoke(
     Caller(actor): Caller,
     Path((cluster, id)): Path<(String, Uuid)>,
 ) -> Result<Json<RevokePreview>> {
-    Ok(Json(app.preview_revoke(&actor, &cluster, None, id).await?))
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::Revoke { grant: id.into(), topic: None })).await
 }

@@ -5,7 +5,6 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
-use store::trusts::Trust;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use uuid::Uuid;
@@ -13,6 +12,7 @@ use uuid::Uuid;
 use super::Routes;
 use super::extract::{Body, Caller};
 use super::problem::Result;
+use super::views::{self, Trust};
 use crate::http::middleware::RequestId;
 use crate::portal::App;
 use crate::portal::device_login::{Codes, LoginToken, LoginWaits, NewLogin, Poll};
@@ -87,13 +87,13 @@ async fn exchange_job_token(
 /// List the trusted CI projects
 #[utoipa::path(get, path = "/trusts", responses((status = 200, body = Trusts)))]
 async fn list_trusts(State(app): State<App>, Caller(actor): Caller) -> Result<Json<Trusts>> {
-    Ok(Json(Trusts { trusts: app.trusts(&actor).await? }))
+    Ok(Json(Trusts { trusts: views::all(app.trusts(&actor).await?) }))
 }
 
 /// Trust a CI project for a team
 #[utoipa::path(post, path = "/trusts", request_body = NewTrust, responses((status = 201, body = Trust)))]
 async fn create_trust(State(app): State<App>, Caller(actor): Caller, Body(input): Body<NewTrust>) -> Result {
-    Ok((StatusCode::CREATED, Json(app.create_trust(&actor, &input).await?)).into_response())
+    Ok((StatusCode::CREATED, Json(Trust::from(app.create_trust(&actor, &input).await?))).into_response())
 }
 
 /// Stop trusting a CI project

@@ -9,6 +9,7 @@ mod login;
 mod namespaces;
 mod notifications;
 mod people;
+mod plans;
 mod problem;
 mod reply;
 mod reports;
@@ -17,6 +18,7 @@ mod schemas;
 mod topics;
 mod usage;
 mod users;
+mod views;
 
 use std::sync::Arc;
 

@@ -2,7 +2,6 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
 use model::quota::Limits;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -12,7 +11,8 @@ use super::extract::{Body, Caller};
 use super::problem::Result;
 use super::{Routes, reply};
 use crate::portal::namespaces::{Allowance, Namespace};
-use crate::portal::{App, Outcome};
+use crate::portal::{App, Terms, Wish};
+use engine::Intent;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -55,9 +55,11 @@ async fn create_namespace(
     State(app): State<App>,
     Caller(actor): Caller,
     Path(cluster): Path<String>,
-    Body(input): Body<NewNamespace>,
+    Body(NewNamespace { prefix, team }): Body<NewNamespace>,
 ) -> Result {
-    Ok(reply::created(Outcome::Done(app.create_namespace(&actor, &cluster, &input.prefix, &input.team).await?)))
+    let made = Namespace { prefix: prefix.trim().into(), team: team.clone() };
+    let wish = Wish::new(&cluster, Intent::CreateNamespace { prefix: made.prefix.clone(), team: team.into() });
+    Ok(reply::created(app.submit(&actor, wish, Terms::default()).await?.map(|_| made)))
 }
 
 /// Release a prefix
@@ -66,9 +68,9 @@ async fn delete_namespace(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, prefix)): Path<(String, String)>,
-) -> Result<StatusCode> {
-    app.delete_namespace(&actor, &cluster, &prefix).await?;
-    Ok(StatusCode::NO_CONTENT)
+) -> Result {
+    let wish = Wish::new(&cluster, Intent::DeleteNamespace { prefix });
+    Ok(reply::no_content(app.submit(&actor, wish, Terms::default()).await?))
 }
 
 /// List teams' limits, and what they use
@@ -88,9 +90,9 @@ async fn set_limits(
     Caller(actor): Caller,
     Path((cluster, team)): Path<(String, String)>,
     Body(input): Body<Limits>,
-) -> Result<StatusCode> {
-    app.set_limits(&actor, &cluster, &team, Some(input)).await?;
-    Ok(StatusCode::NO_CONTENT)
+) -> Result {
+    let wish = Wish::new(&cluster, Intent::SetLimits { team: team.into(), limits: Some(input) });
+    Ok(reply::no_content(app.submit(&actor, wish, Terms::default()).await?))
 }
 
 /// Return a team to the cluster's default limits
@@ -99,7 +101,7 @@ async fn reset_limits(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, team)): Path<(String, String)>,
-) -> Result<StatusCode> {
-    app.set_limits(&actor, &cluster, &team, None).await?;
-    Ok(StatusCode::NO_CONTENT)
+) -> Result {
+    let wish = Wish::new(&cluster, Intent::SetLimits { team: team.into(), limits: None });
+    Ok(reply::no_content(app.submit(&actor, wish, Terms::default()).await?))
 }

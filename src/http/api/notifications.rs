@@ -5,7 +5,6 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use secrecy::ExposeSecret;
 use serde::Serialize;
-use store::outbox::Target;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use uuid::Uuid;
@@ -13,6 +12,7 @@ use uuid::Uuid;
 use super::Routes;
 use super::extract::{Body, Caller};
 use super::problem::Result;
+use super::views::{self, Target};
 use crate::portal::App;
 use crate::portal::notifications::NewTarget;
 
@@ -36,7 +36,7 @@ struct AddedTarget {
 /// List notification targets, with their last results
 #[utoipa::path(get, path = "/notification-targets", responses((status = 200, body = Targets)))]
 async fn list_targets(State(app): State<App>, Caller(actor): Caller) -> Result<Json<Targets>> {
-    Ok(Json(Targets { targets: app.notification_targets(&actor).await? }))
+    Ok(Json(Targets { targets: views::all(app.notification_targets(&actor).await?) }))
 }
 
 /// Add a webhook or an e-mail address
@@ -49,7 +49,7 @@ async fn add_target(
     let (target, secret) = app.add_notification_target(&actor, input).await?;
     Ok((
         StatusCode::CREATED,
-        Json(AddedTarget { target, signing_secret: secret.map(|secret| secret.expose_secret().into()) }),
+        Json(AddedTarget { target: target.into(), signing_secret: secret.map(|secret| secret.expose_secret().into()) }),
     ))
 }
 
@@ -63,5 +63,5 @@ async fn remove_target(State(app): State<App>, Caller(actor): Caller, Path(id): 
 /// Send a test, whose failure is the target's `error`
 #[utoipa::path(post, path = "/notification-targets/{id}/test", responses((status = 200, body = Target)))]
 async fn test_target(State(app): State<App>, Caller(actor): Caller, Path(id): Path<Uuid>) -> Result<Json<Target>> {
-    Ok(Json(app.test_notification_target(&actor, id).await?))
+    Ok(Json(app.test_notification_target(&actor, id).await?.into()))
 }

@@ -6,16 +6,19 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
 use super::BASE;
+use super::views::Request;
 use crate::portal::Outcome;
 
 fn reply<T>(outcome: Outcome<T>, done: StatusCode, body: impl FnOnce(T) -> Response) -> Response {
     match outcome {
         Outcome::Done(value) => (done, body(value)).into_response(),
         Outcome::Pending(value) => (StatusCode::ACCEPTED, body(value)).into_response(),
-        Outcome::Requested(request) => {
-            (StatusCode::ACCEPTED, [(header::LOCATION, format!("{BASE}{}", request.path()))], Json(request))
-                .into_response()
-        }
+        Outcome::Requested(request) => (
+            StatusCode::ACCEPTED,
+            [(header::LOCATION, format!("{BASE}{}", request.path()))],
+            Json(Request::from(*request)),
+        )
+            .into_response(),
     }
 }
 

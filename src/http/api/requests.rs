@@ -2,7 +2,6 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use engine::request::Request;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -10,8 +9,8 @@ use utoipa_axum::routes;
 use super::Routes;
 use super::extract::{Caller, Params};
 use super::problem::Result;
+use super::views::{self, Request, RequestView};
 use crate::portal::App;
-use crate::portal::requests::RequestView;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_requests)).routes(routes!(get_request)).routes(routes!(withdraw_request))
@@ -42,17 +41,17 @@ async fn list_requests(
     Params(query): Params<RequestListing>,
 ) -> Result<Json<RequestPage>> {
     let page = app.requests(&actor, query.open, &query.cursor, query.limit).await?;
-    Ok(Json(RequestPage { requests: page.items, next_cursor: page.next_cursor }))
+    Ok(Json(RequestPage { requests: views::all(page.items), next_cursor: page.next_cursor }))
 }
 
 /// Read a request
 #[utoipa::path(get, path = "/requests/{id}", responses((status = 200, body = RequestView)))]
 async fn get_request(State(app): State<App>, Caller(actor): Caller, Path(id): Path<i64>) -> Result<Json<RequestView>> {
-    Ok(Json(app.request(&actor, id).await?))
+    Ok(Json(app.request(&actor, id).await?.into()))
 }
 
 /// Withdraw a request
 #[utoipa::path(post, path = "/requests/{id}/withdraw", responses((status = 200, body = Request)))]
 async fn withdraw_request(State(app): State<App>, Caller(actor): Caller, Path(id): Path<i64>) -> Result<Json<Request>> {
-    Ok(Json(app.withdraw(&actor, id).await?))
+    Ok(Json(app.withdraw(&actor, id).await?.into()))
 }

@@ -2,39 +2,34 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
 use clients::registry::SchemaVersion;
-use engine::Line;
 use model::schema::{Compatibility, DeclaredSubject, Schema};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
-use super::extract::{Body, Caller};
+use super::extract::{Body, Caller, Params};
+use super::plans::{self, Expected, Preview};
 use super::problem::Result;
-use crate::portal::App;
+use super::{Routes, reply};
 use crate::portal::schemas::{Subject, SubjectPath};
+use crate::portal::{App, Outcome};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_subjects))
         .routes(routes!(delete_subject))
+        .routes(routes!(preview_subject_delete))
         .routes(routes!(register_schema))
         .routes(routes!(preview_schema))
         .routes(routes!(get_schema))
         .routes(routes!(set_compatibility))
+        .routes(routes!(preview_compatibility))
 }
 
 #[derive(Serialize, ToSchema)]
 struct Subjects {
     subjects: Vec<Subject>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct SchemaPreview {
-    /// Empty if the subject has this version already.
-    plan: Vec<Line>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -71,58 +66,98 @@ async fn get_schema(
 /// Register a schema
 ///
 /// It answers 200 if the subject has this version already, and 409 if it is not compatible.
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/subjects/{subject}/versions", request_body = Schema, responses((status = 201, body = Subject)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/subjects/{subject}/versions", params(Expected), request_body = Schema, responses((status = 201, body = Subject)))]
 async fn register_schema(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic, subject)): Path<(String, String, String)>,
+    Params(expected): Params<Expected>,
     Body(schema): Body<Schema>,
-) -> Result<(StatusCode, Json<Subject>)> {
+) -> Result {
     let path = at((cluster, topic, subject));
-    let is_new =
-        app.change_subject(&actor, &path, DeclaredSubject { version: Some(schema), ..Default::default() }).await?;
-    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(app.subject(&actor, &path).await?)))
+    let outcome = app
+        .submit(&actor, path.wish(DeclaredSubject { version: Some(schema), ..Default::default() }), expected.terms())
+        .await?;
+    let is_new = !matches!(&outcome, Outcome::Done(made) if made.preview.plan.is_empty());
+    let outcome = outcome.load(|_| app.subject(&actor, &path)).await?;
+    Ok(if is_new { reply::created(outcome) } else { reply::ok(outcome) })
 }
 
 /// See whether a schema would be accepted
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/subjects/{subject}/versions-preview", request_body = Schema, responses((status = 200, body = SchemaPreview)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/subjects/{subject}/versions-preview", request_body = Schema, responses((status = 200, body = Preview)))]
 async fn preview_schema(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic, subject)): Path<(String, String, String)>,
     Body(schema): Body<Schema>,
-) -> Result<Json<SchemaPreview>> {
-    Ok(Json(SchemaPreview { plan: app.preview_schema(&actor, &at((cluster, topic, subject)), schema).await? }))
+) -> Result<Json<Preview>> {
+    plans::preview(
+        &app,
+        &actor,
+        at((cluster, topic, subject)).wish(DeclaredSubject { version: Some(schema), ..Default::default() }),
+    )
+    .await
 }
 
-/// Set a subject's compatibility level
-#[utoipa::path(put, path = "/clusters/{cluster}/topics/{topic}/subjects/{subject}/compatibility", request_body = Level, responses((status = 200, body = Subject)))]
-async fn set_compatibility(
+/// See what setting a compatibility level would do
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/subjects/{subject}/compatibility-preview", request_body = Level, responses((status = 200, body = Preview)))]
+async fn preview_compatibility(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic, subject)): Path<(String, String, String)>,
     Body(level): Body<Level>,
-) -> Result<Json<Subject>> {
-    let path = at((cluster, topic, subject));
-    app.change_subject(
+) -> Result<Json<Preview>> {
+    plans::preview(
+        &app,
         &actor,
-        &path,
-        DeclaredSubject { compatibility: Some(level.compatibility), ..Default::default() },
+        at((cluster, topic, subject))
+            .wish(DeclaredSubject { compatibility: Some(level.compatibility), ..Default::default() }),
     )
-    .await?;
-    Ok(Json(app.subject(&actor, &path).await?))
+    .await
+}
+
+/// Set a subject's compatibility level
+#[utoipa::path(put, path = "/clusters/{cluster}/topics/{topic}/subjects/{subject}/compatibility", params(Expected), request_body = Level, responses((status = 200, body = Subject)))]
+async fn set_compatibility(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, topic, subject)): Path<(String, String, String)>,
+    Params(expected): Params<Expected>,
+    Body(level): Body<Level>,
+) -> Result {
+    let (path, wanted) = (
+        at((cluster, topic, subject)),
+        DeclaredSubject { compatibility: Some(level.compatibility), ..Default::default() },
+    );
+    let outcome = app.submit(&actor, path.wish(wanted), expected.terms()).await?;
+    Ok(reply::ok(outcome.load(|_| app.subject(&actor, &path)).await?))
+}
+
+/// See what deleting a subject would do
+#[utoipa::path(get, path = "/clusters/{cluster}/topics/{topic}/subjects/{subject}/delete-preview", responses((status = 200, body = Preview)))]
+async fn preview_subject_delete(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, topic, subject)): Path<(String, String, String)>,
+) -> Result<Json<Preview>> {
+    plans::preview(
+        &app,
+        &actor,
+        at((cluster, topic, subject)).wish(DeclaredSubject { delete: true, ..Default::default() }),
+    )
+    .await
 }
 
 /// Soft-delete a subject
 ///
 /// In production, only an admin may.
-#[utoipa::path(delete, path = "/clusters/{cluster}/topics/{topic}/subjects/{subject}", responses((status = 204)))]
+#[utoipa::path(delete, path = "/clusters/{cluster}/topics/{topic}/subjects/{subject}", params(Expected), responses((status = 204)))]
 async fn delete_subject(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic, subject)): Path<(String, String, String)>,
-) -> Result<StatusCode> {
-    app.change_subject(&actor, &at((cluster, topic, subject)), DeclaredSubject { delete: true, ..Default::default() })
-        .await?;
-    Ok(StatusCode::NO_CONTENT)
+    Params(expected): Params<Expected>,
+) -> Result {
+    let wish = at((cluster, topic, subject)).wish(DeclaredSubject { delete: true, ..Default::default() });
+    Ok(reply::no_content(app.submit(&actor, wish, expected.terms()).await?))
 }

@@ -2,23 +2,25 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use engine::request::Request;
+use engine::{Intent, TopicEdit};
 use model::topic::Partition;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::extract::{Body, Caller, Params};
+use super::plans::{self, Expected, OffsetMoves, Preview};
 use super::problem::Result;
+use super::views::{self, Impact, Request, TopicView};
 use super::{Routes, reply};
-use crate::portal::offsets::{OffsetMove, Reset};
-use crate::portal::topics::{EditPreview, Impact, Listing, NewTopic, Stage, TopicEdit, TopicView};
-use crate::portal::{Actor, App, Mode, Preview};
+use crate::portal::topics::{Listing, NewTopic, Stage};
+use crate::portal::{Actor, App, Wish};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(search_topics))
         .routes(routes!(list_topics, create_topics))
+        .routes(routes!(preview_topics))
         .routes(routes!(get_topic, edit_topic, delete_topic))
         .routes(routes!(get_partitions))
         .routes(routes!(get_impact))
@@ -26,16 +28,24 @@ pub fn routes() -> Routes {
         .routes(routes!(preview_delete))
         .routes(routes!(request_delete))
         .routes(routes!(restore_topic))
+        .routes(routes!(preview_restore))
         .routes(routes!(preview_promotion))
         .routes(routes!(promote_topic))
         .routes(routes!(transfer_topic))
+        .routes(routes!(preview_transfer))
         .routes(routes!(preview_reset))
         .routes(routes!(reset_offsets))
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct Topics {
-    pub topics: Vec<TopicView>,
+    topics: Vec<TopicView>,
+}
+
+impl From<Vec<crate::portal::topics::TopicView>> for Topics {
+    fn from(topics: Vec<crate::portal::topics::TopicView>) -> Self {
+        Self { topics: views::all(topics) }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -53,9 +63,12 @@ struct Layout {
     overrides: std::collections::BTreeMap<String, String>,
 }
 
-#[derive(Serialize, ToSchema)]
-struct OffsetMoves {
-    partitions: Vec<OffsetMove>,
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Reset {
+    group: String,
+    /// `earliest`, `latest`, or a time: RFC 3339, or a date and time in UTC.
+    to: String,
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -83,6 +96,12 @@ struct Promotion {
     reason: String,
 }
 
+impl Promotion {
+    fn stage(&self) -> Stage {
+        Stage { cluster: self.cluster.clone(), environment: self.environment.clone() }
+    }
+}
+
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Transfer {
@@ -93,7 +112,7 @@ struct Transfer {
 
 async fn page(app: &App, actor: &Actor, cluster: Option<&str>, listing: &Listing) -> Result<TopicPage> {
     let page = app.topics(actor, cluster, listing).await?;
-    Ok(TopicPage { topics: app.topic_views(page.items).await?, next_cursor: page.next_cursor })
+    Ok(TopicPage { topics: views::all(app.topic_views(page.items).await?), next_cursor: page.next_cursor })
 }
 
 /// Search topics on every cluster
@@ -117,15 +136,29 @@ async fn list_topics(
     Ok(Json(page(&app, &actor, Some(&cluster), &query).await?))
 }
 
-/// Create a topic in one or more environments
-#[utoipa::path(post, path = "/clusters/{cluster}/topics", request_body = NewTopic, responses((status = 201, body = Topics)))]
-async fn create_topics(
+/// See what creating a topic would do
+#[utoipa::path(post, path = "/clusters/{cluster}/topics-preview", request_body = NewTopic, responses((status = 200, body = Preview)))]
+async fn preview_topics(
     State(app): State<App>,
     Caller(actor): Caller,
     Path(cluster): Path<String>,
     Body(input): Body<NewTopic>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, app.wish_topics(&actor, &cluster, &input)).await
+}
+
+/// Create a topic in one or more environments
+#[utoipa::path(post, path = "/clusters/{cluster}/topics", params(Expected), request_body = NewTopic, responses((status = 201, body = Topics)))]
+async fn create_topics(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+    Params(expected): Params<Expected>,
+    Body(input): Body<NewTopic>,
 ) -> Result {
-    Ok(reply::created(app.create_topics(&actor, &cluster, &input).await?.map(|topics| Topics { topics })))
+    let outcome =
+        app.submit(&actor, app.wish_topics(&actor, &cluster, &input), expected.terms().because(&input.reason)).await?;
+    Ok(reply::created(outcome.load(|made| app.made_topics(made)).await?.map(Topics::from)))
 }
 
 /// Read a topic
@@ -135,31 +168,47 @@ async fn get_topic(
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
 ) -> Result<Json<TopicView>> {
-    Ok(Json(app.topic(&actor, &cluster, &topic).await?))
+    Ok(Json(app.topic(&actor, &cluster, &topic).await?.into()))
 }
 
 /// Edit a topic
-#[utoipa::path(patch, path = "/clusters/{cluster}/topics/{topic}", request_body = TopicEdit, responses((status = 200, body = TopicView)))]
+#[utoipa::path(patch, path = "/clusters/{cluster}/topics/{topic}", params(Expected), request_body = TopicEdit, responses((status = 200, body = TopicView)))]
 async fn edit_topic(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
+    Params(expected): Params<Expected>,
     Body(input): Body<TopicEdit>,
 ) -> Result {
-    Ok(reply::ok(app.edit_topic(&actor, &cluster, &topic, &input).await?))
+    let outcome = app
+        .submit(
+            &actor,
+            Wish::new(&cluster, Intent::EditTopic { topic: topic.into(), edit: input.clone() }),
+            expected.terms().because(&input.reason),
+        )
+        .await?;
+    Ok(reply::ok(outcome.load(|made| app.made_topic(&actor, made)).await?.map(TopicView::from)))
 }
 
 /// Delete a topic
 ///
 /// In production this is for admins, and quarantines the topic first.
-#[utoipa::path(delete, path = "/clusters/{cluster}/topics/{topic}", params(Deletion), responses((status = 204)))]
+#[utoipa::path(delete, path = "/clusters/{cluster}/topics/{topic}", params(Deletion, Expected), responses((status = 204)))]
 async fn delete_topic(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
-    Params(query): Params<Deletion>,
+    Params(Deletion { immediately }): Params<Deletion>,
+    Params(expected): Params<Expected>,
 ) -> Result {
-    Ok(reply::no_content(app.delete_topic(&actor, &cluster, &topic, query.immediately, Mode::DO).await?))
+    Ok(reply::no_content(
+        app.submit(
+            &actor,
+            Wish::new(&cluster, Intent::DeleteTopic { topic: topic.into(), immediately }),
+            expected.terms(),
+        )
+        .await?,
+    ))
 }
 
 /// Read a topic's partitions and replicas, as last scanned
@@ -180,18 +229,18 @@ async fn get_impact(
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
 ) -> Result<Json<Impact>> {
-    Ok(Json(app.impact(&actor, &cluster, &topic).await?))
+    Ok(Json(app.impact(&actor, &cluster, &topic).await?.into()))
 }
 
 /// See what an edit would do
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/edit-preview", request_body = TopicEdit, responses((status = 200, body = EditPreview)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/edit-preview", request_body = TopicEdit, responses((status = 200, body = Preview)))]
 async fn preview_edit(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
-    Body(input): Body<TopicEdit>,
-) -> Result<Json<EditPreview>> {
-    Ok(Json(app.preview_edit(&actor, &cluster, &topic, &input).await?))
+    Body(edit): Body<TopicEdit>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::EditTopic { topic: topic.into(), edit })).await
 }
 
 /// See what a delete would do
@@ -200,67 +249,101 @@ async fn preview_delete(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
-    Params(query): Params<Deletion>,
+    Params(Deletion { immediately }): Params<Deletion>,
 ) -> Result<Json<Preview>> {
-    Ok(Json(app.preview_delete(&actor, &cluster, &topic, query.immediately).await?))
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::DeleteTopic { topic: topic.into(), immediately })).await
 }
 
 /// Ask an admin to delete a production topic
 ///
 /// A caller who needs nobody's approval deletes it.
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/delete-requests", request_body = DeleteRequest, responses((status = 202, body = Request)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/delete-requests", params(Expected), request_body = DeleteRequest, responses((status = 202, body = Request)))]
 async fn request_delete(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
+    Params(expected): Params<Expected>,
     Body(input): Body<DeleteRequest>,
 ) -> Result {
-    let mode = Mode::Ask { reason: &input.reason };
-    Ok(reply::no_content(app.delete_topic(&actor, &cluster, &topic, input.immediately, mode).await?))
+    let wish = Wish::new(&cluster, Intent::DeleteTopic { topic: topic.into(), immediately: input.immediately });
+    Ok(reply::no_content(app.submit(&actor, wish, expected.terms().asking().because(&input.reason)).await?))
+}
+
+/// See what ending a quarantine would do
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/restore-preview", responses((status = 200, body = Preview)))]
+async fn preview_restore(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, topic)): Path<(String, String)>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::RestoreTopic { topic: topic.into() })).await
 }
 
 /// Restore a topic from quarantine
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/restore", responses((status = 204)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/restore", params(Expected), responses((status = 204)))]
 async fn restore_topic(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
+    Params(expected): Params<Expected>,
 ) -> Result {
-    Ok(reply::no_content(app.restore_topic(&actor, &cluster, &topic).await?))
+    Ok(reply::no_content(
+        app.submit(&actor, Wish::new(&cluster, Intent::RestoreTopic { topic: topic.into() }), expected.terms()).await?,
+    ))
 }
 
 /// See what a promotion would do
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/promote-preview", request_body = Stage, responses((status = 200, body = EditPreview)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/promote-preview", request_body = Promotion, responses((status = 200, body = Preview)))]
 async fn preview_promotion(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
-    Body(input): Body<Stage>,
-) -> Result<Json<EditPreview>> {
-    Ok(Json(app.preview_promotion(&actor, &cluster, &topic, &input).await?))
+    Body(input): Body<Promotion>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, app.wish_promotion(&actor, &cluster, &topic, &input.stage()).await).await
 }
 
 /// Carry a topic's settings to a later environment
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/promote", request_body = Promotion, responses((status = 200, body = TopicView)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/promote", params(Expected), request_body = Promotion, responses((status = 200, body = TopicView)))]
 async fn promote_topic(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
+    Params(expected): Params<Expected>,
     Body(input): Body<Promotion>,
 ) -> Result {
-    let to = Stage { cluster: input.cluster, environment: input.environment };
-    Ok(reply::ok(app.promote(&actor, &cluster, &topic, &to, &input.reason).await?))
+    let wish = app.wish_promotion(&actor, &cluster, &topic, &input.stage()).await;
+    let outcome = app.submit(&actor, wish, expected.terms().because(&input.reason)).await?;
+    Ok(reply::ok(outcome.load(|made| app.made_topic(&actor, made)).await?.map(TopicView::from)))
 }
 
-/// Offer a topic to another team
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/transfer", request_body = Transfer, responses((status = 202, body = Request)))]
-async fn transfer_topic(
+/// See what a transfer would do
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/transfer-preview", request_body = Transfer, responses((status = 200, body = Preview)))]
+async fn preview_transfer(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
     Body(input): Body<Transfer>,
+) -> Result<Json<Preview>> {
+    plans::preview(
+        &app,
+        &actor,
+        Wish::new(&cluster, Intent::Transfer { topic: topic.into(), to: input.team.trim().into() }),
+    )
+    .await
+}
+
+/// Offer a topic to another team
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/transfer", params(Expected), request_body = Transfer, responses((status = 202, body = Request)))]
+async fn transfer_topic(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, topic)): Path<(String, String)>,
+    Params(expected): Params<Expected>,
+    Body(input): Body<Transfer>,
 ) -> Result {
-    Ok(reply::no_content(app.transfer_topic(&actor, &cluster, &topic, &input.team, &input.reason).await?))
+    let wish = Wish::new(&cluster, Intent::Transfer { topic: topic.into(), to: input.team.trim().into() });
+    Ok(reply::no_content(app.submit(&actor, wish, expected.terms().asking().because(&input.reason)).await?))
 }
 
 /// See where a reset would put a group
@@ -269,18 +352,22 @@ async fn preview_reset(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
-    Body(input): Body<Reset>,
+    Body(Reset { group, to }): Body<Reset>,
 ) -> Result<Json<OffsetMoves>> {
-    Ok(Json(OffsetMoves { partitions: app.preview_reset(&actor, &cluster, &topic, &input).await? }))
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::ResetOffsets { topic: topic.into(), group, to })).await
 }
 
 /// Reset an inactive group's offsets
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/offsets", request_body = Reset, responses((status = 200, body = OffsetMoves)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/offsets", params(Expected), request_body = Reset, responses((status = 200, body = OffsetMoves)))]
 async fn reset_offsets(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
-    Body(input): Body<Reset>,
-) -> Result<Json<OffsetMoves>> {
-    Ok(Json(OffsetMoves { partitions: app.reset_offsets(&actor, &cluster, &topic, &input).await? }))
+    Params(expected): Params<Expected>,
+    Body(Reset { group, to }): Body<Reset>,
+) -> Result {
+    let outcome = app
+        .submit(&actor, Wish::new(&cluster, Intent::ResetOffsets { topic: topic.into(), group, to }), expected.terms())
+        .await?;
+    Ok(reply::ok(outcome.map(|made| OffsetMoves::from(made.preview))))
 }

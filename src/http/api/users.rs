@@ -2,30 +2,40 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
+use engine::Intent;
+use model::names::user_name;
 use model::quota::Quota;
-use model::record::KafkaUser;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::extract::{Body, Caller, Params};
+use super::plans::{self, Expected, Preview};
 use super::problem::Result;
+use super::views::{self, KafkaUser, UserView};
 use super::{Routes, reply};
-use crate::portal::App;
 use crate::portal::topics::Listing;
-use crate::portal::users::{Issued, NewUser, UserView};
+use crate::portal::users::{Issued, NewUser};
+use crate::portal::{App, Wish};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_users, create_user))
+        .routes(routes!(preview_user))
         .routes(routes!(register_user))
+        .routes(routes!(preview_principal))
         .routes(routes!(get_user, delete_user))
+        .routes(routes!(preview_user_delete))
         .routes(routes!(reset_password))
+        .routes(routes!(preview_password_reset))
         .routes(routes!(rotate_password))
+        .routes(routes!(preview_rotation))
         .routes(routes!(retire_credential))
+        .routes(routes!(preview_retirement))
         .routes(routes!(hand_over_password))
+        .routes(routes!(preview_hand_over))
         .routes(routes!(set_quota))
+        .routes(routes!(preview_quota))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -43,31 +53,59 @@ async fn list_users(
     Params(query): Params<Listing>,
 ) -> Result<Json<UserPage>> {
     let page = app.users(&actor, Some(&cluster), &query).await?;
-    Ok(Json(UserPage { users: page.items, next_cursor: page.next_cursor }))
+    Ok(Json(UserPage { users: views::all(page.items), next_cursor: page.next_cursor }))
+}
+
+/// See what creating a Kafka user would do
+#[utoipa::path(post, path = "/clusters/{cluster}/users-preview", request_body = NewUser, responses((status = 200, body = Preview)))]
+async fn preview_user(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+    Body(input): Body<NewUser>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, app.wish_user(&actor, &cluster, &input, false)).await
 }
 
 /// Create a Kafka user
 ///
 /// Its password is in this answer, and nowhere else.
-#[utoipa::path(post, path = "/clusters/{cluster}/users", request_body = NewUser, responses((status = 201, body = Issued)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/users", params(Expected), request_body = NewUser, responses((status = 201, body = Issued)))]
 async fn create_user(
     State(app): State<App>,
     Caller(actor): Caller,
     Path(cluster): Path<String>,
+    Params(expected): Params<Expected>,
     Body(input): Body<NewUser>,
 ) -> Result {
-    Ok(reply::created(app.create_user(&actor, &cluster, &input).await?))
+    let wish = app.wish_user(&actor, &cluster, &input, false);
+    Ok(reply::created(app.submit(&actor, wish, expected.terms()).await?.map(|made| app.issued(made))))
 }
 
-/// Give a team a principal that is managed elsewhere
-#[utoipa::path(post, path = "/clusters/{cluster}/principals", request_body = NewUser, responses((status = 201, body = UserView)))]
-async fn register_user(
+/// See what registering a principal would take in
+#[utoipa::path(post, path = "/clusters/{cluster}/principals-preview", request_body = NewUser, responses((status = 200, body = Preview)))]
+async fn preview_principal(
     State(app): State<App>,
     Caller(actor): Caller,
     Path(cluster): Path<String>,
     Body(input): Body<NewUser>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, app.wish_user(&actor, &cluster, &input, true)).await
+}
+
+/// Give a team a principal that is managed elsewhere
+#[utoipa::path(post, path = "/clusters/{cluster}/principals", params(Expected), request_body = NewUser, responses((status = 201, body = UserView)))]
+async fn register_user(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+    Params(expected): Params<Expected>,
+    Body(input): Body<NewUser>,
 ) -> Result {
-    Ok(reply::created(crate::portal::Outcome::Done(app.register_user(&actor, &cluster, &input).await?)))
+    let outcome = app.submit(&actor, app.wish_user(&actor, &cluster, &input, true), expected.terms()).await?;
+    Ok(reply::created(
+        outcome.load(|_| app.user(&actor, &cluster, user_name(input.name.trim()))).await?.map(UserView::from),
+    ))
 }
 
 /// Read a Kafka user with its grants
@@ -77,67 +115,147 @@ async fn get_user(
     Caller(actor): Caller,
     Path((cluster, user)): Path<(String, String)>,
 ) -> Result<Json<UserView>> {
-    Ok(Json(app.user(&actor, &cluster, &user).await?))
+    Ok(Json(app.user(&actor, &cluster, &user).await?.into()))
+}
+
+/// See what deleting a Kafka user would do
+#[utoipa::path(get, path = "/clusters/{cluster}/users/{user}/delete-preview", responses((status = 200, body = Preview)))]
+async fn preview_user_delete(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, user)): Path<(String, String)>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::DeleteUser { user })).await
 }
 
 /// Delete a Kafka user with its grants
-#[utoipa::path(delete, path = "/clusters/{cluster}/users/{user}", responses((status = 204)))]
+#[utoipa::path(delete, path = "/clusters/{cluster}/users/{user}", params(Expected), responses((status = 204)))]
 async fn delete_user(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, user)): Path<(String, String)>,
+    Params(expected): Params<Expected>,
 ) -> Result {
-    Ok(reply::no_content(app.delete_user(&actor, &cluster, &user).await?))
+    Ok(reply::no_content(app.submit(&actor, Wish::new(&cluster, Intent::DeleteUser { user }), expected.terms()).await?))
+}
+
+/// See what replacing a password would do
+#[utoipa::path(post, path = "/clusters/{cluster}/users/{user}/reset-preview", responses((status = 200, body = Preview)))]
+async fn preview_password_reset(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, user)): Path<(String, String)>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::ResetPassword { user })).await
 }
 
 /// Replace a user's password
-#[utoipa::path(post, path = "/clusters/{cluster}/users/{user}/reset", responses((status = 200, body = Issued)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/users/{user}/reset", params(Expected), responses((status = 200, body = Issued)))]
 async fn reset_password(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, user)): Path<(String, String)>,
+    Params(expected): Params<Expected>,
 ) -> Result {
-    Ok(reply::ok(app.reset_password(&actor, &cluster, &user).await?))
+    Ok(reply::ok(
+        app.submit(&actor, Wish::new(&cluster, Intent::ResetPassword { user }), expected.terms())
+            .await?
+            .map(|made| app.issued(made)),
+    ))
+}
+
+/// See what a second credential would get
+#[utoipa::path(post, path = "/clusters/{cluster}/users/{user}/credentials-preview", responses((status = 200, body = Preview)))]
+async fn preview_rotation(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, user)): Path<(String, String)>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::RotatePassword { user })).await
 }
 
 /// Add a second credential with the same grants
-#[utoipa::path(post, path = "/clusters/{cluster}/users/{user}/credentials", responses((status = 201, body = Issued)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/users/{user}/credentials", params(Expected), responses((status = 201, body = Issued)))]
 async fn rotate_password(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, user)): Path<(String, String)>,
+    Params(expected): Params<Expected>,
 ) -> Result {
-    Ok(reply::created(app.rotate_password(&actor, &cluster, &user).await?))
+    Ok(reply::created(
+        app.submit(&actor, Wish::new(&cluster, Intent::RotatePassword { user }), expected.terms())
+            .await?
+            .map(|made| app.issued(made)),
+    ))
+}
+
+/// See what retiring a credential would do
+#[utoipa::path(get, path = "/clusters/{cluster}/users/{user}/credentials/{credential}/delete-preview", responses((status = 200, body = Preview)))]
+async fn preview_retirement(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, user, credential)): Path<(String, String, String)>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::RetireCredential { user, credential })).await
 }
 
 /// Retire one of two credentials
-#[utoipa::path(delete, path = "/clusters/{cluster}/users/{user}/credentials/{credential}", responses((status = 204)))]
+#[utoipa::path(delete, path = "/clusters/{cluster}/users/{user}/credentials/{credential}", params(Expected), responses((status = 204)))]
 async fn retire_credential(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, user, credential)): Path<(String, String, String)>,
+    Params(expected): Params<Expected>,
 ) -> Result {
-    Ok(reply::no_content(app.retire_credential(&actor, &cluster, &user, &credential).await?))
+    let wish = Wish::new(&cluster, Intent::RetireCredential { user, credential });
+    Ok(reply::no_content(app.submit(&actor, wish, expected.terms()).await?))
+}
+
+/// See what handing a password over would do
+#[utoipa::path(post, path = "/clusters/{cluster}/users/{user}/hand-over-preview", responses((status = 200, body = Preview)))]
+async fn preview_hand_over(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, user)): Path<(String, String)>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::HandOverPassword { user })).await
 }
 
 /// Let a team reset and delete a password that another tool made
-#[utoipa::path(post, path = "/clusters/{cluster}/users/{user}/hand-over", responses((status = 204)))]
+#[utoipa::path(post, path = "/clusters/{cluster}/users/{user}/hand-over", params(Expected), responses((status = 204)))]
 async fn hand_over_password(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, user)): Path<(String, String)>,
-) -> Result<StatusCode> {
-    app.hand_over_password(&actor, &cluster, &user).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Params(expected): Params<Expected>,
+) -> Result {
+    Ok(reply::no_content(
+        app.submit(&actor, Wish::new(&cluster, Intent::HandOverPassword { user }), expected.terms()).await?,
+    ))
+}
+
+/// See what replacing a quota would do
+#[utoipa::path(post, path = "/clusters/{cluster}/users/{user}/quota-preview", request_body = Quota, responses((status = 200, body = Preview)))]
+async fn preview_quota(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, user)): Path<(String, String)>,
+    Body(quota): Body<Quota>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::SetQuota { user, quota })).await
 }
 
 /// Replace a user's client quota
-#[utoipa::path(put, path = "/clusters/{cluster}/users/{user}/quota", request_body = Quota, responses((status = 200, body = UserView)))]
+#[utoipa::path(put, path = "/clusters/{cluster}/users/{user}/quota", params(Expected), request_body = Quota, responses((status = 200, body = UserView)))]
 async fn set_quota(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, user)): Path<(String, String)>,
-    Body(input): Body<Quota>,
+    Params(expected): Params<Expected>,
+    Body(quota): Body<Quota>,
 ) -> Result {
-    Ok(reply::ok(app.set_quota(&actor, &cluster, &user, input).await?))
+    let outcome = app
+        .submit(&actor, Wish::new(&cluster, Intent::SetQuota { user: user.clone(), quota }), expected.terms())
+        .await?;
+    Ok(reply::ok(outcome.load(|_| app.user(&actor, &cluster, &user)).await?.map(UserView::from)))
 }

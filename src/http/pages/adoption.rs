@@ -2,11 +2,10 @@
 
 use askama::Template;
 use axum::extract::Path;
+use engine::{Intent, Selection, Unowned};
 
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
-use crate::portal::adoption::Selection;
-use crate::portal::unowned::Unowned;
-use crate::portal::{Cluster, Error, Mode, Preview, Standing};
+use crate::portal::{Cluster, Error, Preview, Standing, Wish};
 
 /// Of each kind. A filter or a prefix reaches the rest.
 const MAX_SHOWN: usize = 200;
@@ -97,8 +96,9 @@ async fn submit(Path(name): Path<String>, Posted(visitor, mut form): Posted) -> 
     }
     let [topics, principals, groups] = ["topics", "principals", "groups"].map(|field| form.all(field));
     let selection = Selection { topics, principals, groups, prefix: form.optional("prefix"), ..Selection::default() };
+    let wish = || Wish::new(&name, Intent::Claim { team: team.as_str().into(), selection: selection.clone() });
     if form.has("confirm") {
-        match app.adopt(actor, &name, &team, &selection, Mode::Ask { reason: form.get("reason") }).await {
+        match app.submit(actor, wish(), form.terms().asking()).await {
             Ok(outcome) => {
                 return visitor
                     .concluded(outcome, format!("Assigned to {team}. Nothing changed on the broker."), &path)
@@ -107,7 +107,7 @@ async fn submit(Path(name): Path<String>, Posted(visitor, mut form): Posted) -> 
             Err(error) => form = form.refused(error)?,
         }
     }
-    match app.preview_adoption(actor, &name, &team, &selection).await {
+    match app.preview(actor, wish()).await {
         Ok(preview) => {
             let title = format!("{} {team}", if preview.needs.is_empty() { "Assign to" } else { "Claim for" });
             let page = visitor.page(title).await?.on(cluster).crumb("Unowned", path);

@@ -6,11 +6,12 @@ use model::acl::{CLUSTER, Operation, Resource, Rule};
 use model::grant::{Connector, GrantSpec, Role};
 use strum::VariantNames;
 
+use super::confirm::is_stale;
 use super::users::user_path;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
 use crate::portal::grants::NewGrant;
 use crate::portal::namespaces::Namespace;
-use crate::portal::{self, Cluster, Error, Mode, Preview};
+use crate::portal::{self, Cluster, Error, Preview};
 
 const MAX_ROWS: usize = 200;
 const KINDS: [(&str, &str); 5] = [
@@ -75,27 +76,29 @@ async fn show(visitor: &Visitor, name: &str, user: &str, form: Form, preview: Op
     form.render(&GrantForm { page, cluster, user, form: &form, kind: kind(&form), namespaces, preview })
 }
 
-async fn submit(Path((cluster, user)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
+async fn submit(Path((cluster, user)): Path<(String, String)>, Posted(visitor, mut form): Posted) -> Result {
     let Visitor { app, actor, .. } = &visitor;
     if form.has("more") {
         return show(&visitor, &cluster, &user, form, None).await;
     }
-    let error =
-        match read(&form).map(|grant| NewGrant { principal: user.clone(), grant, expires: form.optional("expires") }) {
-            Ok(input) if form.has("preview") => match app.preview_grant(actor, &cluster, &input).await {
-                Ok(preview) => return show(&visitor, &cluster, &user, form, Some(preview)).await,
-                Err(error) => error,
-            },
-            Ok(input) => match app.grant(actor, &cluster, &input, Mode::Ask { reason: form.get("reason") }).await {
-                Ok(outcome) => {
-                    let done = format!("Granted: {}.", input.grant.summary());
-                    return visitor.concluded(outcome, done, &user_path(&cluster, &user)).await;
-                }
-                Err(error) => error,
-            },
-            Err(error) => error,
-        };
-    show(&visitor, &cluster, &user, form.refused(error)?, None).await
+    let input = match read(&form) {
+        Ok(grant) => NewGrant { principal: user.clone(), grant, expires: form.optional("expires") },
+        Err(error) => return show(&visitor, &cluster, &user, form.refused(error)?, None).await,
+    };
+    if !form.has("preview") {
+        match app.submit(actor, input.wish(&cluster), form.terms().asking()).await {
+            Ok(outcome) => {
+                let done = format!("Granted: {}.", input.grant.summary());
+                return visitor.concluded(outcome, done, &user_path(&cluster, &user)).await;
+            }
+            Err(error) if is_stale(&error) => form = form.refused(error)?,
+            Err(error) => return show(&visitor, &cluster, &user, form.refused(error)?, None).await,
+        }
+    }
+    match app.preview(actor, input.wish(&cluster)).await {
+        Ok(preview) => show(&visitor, &cluster, &user, form, Some(preview)).await,
+        Err(error) => show(&visitor, &cluster, &user, form.refused(error)?, None).await,
+    }
 }
 
 fn read(form: &Form) -> portal::Result<GrantSpec> {

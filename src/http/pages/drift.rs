@@ -2,13 +2,15 @@
 
 use askama::Template;
 use axum::extract::Path;
+use engine::Intent;
 use engine::drift::Drift;
 use engine::drift::DriftRow;
 use store::sessions::Tone;
 use time::OffsetDateTime;
 
+use super::confirm::{Confirmed, Question};
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
-use crate::portal::{self, Cluster, Kind, Outcome};
+use crate::portal::{self, Cluster, Kind, Outcome, Wish};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -46,9 +48,6 @@ pub fn consequences(finding: &Drift) -> &'static str {
         Drift::ForeignAcl { .. } => {
             "Restore deletes them from the broker, which stops any client that relies on them. Accept makes them a grant."
         }
-        Drift::Config { key, .. } if key.starts_with("retention.") || key == "cleanup.policy" => {
-            "Restoring a stricter value lets Kafka delete messages that it now keeps."
-        }
         other => other.beyond_repair().unwrap_or_default(),
     }
 }
@@ -58,14 +57,27 @@ async fn scan(Path(cluster): Path<String>, Posted(visitor, form): Posted) -> Res
         .await
 }
 
-async fn restore(Path((cluster, id)): Path<(String, i64)>, Posted(visitor, form): Posted) -> Result {
-    let result = visitor.app.restore_drift(&visitor.actor, &cluster, id).await;
-    report(&visitor, &cluster, &form, result, "Restored: the broker is as the portal recorded it.").await
+async fn restore(Path((cluster, finding)): Path<(String, i64)>, Posted(visitor, form): Posted) -> Result {
+    let words = ["Undo the outside change", "Restored: the broker is as the portal recorded it."];
+    settle(&visitor, &cluster, &form, Intent::RestoreDrift { finding }, words).await
 }
 
-async fn accept(Path((cluster, id)): Path<(String, i64)>, Posted(visitor, form): Posted) -> Result {
-    let result = visitor.app.accept_drift(&visitor.actor, &cluster, id).await;
-    report(&visitor, &cluster, &form, result, "Accepted: the portal now records what the broker has.").await
+async fn accept(Path((cluster, finding)): Path<(String, i64)>, Posted(visitor, form): Posted) -> Result {
+    let words = ["Accept the outside change", "Accepted: the portal now records what the broker has."];
+    settle(&visitor, &cluster, &form, Intent::AcceptDrift { finding }, words).await
+}
+
+async fn settle(visitor: &Visitor, cluster: &str, form: &Form, intent: Intent, [title, done]: [&str; 2]) -> Result {
+    let question = Question { cluster, title, back: ("Drift", &list_path(visitor, cluster, form)?) };
+    match visitor.confirmed(form, question, || Wish::new(cluster, intent.clone())).await? {
+        Confirmed::Asked(page) => Ok(page),
+        Confirmed::Ended(result) => report(visitor, cluster, form, result.map(|outcome| outcome.map(drop)), done).await,
+    }
+}
+
+fn list_path(visitor: &Visitor, cluster: &str, form: &Form) -> Result<String> {
+    let path = format!("/drift/{}", visitor.app.cluster(cluster)?.name);
+    Ok(Form::default().link(&path, &[("topic", form.get("topic"))]))
 }
 
 async fn report(
@@ -75,8 +87,7 @@ async fn report(
     result: portal::Result<Outcome<()>>,
     done: &str,
 ) -> Result {
-    let path = format!("/drift/{}", visitor.app.cluster(cluster)?.name);
-    let back = Form::default().link(&path, &[("topic", form.get("topic"))]);
+    let back = list_path(visitor, cluster, form)?;
     match result {
         Ok(outcome) => visitor.concluded(outcome, done, &back).await,
         Err(error) if matches!(error.kind, Kind::Forbidden | Kind::Internal) => Err(error.into()),

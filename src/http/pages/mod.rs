@@ -5,6 +5,7 @@ mod application_grants;
 mod assets;
 mod audit;
 mod catalog;
+mod confirm;
 mod cookies;
 mod device;
 mod drift;

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::extract::Path;
+use engine::Intent;
 use model::quota::{Limits, Quota};
 use model::units::{Quantity, rough_size, thousands};
 use model::{configs, plugin};
@@ -9,7 +10,7 @@ use store::sessions::Tone;
 
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
 use crate::portal::namespaces::{Allowance, Namespace};
-use crate::portal::{self, Cluster, Error, Problems};
+use crate::portal::{self, Cluster, Error, Problems, Terms, Wish};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -92,18 +93,21 @@ async fn show(visitor: &Visitor, name: &str, form: Form) -> Result {
     })
 }
 
+async fn submit(visitor: &Visitor, cluster: &str, intent: Intent) -> crate::portal::Result<()> {
+    visitor.app.submit(&visitor.actor, Wish::new(cluster, intent), Terms::default()).await.map(drop)
+}
+
 async fn create(Path(cluster): Path<String>, Posted(visitor, form): Posted) -> Result {
-    match visitor.app.create_namespace(&visitor.actor, &cluster, form.get("prefix"), form.get("team")).await {
-        Ok(Namespace { prefix, team }) => {
-            visitor.done(format!("{prefix} is reserved for {team}."), &path(&cluster)).await
-        }
+    let (prefix, team) = (form.get("prefix"), form.get("team"));
+    match submit(&visitor, &cluster, Intent::CreateNamespace { prefix: prefix.into(), team: team.into() }).await {
+        Ok(()) => visitor.done(format!("{prefix} is reserved for {team}."), &path(&cluster)).await,
         Err(error) => show(&visitor, &cluster, form.refused(error)?).await,
     }
 }
 
 async fn release(Path(cluster): Path<String>, Posted(visitor, form): Posted) -> Result {
     let prefix = form.get("prefix");
-    match visitor.app.delete_namespace(&visitor.actor, &cluster, prefix).await {
+    match submit(&visitor, &cluster, Intent::DeleteNamespace { prefix: prefix.into() }).await {
         Ok(()) => visitor.done(format!("{prefix} is released. Its team keeps its topics."), &path(&cluster)).await,
         Err(error) if error.kind == crate::portal::Kind::Conflict => {
             visitor.redirect(Tone::Bad, error.message, &path(&cluster)).await
@@ -162,7 +166,7 @@ async fn save_limits(Path((cluster, team)): Path<(String, String)>, Posted(visit
     visitor.actor.require_admin()?;
     let save = async {
         let limits = if form.has("default") { None } else { Some(read_limits(&form)?) };
-        visitor.app.set_limits(&visitor.actor, &cluster, &team, limits).await
+        submit(&visitor, &cluster, Intent::SetLimits { team: team.as_str().into(), limits }).await
     };
     match save.await {
         Ok(()) => visitor.done(format!("The limits of {team} are saved."), &path(&cluster)).await,

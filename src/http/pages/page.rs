@@ -1,6 +1,7 @@
 //! What the layout shows around every page.
 
 use askama::filters::Safe;
+use model::typed::TeamName;
 use store::sessions::Flash;
 
 use super::Visitor;
@@ -51,7 +52,8 @@ impl Page {
         let mut clusters = Vec::new();
         if actor.may_read() {
             let mut down = app.down_clusters(actor).await?;
-            let link = |cluster: &Cluster| ClusterLink { cluster: cluster.clone(), down: down.remove(&cluster.name) };
+            let link =
+                |cluster: &Cluster| ClusterLink { cluster: cluster.clone(), down: down.remove(cluster.name.as_str()) };
             clusters.extend(app.clusters.iter().map(link));
         }
         let inbox = if actor.may_write() { app.inbox(actor).await?.len() } else { 0 };
@@ -138,6 +140,6 @@ impl Page {
     pub fn role(&self) -> String {
         let roles = [(self.actor.admin, "admin"), (self.actor.auditor, "auditor")];
         let roles = roles.into_iter().filter_map(|(held, role)| held.then_some(role));
-        Vec::from_iter(roles.chain(self.actor.teams.keys().map(String::as_str))).join(", ")
+        Vec::from_iter(roles.chain(self.actor.teams.keys().map(TeamName::as_str))).join(", ")
     }
 }

@@ -2,21 +2,23 @@
 
 use askama::Template;
 use axum::extract::Path;
+use engine::Intent;
 use model::acl::Verdict;
 use model::client_settings::ClientSettings;
 use model::grant::{GrantSpec, Role};
 use model::names::user_name;
 use model::record::Password;
 use model::record::{Grant, GrantStatus};
+use model::typed::{GrantId, TopicName};
 use store::catalog::Topic;
-use uuid::Uuid;
 
+use super::confirm::is_stale;
 use super::users::user_path;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
-use crate::portal::grants::{NewGrant, RevokePreview, Revoked};
+use crate::portal::grants::NewGrant;
 use crate::portal::paging::MAX_PAGE;
 use crate::portal::topics::{Listing, TopicView};
-use crate::portal::{Cluster, Mode, Outcome, Standing};
+use crate::portal::{Cluster, Outcome, Preview, Standing, Wish};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -52,12 +54,22 @@ async fn show_list(visitor: &Visitor, cluster: &str, name: &str, role: Role, for
     grants.retain(|grant| grant.makes(role, name));
     let found = app.users(actor, Some(cluster), &Listing { limit: Some(MAX_PAGE), ..Listing::default() }).await?;
     let users = found.items.into_iter().filter(|user| !user.deleting).filter_map(|user| {
-        let holder = Vec::from_iter([user.team?].into_iter().chain(user.organisation)).join(", for ");
+        let holder = Vec::from_iter([user.team?.into()].into_iter().chain(user.organisation)).join(", for ");
         Some((user.name.clone(), format!("{} ({holder})", user.name)))
     });
     let users = found.next_cursor.is_none().then(|| users.collect());
     let page = visitor.topic_page(if role == Role::Producer { "Producers" } else { "Consumers" }, &topic).await?;
     form.render(&List { page, cluster: app.cluster(cluster)?, topic, role, grants, users, form: &form })
+}
+
+async fn make(
+    visitor: &Visitor,
+    cluster: &str,
+    input: &NewGrant,
+    form: &Form,
+) -> crate::portal::Result<Outcome<Grant>> {
+    let Visitor { app, actor, .. } = visitor;
+    app.submit(actor, input.wish(cluster), form.terms()).await?.load(|made| app.made_grant(actor, made)).await
 }
 
 async fn allow(Path((cluster, topic, role)): Path<(String, String, Role)>, Posted(visitor, form): Posted) -> Result {
@@ -67,7 +79,7 @@ async fn allow(Path((cluster, topic, role)): Path<(String, String, Role)>, Poste
     let landing = |grant: Grant| {
         (format!("{} is now a {role} of {topic}.", grant.user), format!("/grants/{cluster}/{}", grant.id))
     };
-    match visitor.app.grant(&visitor.actor, &cluster, &input, Mode::Do { reason: form.get("reason") }).await {
+    match make(&visitor, &cluster, &input, &form).await {
         Ok(outcome) => visitor.conclude(outcome, landing).await,
         Err(error) => show_list(&visitor, &cluster, &topic, role, form.refused(error)?).await,
     }
@@ -76,7 +88,7 @@ async fn allow(Path((cluster, topic, role)): Path<(String, String, Role)>, Poste
 async fn shut_out(Path((cluster, topic)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
     let grant = GrantSpec::Deny { topic: topic.clone() };
     let input = NewGrant { principal: form.get("principal").into(), grant, expires: None };
-    let outcome = visitor.app.grant(&visitor.actor, &cluster, &input, Mode::DO).await?;
+    let outcome = make(&visitor, &cluster, &input, &form).await?;
     let landing = |grant: Grant| {
         (format!("{} can neither read nor write {topic}.", grant.user), visitor.app.topic_path(&cluster, &topic))
     };
@@ -102,7 +114,7 @@ fn home_of(cluster: &Cluster, topic: Option<&str>, grant: &Grant) -> String {
     topic.map_or_else(|| user_path(&cluster.name, &grant.user), |topic| cluster.topic_path(&ui::encode(topic)))
 }
 
-async fn settings(visitor: Reader, Path((cluster, id)): Path<(String, Uuid)>) -> Result {
+async fn settings(visitor: Reader, Path((cluster, id)): Path<(String, GrantId)>) -> Result {
     let (app, actor) = (&visitor.app, &visitor.actor);
     let (cluster, grant) = (app.cluster(&cluster)?, app.grant_by_id(actor, &cluster, id).await?);
     let user = app.user(actor, &cluster.name, &grant.user).await?.user;
@@ -130,7 +142,8 @@ struct Revoke<'a> {
     topic: Option<&'a str>,
     grant: &'a Grant,
     /// `None` if it can't be revoked here, and the form's error says why.
-    preview: Option<RevokePreview>,
+    preview: Option<Preview>,
+    remaining: Vec<Verdict>,
     form: &'a Form,
     back: String,
 }
@@ -146,34 +159,44 @@ struct Remaining<'a> {
     pending: bool,
 }
 
-async fn review(visitor: Reader, Path((cluster, id)): Path<(String, Uuid)>) -> Result {
-    let (app, actor, query) = (&visitor.app, &visitor.actor, visitor.query());
-    let (cluster, grant) = (app.cluster(&cluster)?, app.grant_by_id(actor, &cluster, id).await?);
-    let topic = query.optional("topic");
-    let (form, preview) = match app.preview_revoke(actor, &cluster.name, topic.as_deref(), id).await {
-        Ok(preview) => (query, Some(preview)),
-        Err(error) => (query.refused(error)?, None),
+fn revocation(cluster: &str, grant: GrantId, form: &Form) -> Wish {
+    Wish::new(cluster, Intent::Revoke { grant, topic: form.optional("topic").map(TopicName::from) })
+}
+
+async fn review(visitor: Reader, Path((cluster, id)): Path<(String, GrantId)>) -> Result {
+    show_revoke(&visitor, &cluster, id, visitor.query()).await
+}
+
+async fn show_revoke(visitor: &Visitor, cluster: &str, id: GrantId, form: Form) -> Result {
+    let (Visitor { app, actor, .. }, topic) = (visitor, form.optional("topic"));
+    let (cluster, grant) = (app.cluster(cluster)?, app.grant_by_id(actor, cluster, id).await?);
+    let (form, preview) = match app.preview(actor, revocation(&cluster.name, id, &form)).await {
+        Ok(preview) => (form, Some(preview)),
+        Err(error) => (form.refused(error)?, None),
     };
     let (topic, is_deny) = (topic.as_deref(), matches!(grant.spec, GrantSpec::Deny { .. }));
     let page =
-        grant_page(&visitor, if is_deny { "Lift the DENY" } else { "Deny access" }, cluster, topic, &grant).await?;
+        grant_page(visitor, if is_deny { "Lift the DENY" } else { "Deny access" }, cluster, topic, &grant).await?;
+    let remaining = preview.iter().flat_map(|preview| &preview.revoked).flat_map(|(_, left)| left.clone()).collect();
     let back = home_of(cluster, topic, &grant);
-    form.render(&Revoke { page, cluster, topic, grant: &grant, preview, form: &form, back })
+    form.render(&Revoke { page, cluster, topic, grant: &grant, preview, remaining, form: &form, back })
 }
 
-async fn revoke(Path((cluster, id)): Path<(String, Uuid)>, Posted(visitor, form): Posted) -> Result {
+async fn revoke(Path((cluster, id)): Path<(String, GrantId)>, Posted(visitor, form): Posted) -> Result {
     let (cluster, topic) = (visitor.app.cluster(&cluster)?, form.optional("topic"));
-    let outcome = visitor.app.revoke(&visitor.actor, &cluster.name, topic.as_deref(), id).await?;
-    if let Outcome::Done(Revoked { grant, remaining, .. }) | Outcome::Pending(Revoked { grant, remaining, .. }) =
-        &outcome
-        && let Some(topic) = topic.as_deref().or(grant.spec.topic()).filter(|_| !remaining.is_empty())
-    {
+    let outcome = match visitor.app.submit(&visitor.actor, revocation(&cluster.name, id, &form), form.terms()).await {
+        Err(error) if is_stale(&error) => return show_revoke(&visitor, &cluster.name, id, form.refused(error)?).await,
+        ended => ended?.map(|made| made.preview.revoked),
+    };
+    let (Outcome::Done(Some((grant, remaining))) | Outcome::Pending(Some((grant, remaining)))) = &outcome else {
+        return visitor.concluded(outcome, "Revoked.", &cluster.path()).await;
+    };
+    if let Some(topic) = topic.as_deref().or(grant.spec.topic()).filter(|_| !remaining.is_empty()) {
         let page = grant_page(&visitor, "Access remains", cluster, Some(topic), grant).await?;
         let pending = matches!(outcome, Outcome::Pending(_));
         return render(&Remaining { page, cluster, topic, grant, remaining, pending });
     }
-    let landing = |Revoked { grant, .. }| {
-        (format!("Revoked from {}: {}.", grant.user, grant.spec.summary()), home_of(cluster, topic.as_deref(), &grant))
-    };
-    visitor.conclude(outcome, landing).await
+    let (done, home) =
+        (format!("Revoked from {}: {}.", grant.user, grant.spec.summary()), home_of(cluster, topic.as_deref(), grant));
+    visitor.concluded(outcome, done, &home).await
 }

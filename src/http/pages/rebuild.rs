@@ -2,11 +2,11 @@
 
 use askama::Template;
 use axum::extract::Path;
+use engine::Intent;
 
 use super::users::user_path;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
-use crate::portal::rebuild::Rebuild;
-use crate::portal::{Cluster, Error, Outcome};
+use crate::portal::{Cluster, Error, Outcome, Preview, Wish};
 
 /// A large cluster's plan has a line for each of its many thousand ACLs.
 const SHOWN_LINES: usize = 500;
@@ -17,11 +17,11 @@ pub fn routes() -> Routes {
 
 #[derive(Template)]
 #[template(path = "rebuild/preview.html")]
-struct Preview<'a> {
+struct Review<'a> {
     page: Page,
     cluster: &'a Cluster,
     /// `None` while the cluster doesn't answer, which the form's error says.
-    rebuild: Option<Rebuild>,
+    rebuild: Option<Preview>,
     unshown: usize,
     form: &'a Form,
 }
@@ -31,7 +31,7 @@ struct Preview<'a> {
 struct Done<'a> {
     page: Page,
     cluster: &'a Cluster,
-    rebuild: &'a Rebuild,
+    rebuild: &'a Preview,
     pending: bool,
 }
 
@@ -40,25 +40,26 @@ async fn open(visitor: Reader, Path(cluster): Path<String>) -> Result {
 }
 
 async fn preview(visitor: &Visitor, cluster: &Cluster, form: Form) -> Result {
-    let (form, mut rebuild) = match visitor.app.preview_rebuild(&visitor.actor, &cluster.name).await {
+    let (form, mut rebuild) = match visitor.app.preview(&visitor.actor, Wish::new(&cluster.name, Intent::Rebuild)).await
+    {
         Ok(rebuild) => (form, Some(rebuild)),
         Err(error) => (form.refused(error)?, None),
     };
-    let unshown = rebuild.as_mut().map_or(0, |Rebuild { plan, .. }| plan.drain(plan.len().min(SHOWN_LINES)..).len());
+    let unshown = rebuild.as_mut().map_or(0, |Preview { plan, .. }| plan.drain(plan.len().min(SHOWN_LINES)..).len());
     let page = visitor.page("Rebuild the cluster").await?.on(cluster);
-    form.render(&Preview { page, cluster, rebuild, unshown, form: &form })
+    form.render(&Review { page, cluster, rebuild, unshown, form: &form })
 }
 
 async fn rebuild(Path(name): Path<String>, Posted(visitor, form): Posted) -> Result {
     let cluster = visitor.app.cluster(&name)?;
     let result = if form.get("confirm") == name {
-        visitor.app.rebuild(&visitor.actor, &name).await
+        visitor.app.submit(&visitor.actor, Wish::new(&name, Intent::Rebuild), form.terms()).await
     } else {
         Err(Error::invalid("confirm", format!("Type the name exactly: {name}")))
     };
     let (rebuild, pending) = match result {
-        Ok(Outcome::Done(rebuild)) => (rebuild, false),
-        Ok(Outcome::Pending(rebuild)) => (rebuild, true),
+        Ok(Outcome::Done(made)) => (made.preview, false),
+        Ok(Outcome::Pending(made)) => (made.preview, true),
         Ok(Outcome::Requested(request)) => return visitor.done("This waits for approval.", &request.path()).await,
         Err(error) => return preview(&visitor, cluster, form.refused(error)?).await,
     };

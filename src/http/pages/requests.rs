@@ -55,12 +55,17 @@ async fn show(visitor: &Visitor, id: i64, form: Form) -> Result {
     let view = visitor.app.request(&visitor.actor, id).await?;
     let (request, cluster) = (&view.request, visitor.app.cluster(&view.request.cluster)?);
     let page = visitor.page(&request.title).await?.on(cluster).crumb("Requests", "/requests");
-    let topic_path = view.topic.as_ref().map(|topic| cluster.topic_path(topic));
+    let mut topic_path = None;
+    if let Some(topic) = &view.topic
+        && visitor.app.topic(&visitor.actor, &cluster.name, topic).await.is_ok()
+    {
+        topic_path = Some(cluster.topic_path(topic));
+    }
     form.render(&Show { page, form: &form, request, view: &view, topic_path })
 }
 
 async fn approve(Path(id): Path<i64>, Posted(visitor, form): Posted) -> Result {
-    let (tone, text) = match visitor.app.approve(&visitor.actor, id).await {
+    let (tone, text) = match visitor.app.approve(&visitor.actor, id, form.terms().expect).await {
         Ok(Outcome::Done(request)) if request.state == RequestState::Approved => (Tone::Good, "Approved, and done."),
         Ok(Outcome::Pending(_)) => (Tone::Info, "Approved. The change is made as soon as the cluster answers."),
         Ok(_) => (Tone::Good, "You have approved. Nothing changes until the others have too."),

@@ -10,7 +10,7 @@ use strum::VariantNames;
 
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
 use crate::portal::schemas::{Subject, SubjectPath};
-use crate::portal::{Cluster, Error, Standing};
+use crate::portal::{Cluster, Error, Outcome, Standing, Wish};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -36,6 +36,8 @@ struct Show<'a> {
     earlier: Option<SchemaVersion>,
     form: &'a Form,
     base: String,
+    /// The digest of deleting it, if the visitor may.
+    deletion: String,
 }
 
 impl Show<'_> {
@@ -73,6 +75,7 @@ async fn show(visitor: &Visitor, path: &SubjectPath, form: Form) -> Result {
         cluster: app.cluster(&path.cluster)?,
         shown: app.schema_version(actor, path, number).await?,
         base: subject_path(&path.cluster, &path.topic, &path.subject),
+        deletion: app.preview_briefly(actor, deletion(path)).await.map(|preview| preview.digest).unwrap_or_default(),
         form: &form,
         topic,
         subject,
@@ -85,7 +88,7 @@ async fn set_level(Path(path): Path<SubjectPath>, Posted(visitor, form): Posted)
         let level = schema::word(form.get("compatibility"));
         // Even a wrong word goes through the use case, which checks the permission first.
         let wanted = DeclaredSubject { compatibility: level.clone().ok(), ..Default::default() };
-        visitor.app.change_subject(&visitor.actor, &path, wanted).await?;
+        visitor.app.submit(&visitor.actor, path.wish(wanted), form.terms()).await?;
         level.map_err(|why| Error::invalid("compatibility", why))
     };
     match changed.await {
@@ -94,11 +97,15 @@ async fn set_level(Path(path): Path<SubjectPath>, Posted(visitor, form): Posted)
     }
 }
 
+fn deletion(path: &SubjectPath) -> Wish {
+    path.wish(DeclaredSubject { delete: true, ..Default::default() })
+}
+
 async fn delete(Path(path): Path<SubjectPath>, Posted(visitor, form): Posted) -> Result {
     let Visitor { app, actor, .. } = &visitor;
     actor.require(Standing::Owner, app.topic(actor, &path.cluster, &path.topic).await?.topic.team.as_deref())?;
     let deleted = match form.get("confirm") == path.subject {
-        true => app.change_subject(actor, &path, DeclaredSubject { delete: true, ..Default::default() }).await,
+        true => app.submit(actor, deletion(&path), form.terms()).await,
         false => Err(Error::invalid("confirm", "Type the subject's name exactly.")),
     };
     match deleted {
@@ -155,9 +162,13 @@ async fn register(Path(place): Path<(String, String)>, Posted(visitor, form): Po
     let (text, is_check) = (plain(form.get("schema")), form.has("check"));
     let result = match schema::word(form.get("format")).map(|format| Schema { format, text: text.clone() }) {
         Err(why) => Err(Error::invalid("format", why)),
-        Ok(schema) if is_check => app.preview_schema(actor, &path, schema).await.map(|plan| !plan.is_empty()),
         Ok(schema) => {
-            app.change_subject(actor, &path, DeclaredSubject { version: Some(schema), ..Default::default() }).await
+            let wish = path.wish(DeclaredSubject { version: Some(schema), ..Default::default() });
+            match is_check {
+                true => app.preview(actor, wish).await.map(|preview| !preview.plan.is_empty()),
+                false => (app.submit(actor, wish, form.terms()).await)
+                    .map(|outcome| !matches!(outcome, Outcome::Done(made) if made.preview.plan.is_empty())),
+            }
         }
     };
     match result {

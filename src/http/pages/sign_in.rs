@@ -104,7 +104,7 @@ async fn show_account(visitor: &Visitor, title: &str) -> Result {
     render(&Account {
         page: visitor.page(title).await?,
         person,
-        waiting: claimed.filter(|team| !visitor.actor.teams.contains_key(team)).collect(),
+        waiting: claimed.filter(|team| !visitor.actor.teams.contains_key(team.as_str())).collect(),
         claim: &config.oidc.groups_claim,
         contact: &config.server.contact,
     })

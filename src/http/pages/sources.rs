@@ -2,14 +2,14 @@
 
 use askama::Template;
 use axum::extract::Path;
+use engine::{Intent, Managed};
 use formats::native;
 use model::declaration::Declaration;
-use uuid::Uuid;
+use model::typed::{ClusterName, GrantId};
 
 use super::users::user_path;
 use super::{Page, Posted, Reader, Result, Routes, Visitor, render, ui};
-use crate::portal::Error;
-use crate::portal::declare::Managed;
+use crate::portal::{Error, Terms, Wish};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -27,7 +27,7 @@ struct Yaml<'a> {
     cluster: &'a str,
     /// With a team, every cluster is offered.
     team: Option<&'a str>,
-    clusters: Vec<String>,
+    clusters: Vec<ClusterName>,
     /// `None` if there is nothing to declare.
     text: Option<String>,
 }
@@ -47,7 +47,7 @@ async fn topic_yaml(visitor: Reader, Path((cluster, name)): Path<(String, String
 
 async fn team_yaml(visitor: Reader, Path(team): Path<String>) -> Result {
     let (app, clusters) = (&visitor.app, visitor.app.cluster_names());
-    let chosen = visitor.query().optional("cluster").or_else(|| clusters.first().cloned());
+    let chosen = visitor.query().optional("cluster").or_else(|| clusters.first().map(String::from));
     let cluster = app.cluster(&chosen.unwrap_or_default())?;
     let text = text(&app.export(&visitor.actor, &cluster.name, Some(&team), None).await?);
     let page = visitor.page("As YAML").await?.on(cluster).crumb(&team, format!("/teams/{team}"));
@@ -55,7 +55,7 @@ async fn team_yaml(visitor: Reader, Path(team): Path<String>) -> Result {
 }
 
 async fn release(visitor: &Visitor, cluster: &str, what: Managed, name: &str, back: &str) -> Result {
-    visitor.app.release(&visitor.actor, cluster, &what).await?;
+    visitor.app.submit(&visitor.actor, Wish::new(cluster, Intent::Release { what }), Terms::default()).await?;
     visitor
         .done(format!("{name} is released. Remove it from the files, or their next apply takes it back."), back)
         .await
@@ -69,6 +69,6 @@ async fn release_user(Path((cluster, name)): Path<(String, String)>, Posted(visi
     release(&visitor, &cluster, Managed::User(name.clone()), &name, &user_path(&cluster, &name)).await
 }
 
-async fn release_grant(Path((cluster, id)): Path<(String, Uuid)>, Posted(visitor, form): Posted) -> Result {
+async fn release_grant(Path((cluster, id)): Path<(String, GrantId)>, Posted(visitor, form): Posted) -> Result {
     release(&visitor, &cluster, Managed::Grant(id), "The grant", form.get("back")).await
 }

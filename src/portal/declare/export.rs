@@ -8,6 +8,7 @@ use model::quota::Quota;
 use model::record::Password;
 use model::record::Status;
 use model::record::{Grant, GrantStatus};
+use model::typed::TeamName;
 use store::grants;
 use store::topics;
 use store::users;
@@ -34,7 +35,7 @@ impl App {
         topic: Option<&str>,
     ) -> Result<Declaration> {
         actor.require_reader()?;
-        let (cluster, db) = (self.cluster(cluster)?.name.as_str(), &mut *self.db().await?);
+        let (cluster, db) = (&self.cluster(cluster)?.name, &mut *self.db().await?);
         if let Some(team) = team.filter(|_| topic.is_none())
             && !store::teams::is_admitted(db, team).await?
         {
@@ -51,10 +52,10 @@ impl App {
                 && team.is_none_or(|team| t.team == team)
                 && topic.map_or(!t.by_application, |name| t.name == name)
         });
-        let team = if topic.is_some() { records.first().map(|t| t.team.clone()) } else { team.map(String::from) };
-        let own = |owner: &String| Some(owner.clone()).filter(|_| team.is_none());
+        let team = if topic.is_some() { records.first().map(|t| t.team.clone()) } else { team.map(TeamName::from) };
+        let own = |owner: &TeamName| Some(owner.to_string()).filter(|_| team.is_none());
         let ids: BTreeSet<_> = records.iter().map(|t| Some(t.id)).collect();
-        let mut declaration = Declaration { team: team.clone(), ..Declaration::default() };
+        let mut declaration = Declaration { team: team.clone().map(String::from), ..Declaration::default() };
         for record in records {
             let spec = record.intended();
             let (partitions, replication_factor, configs) =
@@ -69,9 +70,9 @@ impl App {
                 organisation: record.organisation,
                 ..DeclaredTopic::default()
             };
-            declaration.topics.insert(record.name, entry);
+            declaration.topics.insert(record.name.into(), entry);
         }
-        let in_scope = |owner: &Option<String>| topic.is_none() && (team.is_none() || *owner == team);
+        let in_scope = |owner: &Option<TeamName>| topic.is_none() && (team.is_none() || *owner == team);
         for user in users::all(db, cluster).await?.into_iter().filter(|user| !user.deleting && in_scope(&user.team)) {
             let Some(owner) = &user.team else { continue };
             let managed_elsewhere =

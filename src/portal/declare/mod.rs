@@ -1,46 +1,22 @@
 //! Topics as code through the portal. A file's every item takes the same road as a form's.
 
-mod access;
 mod export;
-mod prune;
-mod release;
-mod settled;
-mod subjects;
-mod topics;
-mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use engine::report::{Item, ItemStatus, Report};
-use engine::{Sign, Step};
+use engine::{Fate, Plan, Run, Sign, Snapshot, Work, legacy};
 use model::audit::Entry;
-use model::declaration::{Declaration, Only};
-use model::names;
-pub use release::Managed;
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-use sqlx::Executor;
-use store::changes::{self, Work};
-use store::sources;
+use model::typed::GrantId;
+use serde::Serialize;
+use store::snapshot::Files;
+use store::{audit, changes, topics};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
-use self::walk::Walk;
-use super::desk::Desk;
-use super::outside::{Outside, PATIENCE, Wants};
-use super::{Actor, App, Cluster, Error, Kind, Problems, Result, Standing};
-
-const MAX_ITEMS: usize = 50_000;
-
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Run {
-    pub declaration: Declaration,
-    /// Deletes what the source made or took over, and no longer declares.
-    pub prune: bool,
-    pub only: Option<Only>,
-    /// A plan's. If the plan would now be another, nothing is applied.
-    pub fingerprint: Option<String>,
-}
+use super::road::{Decided, Filing, Sight};
+use super::{Actor, App, Cluster, Error, Result};
 
 #[derive(Debug, Clone, Default, Serialize, ToSchema)]
 pub struct ChangeStatus {
@@ -49,235 +25,163 @@ pub struct ChangeStatus {
     pub refused: BTreeMap<String, String>,
 }
 
-/// What was read outside Postgres before the walk began.
-struct Seen<'a> {
-    outside: Outside,
-    with_password: Option<BTreeSet<String>>,
-    subjects: Vec<subjects::Planned<'a>>,
+/// Plans one run, as often as it takes.
+#[derive(Clone)]
+struct Planning {
+    run: Arc<Run>,
+    actor: Actor,
+    /// What Kafka has said that it would refuse.
+    refusals: BTreeMap<String, String>,
+    /// The digests that the plan must have.
+    expect: Vec<String>,
 }
 
-impl Run {
-    fn includes(&self, part: Only) -> bool {
-        self.only.is_none_or(|only| only == part)
-    }
+fn as_expected(plan: Plan, expect: &[String]) -> Result<Plan> {
+    let why = "What this plan touches has changed since it was made, so nothing was applied. Plan again.";
+    if expect.iter().all(|seen| *seen == plan.digest()) { Ok(plan) } else { Err(Error::conflict(why)) }
+}
 
-    fn check(&self) -> Result<()> {
-        let (declared, mut problems) = (&self.declaration, Problems::default());
-        if declared.topics.len() + declared.users.len() + declared.grants.len() > MAX_ITEMS {
-            return Err(Error::new(
-                Kind::TooLarge,
-                format!("Declare at most {MAX_ITEMS} topics, users and grants in one run."),
-            ));
+impl Planning {
+    fn decider(&self) -> impl FnOnce(&mut Snapshot) -> Result<Plan> + Clone + Send + use<> {
+        let Self { run, actor, refusals, expect } = self.clone();
+        move |snapshot| {
+            snapshot.refusals = refusals;
+            engine::decide_files(snapshot, &run, &actor).and_then(|plan| as_expected(plan, &expect))
         }
-        if let Some(source) = &declared.source {
-            problems.check(
-                "source.name",
-                if source.name.trim().is_empty() {
-                    Err("Enter a name.".into())
-                } else {
-                    names::check_line(&source.name, 200)
-                },
-            );
-            let is_web = |link: &String| {
-                link.len() <= 2000
-                    && url::Url::parse(link).is_ok_and(|url| {
-                        ["http", "https"].contains(&url.scheme())
-                            && url.password().is_none()
-                            && url.username().is_empty()
-                    })
-            };
-            if source.link.as_ref().is_some_and(|link| !is_web(link) || link.contains(char::is_control)) {
-                problems.add("source.link", "Give an http or https address, with no user name or password in it.");
-            }
-        }
-        if self.prune && declared.source.is_none() {
-            problems.add(
-                "source",
-                "Pruning deletes only what a named source made or took over. Give the files a source name.",
-            );
-        }
-        if self.prune && declared.is_empty() {
-            problems.add(
-                "prune",
-                "Nothing is declared for this cluster, and an empty file never means “delete everything”.",
-            );
-        }
-        problems.finish()
     }
 }
 
 impl App {
-    async fn look_for<'a>(&self, cluster: &Cluster, run: &'a Run) -> Result<Seen<'a>> {
-        let declared = &run.declaration;
-        let granted = declared.grants.iter().filter_map(|declared| declared.grant.topic());
-        let mut topics: BTreeSet<String> = declared
-            .topics
-            .keys()
-            .map(String::as_str)
-            .chain(granted)
-            .filter(|name| names::check_topic(name).is_ok())
-            .map(String::from)
-            .collect();
-        if let Some(source) = declared.source.as_ref().filter(|_| run.prune) {
-            topics.extend(store::topics::managed_by(&mut *self.db().await?, &cluster.name, &source.name).await?);
+    async fn look_for(&self, actor: &Actor, cluster: &Cluster, run: &Run) -> Result<Sight> {
+        run.check()?;
+        let (source, mut managed) = (run.declaration.source.clone(), Vec::new());
+        if let Some(source) = source.as_ref().filter(|_| run.prune) {
+            managed = topics::managed_by(&mut *self.db().await?, &cluster.name, &source.name).await?;
         }
-        let access = run.includes(Only::Acls) && !(declared.users.is_empty() && declared.grants.is_empty());
-        let outside =
-            self.look(cluster, &Wants { topic_names: true, access, topics: topics.into_iter().collect() }).await?;
-        let users: Vec<String> =
-            declared.users.keys().filter(|name| names::check_label(name).is_ok()).cloned().collect();
-        let with_password =
-            if outside.fresh && !users.is_empty() { cluster.kafka.taken_names(users).await.ok() } else { None };
-        Ok(Seen { outside, with_password, subjects: subjects::plan(cluster, run).await? })
+        let files = Files { source, team: run.team(actor)? };
+        Ok(Sight { source: files, ..self.look(cluster, run.concern(&managed)).await? })
     }
 
-    async fn walk<'a>(
+    /// Has Kafka rehearse a plan. If it would refuse anything, plans again knowing that, so that removals are held.
+    async fn rehearsed(
         &self,
-        actor: &'a Actor,
-        cluster: &'a Cluster,
-        run: &'a Run,
-        seen: &'a Seen<'a>,
-    ) -> Result<Walk<'a>> {
-        let declared = &run.declaration;
-        let team = match actor.acting_team(declared.team.as_deref(), Standing::Member) {
-            Err(error) if error.kind == Kind::Invalid && (actor.admin || declared.source.is_none()) => None,
-            other => Some(other?),
-        };
-        let mut desk = Desk::open(self, actor, cluster).await?.seeing(&seen.outside);
-        desk.asking = true;
-        // Postgres keeps the plan that it chose while a table was small, and one walk can fill that table.
-        desk.tx.execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off").await?;
-        if let Some(team) = &team {
-            desk.admitted("team", team).await?;
-        }
-        if let Some(source) = &declared.source {
-            desk.source = Some(sources::put(&mut desk.tx, &cluster.name, team.as_deref(), source).await?);
-        }
-        let mut walk = Walk {
-            desk,
-            run,
-            team,
-            with_password: seen.with_password.clone(),
-            report: Report::default(),
-            fingerprint: Sha256::new_with_prefix(&cluster.name),
-            steps: Vec::new(),
-            destructive: BTreeMap::new(),
-            awaited: BTreeSet::new(),
-            matched: BTreeSet::new(),
-            due: Vec::new(),
-            begun: 0,
-        };
-        if !seen.outside.fresh {
-            walk.report
-                .warnings
-                .push(format!("{} doesn't answer, so this is worked out from its last scan.", cluster.name));
-        }
-        let records = settled::Records::load(&mut walk).await?;
-        if run.includes(Only::Topics) {
-            Box::pin(walk.declared_topics(&records)).await?;
-        }
-        if run.includes(Only::Acls) {
-            Box::pin(walk.declared_access(&records)).await?;
-        }
-        Box::pin(walk.subjects(&seen.subjects)).await?;
-        Box::pin(walk.undeclared(records)).await?;
-        walk.report.fingerprint = hex::encode(walk.fingerprint.clone().finalize());
-        Ok(walk)
+        cluster: &Cluster,
+        sight: &Sight,
+        planning: &mut Planning,
+        first: Decided<Plan>,
+    ) -> Result<Decided<Plan>> {
+        let refusals = self.rehearse(cluster, sight, &first.value).await;
+        planning.refusals = refusals.into_iter().map(|(topic, why)| (topic, format!("Kafka refuses: {why}"))).collect();
+        if planning.refusals.is_empty() { Ok(first) } else { self.decide(cluster, sight, planning.decider()).await }
     }
 
     /// What applying would do. It changes nothing, so a read-only token may ask.
-    pub async fn plan(&self, actor: &Actor, cluster: &str, run: &Run) -> Result<Report> {
-        let planner = Actor { read_only: false, ..actor.clone() };
-        planner.require_writer()?;
+    pub async fn plan(&self, actor: &Actor, cluster: &str, run: Run) -> Result<Report> {
+        let actor = Actor { read_only: false, ..actor.clone() };
+        actor.require_writer()?;
         let cluster = self.cluster(cluster)?;
-        run.check()?;
-        let seen = self.look_for(cluster, run).await?;
-        let Walk { desk, mut report, mut steps, destructive, .. } = self.walk(&planner, cluster, run, &seen).await?;
-        desk.tx.rollback().await?;
-        steps.sort_by_key(Step::phase);
-        let answers =
-            if seen.outside.fresh { cluster.kafka.within(PATIENCE).rehearse(&steps).await } else { Vec::new() };
-        let refusals = steps.iter().zip(answers).filter_map(|(step, answer)| {
-            Some((format!("topic {}", step.topic()?), super::action::certain_refusal(answer)?))
-        });
-        let refusals: BTreeMap<_, _> = refusals.collect();
-        for item in &mut report.items {
-            item.changes.clear();
-            match refusals.get(&item.subject) {
-                Some(refusal) => {
-                    (item.status, item.note) = (ItemStatus::Failed, Some(format!("Kafka refuses: {refusal}")))
-                }
-                None if item.status != ItemStatus::Failed => item.status = ItemStatus::Planned,
-                None => {}
+        let sight = self.look_for(&actor, cluster, &run).await?;
+        let mut planning = Planning { run: Arc::new(run), actor, refusals: BTreeMap::new(), expect: Vec::new() };
+        let first = self.decide(cluster, &sight, planning.decider()).await?;
+        let plan = self.rehearsed(cluster, &sight, &mut planning, first).await?.value;
+
+        let hurts = |item: &engine::Item| item.discards_data() || item.sign == Some(Sign::Remove);
+        let hurt = |item: &engine::Item| item.watched.clone().filter(|_| hurts(item)).map(|(topic, _)| topic);
+        let topics = Vec::from_iter(plan.items.iter().filter_map(hurt).collect::<BTreeSet<_>>());
+        let (impacts, mut report) = (self.impacts(cluster, &topics).await?, plan.report());
+        for (shown, item) in report.items.iter_mut().zip(&plan.items) {
+            if let Some(impact) = hurt(item).and_then(|topic| impacts.get(topic.as_str())) {
+                shown.impact = impact.in_words(item.revoked.is_none());
             }
-        }
-        let impacts = self
-            .impacts(cluster, &destructive.values().cloned().collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>())
-            .await?;
-        for (position, topic) in destructive {
-            report.items[position].impact = impacts
-                .get(&topic)
-                .map(|impact| impact.in_words(report.items[position].subject.starts_with("topic ")))
-                .unwrap_or_default();
         }
         Ok(report)
     }
 
-    /// Commits every item that can be done, in one transaction under the cluster's lock. So applies
-    /// to a cluster are serialised, and one that is cut off has either done nothing or is finished by the worker.
-    pub async fn apply(&self, actor: &Actor, cluster: &str, run: &Run) -> Result<Report> {
-        let name = run.declaration.source.as_ref().map_or("a file", |source| &source.name);
-        self.attempt(actor, Entry::new("file.apply", name).on(cluster), async {
+    /// Commits every item that can be done, in one transaction. So an apply that is cut off has either done nothing
+    /// or is finished by the worker. `expect` holds the digests of the plan that the caller saw.
+    pub async fn apply(&self, actor: &Actor, cluster: &str, run: Run, expect: Vec<String>) -> Result<Report> {
+        let name = run.declaration.source.as_ref().map_or("a file", |source| &source.name).to_string();
+        self.attempt(actor, Entry::new("file.apply", &name).on(cluster), async {
             let cluster = self.cluster(cluster)?;
-            run.check()?;
-            let seen = self.look_for(cluster, run).await?;
-            let Walk { mut desk, mut report, matched, due, .. } = self.walk(actor, cluster, run, &seen).await?;
-            if run.fingerprint.as_ref().is_some_and(|planned| *planned != report.fingerprint) {
-                return Err(Error::conflict(
-                    "What this plan touches has changed since it was made, so nothing was applied. Plan again.",
-                ));
+            let sight = self.look_for(actor, cluster, &run).await?;
+            let mut planning =
+                Planning { run: Arc::new(run), actor: actor.clone(), refusals: BTreeMap::new(), expect: Vec::new() };
+            let mut decided = self.decide(cluster, &sight, planning.decider()).await?;
+
+            let plan = &decided.value;
+            let is_saved = |seen: &String| *seen == legacy::portal_fingerprint(&cluster.name, plan);
+            let is_of_format_1 = expect.len() == 1 && expect[0] != plan.digest() && is_saved(&expect[0]);
+            // A create is refused whole, so it needs no rehearsal unless something hangs on it.
+            let only_creates = plan.rehearsal().iter().all(|step| matches!(step, engine::Step::CreateTopic { .. }));
+            let asks = plan.items.iter().any(|item| matches!(item.fate, Fate::Ask(_)));
+            if !only_creates || plan.has_removals() || asks || !expect.is_empty() {
+                decided = self.rehearsed(cluster, &sight, &mut planning, decided).await?;
             }
-            for item in report.items.iter_mut().filter(|item| item.status == ItemStatus::Requested) {
-                let request = item
-                    .changes
-                    .pop()
-                    .map_or(String::new(), |id| format!(" {}", self.config.server.url(&format!("/requests/{id}"))));
-                item.note.get_or_insert_default().push_str(&request);
-            }
-            let own: BTreeSet<i64> = report.items.iter().flat_map(|item| item.changes.clone()).collect();
-            let ids = store::topics::ids(&mut desk.tx, &cluster.name).await?;
-            let declared: BTreeSet<_> =
-                run.declaration.topics.keys().filter_map(|name| ids.get(name).copied()).map(Some).collect();
-            let mut earlier = changes::pending(&mut desk.tx, &cluster.name).await?;
-            earlier.retain(|change| {
-                !own.contains(&change.id)
-                    && (declared.contains(&change.topic_id)
-                        || matches!(change.work, Work::Grant { grant } if matched.contains(&grant)))
-            });
-            if !earlier.is_empty() {
-                let item = Item::new("changes that were on their way already", Sign::Change, ItemStatus::Done);
-                report.items.push(Item { changes: earlier.iter().map(|change| change.id).collect(), ..item });
-            }
+            planning.expect = if is_of_format_1 { vec![decided.value.digest()] } else { expect };
+            decided.value = as_expected(decided.value, &planning.expect)?;
+
+            let filing = Filing { reason: &format!("Declared in {name}."), run: Uuid::now_v7() };
+            let (mut desk, plan, written) =
+                self.write_for(cluster, &sight, decided, planning.decider(), (actor, filing)).await?;
+            let refusal = |item: &engine::Item| {
+                let entry =
+                    Entry::new("file.apply", &item.subject).on(&cluster.name).team(sight.source.team.as_deref());
+                Some(entry.detail(item.failure()?.to_string()))
+            };
+            audit::record_refusals(
+                &mut desk.tx,
+                &actor.author,
+                &plan.items.iter().filter_map(refusal).collect::<Vec<_>>(),
+            )
+            .await?;
             desk.commit().await?;
 
-            let all: Vec<i64> = report.items.iter().flat_map(|item| item.changes.clone()).collect();
+            let earlier = self.on_their_way(cluster, &planning.run, &plan.declared_grants, written.run).await?;
             // A refusal is one item's, and is read back below.
-            let _ = self.settle(cluster, &all).await;
-            let status = self.change_status(actor, &cluster.name, &all).await?;
-            let pending: BTreeSet<i64> = status.pending.into_iter().collect();
-            for item in report.items.iter_mut().filter(|item| item.status == ItemStatus::Done) {
-                let refusal = item.changes.iter().find_map(|id| status.refused.get(&id.to_string()));
-                item.changes.retain(|id| pending.contains(id));
-                match refusal {
-                    Some(why) => (item.status, item.note) = (ItemStatus::Failed, Some(format!("Kafka refused: {why}"))),
-                    None if !item.changes.is_empty() => item.status = ItemStatus::Pending,
-                    None => {}
+            let _ = tokio::join!(self.see_through(cluster, &plan, &written, false), self.settle(cluster, &earlier));
+
+            let mut report = plan.report();
+            for (position, (shown, item)) in report.items.iter_mut().zip(&plan.items).enumerate() {
+                match item.fate {
+                    Fate::Go => shown.status = ItemStatus::Done,
+                    Fate::Ask(_) | Fate::Waits(_) => shown.status = ItemStatus::Requested,
+                    Fate::Failed(_) => {}
+                }
+                shown.changes = written.changes.get(&position).cloned().unwrap_or_default();
+                if let Some(id) = written.requests.get(&position) {
+                    shown
+                        .note
+                        .get_or_insert_default()
+                        .push_str(&format!(" {}", self.config.server.url(&format!("/requests/{id}"))));
                 }
             }
-            self.send_subjects(actor, cluster, due, &mut report.items).await?;
+            if !earlier.is_empty() {
+                let item = Item::new("changes that were on their way already", Sign::Change, ItemStatus::Done);
+                report.items.push(Item { changes: earlier, ..item });
+            }
+            let all: Vec<i64> = report.items.iter().flat_map(|item| item.changes.clone()).collect();
+            let status = self.change_status(actor, &cluster.name, &all).await?;
+            let pending = status.pending.into_iter().collect();
+            report.items.iter_mut().for_each(|item| item.follow(&pending, &status.refused));
             Ok(report)
         })
         .await
+    }
+
+    /// Other runs' pending changes to what the files declare.
+    async fn on_their_way(
+        &self,
+        cluster: &Cluster,
+        run: &Run,
+        grants: &BTreeSet<GrantId>,
+        own: Uuid,
+    ) -> Result<Vec<i64>> {
+        let others = changes::pending_beside(&mut *self.db().await?, &cluster.name, own).await?;
+        let is_declared = |(_, topic, work): &(i64, Option<String>, Work)| {
+            topic.as_ref().is_some_and(|name| run.declaration.topics.contains_key(name))
+                || matches!(work, Work::Grant { grant } if grants.contains(grant))
+        };
+        Ok(others.into_iter().filter(is_declared).map(|(id, ..)| id).collect())
     }
 
     /// Those of the changes that are in neither list are on the broker.

@@ -1,5 +1,6 @@
 //! Retry and dead-letter topics for one consumer of a topic, made and granted in one step.
 
+use engine::{Intent, TopicOrder};
 use model::audit::Entry;
 use model::grant::{GrantSpec, Role};
 use model::{configs, names};
@@ -7,9 +8,8 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::NewGrant;
-use crate::portal::action::Action;
-use crate::portal::topics::{TopicOrder, TopicView};
-use crate::portal::{Actor, App, Error, Mode, Outcome, Result, Standing};
+use crate::portal::topics::TopicView;
+use crate::portal::{Actor, App, Error, Result, Wish};
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -28,73 +28,65 @@ pub struct Companions {
 
 impl App {
     /// The consumer may write to each new topic, and read it with the group that it reads the topic with.
-    pub async fn add_companions(
-        &self,
-        actor: &Actor,
-        cluster: &str,
-        topic: &str,
-        input: &Companions,
-    ) -> Result<Outcome<Vec<TopicView>>> {
-        self.attempt(actor, Entry::new("topic.companions", topic).on(cluster), async {
-            let TopicView { topic: source, grants, .. } = self.topic(actor, cluster, topic).await?;
-            let cluster = self.cluster(cluster)?;
-            let user = names::user_name(input.principal.trim());
-            let reads =
-                |grant: &&model::record::Grant| grant.user == user && grant.allows(model::acl::Operation::Read, topic);
-            let consumer = grants
-                .iter()
-                .find(reads)
-                .ok_or_else(|| Error::invalid("principal", format!("Choose a Kafka user that consumes {topic}.")))?;
-            actor.require(Standing::Owner, consumer.team.as_deref())?;
-            let team =
-                consumer.team.clone().ok_or_else(|| Error::invalid("principal", format!("No team owns {user}.")))?;
+    pub async fn wish_companions(&self, actor: &Actor, cluster: &str, topic: &str, input: &Companions) -> Wish {
+        Wish::checked(
+            cluster,
+            Entry::new("topic.companions", topic),
+            self.companions(actor, cluster, topic, input).await,
+        )
+    }
 
-            let (base, environment) = cluster.suffix.split(topic, &cluster.environments);
-            let base = input
-                .name
-                .as_deref()
-                .filter(|name| !name.trim().is_empty())
-                .map_or(base.into(), |name| self.base_name(cluster, name));
-            let suffix = environment.map_or(String::new(), |env| cluster.suffix.suffix(env));
-            let both = input.retry == input.dead_letter;
-            let (mut topics, mut actions) = (Vec::new(), Vec::new());
-            for (_, part, purpose) in [(input.retry, "retry", "to try again"), (input.dead_letter, "dlq", "gave up on")]
-                .into_iter()
-                .filter(|(on, ..)| both || *on)
-            {
-                let name = format!("{base}-{part}{suffix}");
-                names::check_topic(&name).map_err(|why| Error::invalid("name", why))?;
-                for (role, group) in [(Role::Producer, None), (Role::Consumer, consumer.spec.group().map(String::from))]
-                {
-                    let grant = GrantSpec::Topic { topic: name.clone(), role, group, transactional_id: None };
-                    actions.push(Action::Grant(NewGrant { principal: user.into(), grant, expires: None }.order()?));
-                }
-                // A failed message has to fit, and must never be compacted away.
-                let configs = source
-                    .spec
-                    .configs
-                    .iter()
-                    .filter(|(key, _)| ["max.message.bytes", configs::RETENTION].contains(&key.as_str()));
-                topics.push(TopicOrder {
-                    name,
-                    partitions: Some(source.spec.partitions),
-                    replication_factor: None,
-                    configs: configs.map(|(key, value)| (key.clone(), value.clone())).collect(),
-                    description: format!(
-                        "Messages of {topic} that {user} {}{purpose}.",
-                        if part == "retry" { "has " } else { "" }
-                    ),
-                    organisation: source.organisation.clone(),
-                });
+    async fn companions(&self, actor: &Actor, cluster: &str, topic: &str, input: &Companions) -> Result<Intent> {
+        let TopicView { topic: source, grants, .. } = self.topic(actor, cluster, topic).await?;
+        let cluster = self.cluster(cluster)?;
+        let user = names::user_name(input.principal.trim());
+        let reads =
+            |grant: &&model::record::Grant| grant.user == user && grant.allows(model::acl::Operation::Read, topic);
+        let consumer = grants
+            .iter()
+            .find(reads)
+            .ok_or_else(|| Error::invalid("principal", format!("Choose a Kafka user that consumes {topic}.")))?;
+        let team = consumer.team.clone().ok_or_else(|| Error::invalid("principal", format!("No team owns {user}.")))?;
+
+        let (base, environment) = cluster.suffix.split(topic, &cluster.environments);
+        let base = input
+            .name
+            .as_deref()
+            .filter(|name| !name.trim().is_empty())
+            .map_or(base.into(), |name| self.base_name(cluster, name));
+        let suffix = environment.map_or(String::new(), |env| cluster.suffix.suffix(env));
+        let both = input.retry == input.dead_letter;
+        let (mut topics, mut actions) = (Vec::new(), Vec::new());
+        for (_, part, purpose) in [(input.retry, "retry", "to try again"), (input.dead_letter, "dlq", "gave up on")]
+            .into_iter()
+            .filter(|(on, ..)| both || *on)
+        {
+            let name = format!("{base}-{part}{suffix}");
+            names::check_topic(&name).map_err(|why| Error::invalid("name", why))?;
+            for (role, group) in [(Role::Producer, None), (Role::Consumer, consumer.spec.group().map(String::from))] {
+                let grant = GrantSpec::Topic { topic: name.clone(), role, group, transactional_id: None };
+                actions.push(NewGrant { principal: user.into(), grant, expires: None }.intent()?);
             }
-            let made: Vec<String> = topics.iter().map(|order| order.name.clone()).collect();
-            actions.insert(0, Action::CreateTopics { team, topics });
-            let action = Action::Several { title: format!("Create {} for {user}", made.join(", ")), actions };
-            self.submit(actor, cluster, action, Mode::Do { reason: &input.reason })
-                .await?
-                .load(self.views_named(&cluster.name, &made))
-                .await
-        })
-        .await
+            // A failed message has to fit, and must never be compacted away.
+            let configs = source
+                .spec
+                .configs
+                .iter()
+                .filter(|(key, _)| ["max.message.bytes", configs::RETENTION].contains(&key.as_str()));
+            topics.push(TopicOrder {
+                name: name.into(),
+                partitions: Some(source.spec.partitions),
+                replication_factor: None,
+                configs: configs.map(|(key, value)| (key.clone(), value.clone())).collect(),
+                description: format!(
+                    "Messages of {topic} that {user} {}{purpose}.",
+                    if part == "retry" { "has " } else { "" }
+                ),
+                organisation: source.organisation.clone(),
+            });
+        }
+        let made: Vec<String> = topics.iter().map(|order| order.name.to_string()).collect();
+        actions.insert(0, Intent::CreateTopics { team, topics });
+        Ok(Intent::Several { title: format!("Create {} for {user}", made.join(", ")), actions })
     }
 }

@@ -4,23 +4,21 @@ use std::collections::BTreeMap;
 
 use model::activity::Activity;
 use model::record::Grant;
+use model::typed::TopicName;
 use model::units::{rough_duration, thousands};
-use serde::Serialize;
 use store::clusters;
 use time::OffsetDateTime;
-use utoipa::ToSchema;
 
 use super::TopicView;
-use crate::portal::outside::PATIENCE;
+use crate::portal::road::PATIENCE;
 use crate::portal::{Actor, App, Cluster, Result};
 
-#[derive(Debug, Clone, Default, Serialize, ToSchema)]
+#[derive(Debug, Clone, Default)]
 pub struct Impact {
     pub grants: Vec<Grant>,
     /// Absent if the cluster has never said.
     pub activity: Option<Activity>,
     /// When the activity was read. It is just now unless the cluster didn't answer.
-    #[serde(with = "time::serde::rfc3339::option")]
     pub as_of: Option<OffsetDateTime>,
 }
 
@@ -60,11 +58,11 @@ impl App {
         &self,
         cluster: &Cluster,
         names: &[String],
-    ) -> Result<BTreeMap<String, Impact>> {
+    ) -> Result<BTreeMap<TopicName, Impact>> {
         let views = self.views_named(&cluster.name, names).await?;
         let on_broker = views.iter().filter(|view| view.topic.live.is_some());
         let counts: BTreeMap<String, i32> =
-            on_broker.map(|view| (view.topic.name.clone(), view.topic.partitions().len() as i32)).collect();
+            on_broker.map(|view| (view.topic.name.to_string(), view.topic.partitions().len() as i32)).collect();
         let mut fresh = BTreeMap::new();
         if let Some(kafka) = self.reachable(cluster).await?.filter(|_| !counts.is_empty())
             && let Ok(Ok(scan)) = tokio::time::timeout(PATIENCE * 2, kafka.activity(&counts)).await
@@ -72,7 +70,7 @@ impl App {
             fresh = scan.topics;
         }
         let scanned_at = clusters::state(&mut *self.db().await?, &cluster.name).await?.activity_at;
-        let impact = |TopicView { topic, grants, .. }| match fresh.remove(&topic.name) {
+        let impact = |TopicView { topic, grants, .. }| match fresh.remove(topic.name.as_str()) {
             Some(activity) => {
                 (topic.name, Impact { grants, activity: Some(activity), as_of: Some(OffsetDateTime::now_utc()) })
             }

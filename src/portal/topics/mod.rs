@@ -1,18 +1,13 @@
-//! Topics: finding and reading them here, and each kind of change in a module of its own.
+//! Finding and reading topics, and the wishes that take more than a route's own input.
 
 mod create;
-mod delete;
-mod edit;
 mod impact;
 mod promote;
-mod transfer;
 
 pub use create::NewTopic;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Deserialize;
+use utoipa::IntoParams;
 
-pub(super) use create::TopicOrder;
-pub use edit::{EditPreview, TopicEdit};
 pub use impact::Impact;
 pub use promote::Stage;
 
@@ -20,6 +15,7 @@ use super::{Actor, App, Error, Result};
 
 use engine::drift::DriftRow;
 use model::record::Grant;
+use model::typed::ClusterName;
 use store::Page;
 use store::audit::{self, AuditFilter, AuditRow, Window};
 use store::catalog::{self, Search, Topic};
@@ -27,9 +23,8 @@ use store::drift;
 use store::grants;
 
 /// A topic with all that bears on it.
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone)]
 pub struct TopicView {
-    #[serde(flatten)]
     pub topic: Topic,
     /// By name, by prefix and by wildcard.
     pub grants: Vec<Grant>,
@@ -64,7 +59,7 @@ impl App {
         let teams = if listing.team.is_empty() {
             listing.mine.then(|| actor.team_names())
         } else {
-            Some(vec![listing.team.clone()])
+            Some(vec![listing.team.as_str().into()])
         };
         let (q, cursor) = (listing.q.trim().to_string(), listing.cursor.clone());
         Ok(Search {
@@ -112,11 +107,20 @@ impl App {
     }
 
     /// In the order of `names`.
-    pub(super) async fn views_named(&self, cluster: &str, names: &[String]) -> Result<Vec<TopicView>> {
+    pub(super) async fn views_named(&self, cluster: &ClusterName, names: &[String]) -> Result<Vec<TopicView>> {
         let mut topics = catalog::named(&mut *self.db().await?, cluster, names).await?;
-        let order: std::collections::BTreeMap<&String, usize> = names.iter().zip(0..).collect();
-        topics.sort_by_key(|topic| order.get(&topic.name).copied());
+        let order: std::collections::BTreeMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
+        topics.sort_by_key(|topic| order.get(topic.name.as_str()).copied());
         self.topic_views(topics).await
+    }
+
+    /// The topics that a change has made or edited.
+    pub async fn made_topics(&self, made: super::Made) -> Result<Vec<TopicView>> {
+        self.views_named(&made.cluster, &made.topics).await
+    }
+
+    pub async fn made_topic(&self, actor: &Actor, made: super::Made) -> Result<TopicView> {
+        self.topic(actor, &made.cluster, made.topics.first().map_or("", String::as_str)).await
     }
 
     pub async fn topic(&self, actor: &Actor, cluster: &str, name: &str) -> Result<TopicView> {

@@ -1,20 +1,16 @@
 //! Carrying a topic's settings to the next environment or cluster.
 
+use engine::{Intent, TopicEdit, TopicOrder};
 use model::audit::Entry;
 use model::record::Status;
 use model::scalar::Scalar;
 use model::{configs, names};
-use serde::{Deserialize, Serialize};
 use store::topics;
-use utoipa::ToSchema;
 
-use super::{TopicEdit, TopicOrder, TopicView};
-use crate::portal::action::Action;
-use crate::portal::{Actor, App, Cluster, Error, Mode, Outcome, Preview, Result, Standing};
+use crate::portal::{Actor, App, Cluster, Error, Result, Standing, Wish};
 
 /// An environment on a cluster.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Stage {
     pub cluster: String,
     pub environment: String,
@@ -39,7 +35,7 @@ impl App {
                 if is_later && (cluster.name != from.name || name != topic) {
                     stages.push((
                         (!same_exposure, there),
-                        Stage { cluster: cluster.name.clone(), environment: env.clone() },
+                        Stage { cluster: cluster.name.to_string(), environment: env.clone() },
                         name,
                     ));
                 }
@@ -50,13 +46,7 @@ impl App {
     }
 
     /// Creates the topic there, or edits the one that is there. Replication stays the target's own.
-    async fn promotion(
-        &self,
-        actor: &Actor,
-        cluster: &str,
-        name: &str,
-        to: &Stage,
-    ) -> Result<(&Cluster, String, Action)> {
+    async fn promotion(&self, actor: &Actor, cluster: &str, name: &str, to: &Stage) -> Result<Intent> {
         let source = self.topic(actor, cluster, name).await?.topic;
         actor.require(Standing::Member, source.team.as_deref())?;
         let team = source.team.filter(|_| matches!(source.status, Status::Active | Status::Changing));
@@ -71,7 +61,7 @@ impl App {
         carried.remove(configs::MIN_ISR);
 
         let existing = topics::by_name(&mut *self.db().await?, &target.name, &target_name).await?;
-        let action = match existing.filter(|existing| existing.team == team) {
+        Ok(match existing.filter(|existing| existing.team == team) {
             Some(existing) => {
                 let current = existing.intended();
                 let removed = current.configs.into_keys().filter(|key| key != configs::MIN_ISR).map(|key| (key, None));
@@ -83,57 +73,26 @@ impl App {
                     description: Some(source.description).filter(|text| !text.is_empty()),
                     ..TopicEdit::default()
                 };
-                Action::EditTopic { topic: target_name.clone(), edit }
+                Intent::EditTopic { topic: target_name.as_str().into(), edit }
             }
             None => {
                 let order = TopicOrder {
-                    name: target_name.clone(),
+                    name: target_name.as_str().into(),
                     partitions: Some(source.spec.partitions),
                     replication_factor: None,
                     configs: carried,
                     description: source.description,
                     organisation: source.organisation.filter(|_| target.is_external()),
                 };
-                Action::CreateTopics { team, topics: vec![order] }
+                Intent::CreateTopics { team, topics: vec![order] }
             }
-        };
-        Ok((target, target_name, action))
-    }
-
-    pub async fn preview_promotion(
-        &self,
-        actor: &Actor,
-        cluster: &str,
-        name: &str,
-        to: &Stage,
-    ) -> Result<super::EditPreview> {
-        match self.promotion(actor, cluster, name, to).await? {
-            (target, topic, Action::EditTopic { edit, .. }) => {
-                self.preview_edit(actor, &target.name, &topic, &edit).await
-            }
-            (target, _, action) => {
-                let preview: Preview = self.preview(actor, target, &action).await?;
-                Ok(super::EditPreview { preview, discards_data: false, impact: None })
-            }
-        }
-    }
-
-    /// Returns the topic at the target.
-    pub async fn promote(
-        &self,
-        actor: &Actor,
-        cluster: &str,
-        name: &str,
-        to: &Stage,
-        reason: &str,
-    ) -> Result<Outcome<TopicView>> {
-        self.attempt(actor, Entry::new("topic.promote", name).on(cluster), async {
-            let (target, topic, action) = self.promotion(actor, cluster, name, to).await?;
-            self.submit(actor, target, action, Mode::Do { reason })
-                .await?
-                .load(self.topic(actor, &target.name, &topic))
-                .await
         })
-        .await
+    }
+
+    /// The settings are the source's as they are now, so the digest is what ties a click to the ones that were shown.
+    pub async fn wish_promotion(&self, actor: &Actor, cluster: &str, name: &str, to: &Stage) -> Wish {
+        let intent = self.promotion(actor, cluster, name, to).await;
+        let target = if intent.is_ok() { &to.cluster } else { cluster };
+        Wish::checked(cluster, Entry::new("topic.promote", name), intent).onto(target)
     }
 }

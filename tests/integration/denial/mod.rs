@@ -103,6 +103,7 @@ impl Scene {
         let (topic, user, stray) = (portal.name("t-dev"), portal.name("u"), portal.name("stray"));
         api.post("/topics", json!({"name": topic, "environments": ["dev"]})).await.expect(201);
         api.post("/users", json!({"name": user})).await.expect(201);
+        api.post(&format!("/users/{user}/credentials"), json!({})).await.expect(201);
         let grant = api
             .post(&format!("/topics/{topic}/grants"), json!({"principal": user, "role": "consumer"}))
             .await

@@ -6,9 +6,10 @@ use std::process::Stdio;
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use super::{Client, PATIENCE, Portal};
+use super::{Client, PATIENCE, Portal, stack};
 
 pub struct Cli {
+    binary: PathBuf,
     dir: TempDir,
     /// The arguments that name the cluster.
     target: Vec<String>,
@@ -24,7 +25,7 @@ pub struct Ran {
 
 impl Cli {
     pub fn offline() -> Self {
-        Self { dir: TempDir::new().unwrap(), target: Vec::new(), env: Vec::new() }
+        Self { binary: stack::binary(), dir: TempDir::new().unwrap(), target: Vec::new(), env: Vec::new() }
     }
 
     pub fn with_properties(properties: &str) -> Self {
@@ -48,6 +49,11 @@ impl Cli {
         self
     }
 
+    /// Runs another build than the one under test.
+    pub fn binary(self, binary: &Path) -> Self {
+        Self { binary: binary.into(), ..self }
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.dir.path().join(name)
     }
@@ -64,7 +70,7 @@ impl Cli {
 
     /// The arguments are split at spaces. Nothing of the tester's own environment reaches the command.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_topicdesk"));
+        let mut command = Command::new(&self.binary);
         command.args(arguments.split_whitespace()).args(&self.target).current_dir(self.dir.path());
         command.env_clear().env("HOME", self.dir.path()).envs(self.env.iter().cloned());
         command.stdin(Stdio::null()).kill_on_drop(true);

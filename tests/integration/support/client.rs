@@ -178,6 +178,18 @@ impl Client {
         eventually_ok(&format!("a client reads {topic}"), async || self.read(topic, group, true).await).await
     }
 
+    /// Whether a write is let in now. Unlike [`Self::produce`], it takes the authorizer's first answer.
+    pub async fn can_produce(&self, topic: &str) -> bool {
+        let what = format!("the authorizer decides on writing {topic}");
+        eventually_ok(&what, async || verdict(self.try_produce(topic, &["stray"]).await)).await
+    }
+
+    /// Whether a read is let in now.
+    pub async fn can_consume(&self, topic: &str, group: &str) -> bool {
+        let what = format!("the authorizer decides on reading {topic}");
+        eventually_ok(&what, async || verdict(self.try_consume(topic, group).await)).await
+    }
+
     /// Waits until the authorizer refuses a write. Until then, attempts write `stray`.
     pub async fn assert_cannot_produce(&self, topic: &str) -> Code {
         let what = format!("writing {topic} is refused");
@@ -204,6 +216,14 @@ fn refusal<T>(outcome: Result<T, Failure>) -> Result<Code, Result<T, Failure>> {
     match outcome {
         Err(Failure::Refused(code)) => Ok(code),
         other => Err(other),
+    }
+}
+
+fn verdict<T>(outcome: Result<T, Failure>) -> Result<bool, Failure> {
+    match outcome {
+        Ok(_) => Ok(true),
+        Err(Failure::Refused(_)) => Ok(false),
+        Err(other) => Err(other),
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use clients::kafka::{Connection, Kafka, Mechanism, Protocol};
 use engine::Step;
-use model::acl::{Acl, Operation, Pattern, Resource, Rule};
+use model::acl::{Acl, Operation, Pattern, Permission, Resource, Rule};
 use model::quota::Quota;
 use model::topic::{LiveTopic, TopicSpec};
 use rdkafka::admin::{AdminClient, AdminOptions};
@@ -17,6 +17,13 @@ const SUPER_USER: (&str, &str) = ("admin", "dev-only-admin");
 /// An ACL that allows one operation on one name.
 pub fn allow(principal: &str, operation: Operation, resource: Resource, name: &str) -> Acl {
     Rule::allow(operation, resource, Pattern::Literal, name).of(principal)
+}
+
+/// An ACL that denies one operation on one name.
+pub fn deny(principal: &str, operation: Operation, resource: Resource, name: &str) -> Acl {
+    let mut acl = allow(principal, operation, resource, name);
+    acl.rule.permission = Permission::Deny;
+    acl
 }
 
 #[derive(Clone)]
@@ -125,14 +132,19 @@ impl Cluster {
     }
 
     pub async fn apply(&self, steps: &[Step]) {
-        for (step, result) in steps.iter().zip(self.kafka.execute(steps).await) {
+        for (step, result) in
+            steps.iter().zip(clients::kafka::Executor::new(self.kafka.clone(), None).execute(steps).await)
+        {
             result.unwrap_or_else(|why| panic!("{step:?}: {why}"));
         }
     }
 
     /// Makes a topic with one partition and one replica, as another tool would.
     pub async fn create_topic(&self, name: &str) {
-        let spec = TopicSpec { partitions: 1, replication_factor: 1, ..TopicSpec::default() };
+        self.create_topic_with(name, TopicSpec { partitions: 1, replication_factor: 1, ..TopicSpec::default() }).await;
+    }
+
+    pub async fn create_topic_with(&self, name: &str, spec: TopicSpec) {
         self.apply(&[Step::CreateTopic { topic: name.into(), spec }]).await;
         self.await_topic(name).await;
     }
@@ -177,7 +189,11 @@ impl Cluster {
         let kafka = &self.kafka;
         let acls = self.acls_with(id).await.into_iter().map(|acl| Step::RemoveAcl { acl });
         let topics = self.topics_with(id).await.into_iter().map(|topic| Step::DeleteTopic { topic });
-        kafka.execute(&acls.chain(topics).collect::<Vec<_>>()).await.into_iter().collect::<Result<(), _>>()?;
+        clients::kafka::Executor::new(kafka.clone(), None)
+            .execute(&acls.chain(topics).collect::<Vec<_>>())
+            .await
+            .into_iter()
+            .collect::<Result<(), _>>()?;
         for user in kafka.scram_users(None).await?.iter().filter(|user| user.contains(id)) {
             kafka.delete_credential(user, Mechanism::Scram512).await?;
         }

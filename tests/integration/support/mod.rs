@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 pub use api::{Api, Reply};
 pub use cli::Cli;
 pub use client::{Client, Failure};
-pub use cluster::{Cluster, allow};
+pub use cluster::{Cluster, allow, deny};
 pub use portal::Portal;
 pub use process::free_port;
 pub use scratch::ScratchBroker;

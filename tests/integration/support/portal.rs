@@ -1,7 +1,7 @@
 //! The real binary, serving with a database, a port and Kafka names of its own.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::Mutex;
 
@@ -17,6 +17,7 @@ pub struct Portal {
     pub id: String,
     /// `http://127.0.0.1:PORT`.
     pub origin: String,
+    binary: PathBuf,
     process: Option<Process>,
     /// By origin.
     replicas: BTreeMap<String, Process>,
@@ -97,6 +98,12 @@ impl Builder {
         self
     }
 
+    /// Runs another build than the one under test.
+    pub fn binary(mut self, binary: &Path) -> Self {
+        self.0.binary = binary.into();
+        self
+    }
+
     /// As [`Portal::name`], for names that the config must hold.
     pub fn name(&self, name: &str) -> String {
         self.0.name(name)
@@ -128,6 +135,7 @@ impl Portal {
         let portal = Self {
             id: unique_id(),
             origin: format!("http://{address}"),
+            binary: stack::binary(),
             process: None,
             replicas: BTreeMap::new(),
             config: stack::config(),
@@ -166,8 +174,7 @@ impl Portal {
 
     /// The binary, in the folder of this portal's `topicdesk.toml`.
     pub fn command(&self) -> Command {
-        let other_build = std::env::var_os("TOPICDESK_TEST_BINARY");
-        let mut command = Command::new(other_build.unwrap_or(env!("CARGO_BIN_EXE_topicdesk").into()));
+        let mut command = Command::new(&self.binary);
         command.current_dir(self.dir.path()).envs(self.env.iter().cloned());
         command
     }
@@ -189,12 +196,14 @@ impl Portal {
     }
 
     fn token(&self, holder: &[&str]) -> String {
-        let create = || {
-            let output = self.command().args(["token", "create", "--name", "tests"]).args(holder).output().unwrap();
-            assert!(output.status.success(), "token create: {}", String::from_utf8_lossy(&output.stderr));
-            String::from_utf8(output.stdout).unwrap().trim().to_string()
-        };
-        self.tokens.lock().unwrap().entry(holder.join(" ")).or_insert_with(create).clone()
+        self.tokens.lock().unwrap().entry(holder.join(" ")).or_insert_with(|| self.new_token(holder)).clone()
+    }
+
+    /// One more token, made with these arguments of `token create`.
+    pub fn new_token(&self, arguments: &[&str]) -> String {
+        let output = self.command().args(["token", "create", "--name", "tests"]).args(arguments).output().unwrap();
+        assert!(output.status.success(), "token create: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().to_string()
     }
 
     /// A demo account, signed in through Keycloak.
@@ -294,10 +303,10 @@ impl Portal {
         let mut db = self.database().await;
         eventually("the lock is taken", async || {
             sqlx::query(evict).bind(cluster).execute(&mut db).await.unwrap();
-            store::clusters::try_lead(&mut db, cluster).await.unwrap()
+            store::clusters::try_lead(&mut db, &cluster.into()).await.unwrap()
         })
         .await;
-        store::clusters::mark_down(&mut db, cluster, "It has no leader.").await.unwrap();
+        store::clusters::mark_down(&mut db, &cluster.into(), "It has no leader.").await.unwrap();
         db
     }
 

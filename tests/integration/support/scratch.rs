@@ -136,6 +136,13 @@ impl ScratchBroker {
         Cluster::at(&self.bootstrap)
     }
 
+    /// The records of the controller's log as they are on disk. They hold every config that was ever set.
+    pub fn metadata_log(&self) -> String {
+        let files = self.dir.path().join("data/__cluster_metadata-0").read_dir().unwrap().flatten().map(|f| f.path());
+        let segments = files.filter(|path| path.extension().is_some_and(|ending| ending == "log"));
+        segments.map(|path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned()).collect()
+    }
+
     async fn format(&self) {
         let mut format = java::command("kafka.tools.StorageTool", &self.classpath);
         format.current_dir(self.dir.path()).args([

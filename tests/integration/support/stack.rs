@@ -12,6 +12,17 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The build that a variable names. The path is made absolute, since commands run in folders of their own.
+pub fn binary_in(variable: &str) -> Option<PathBuf> {
+    let path = std::env::var_os(variable).filter(|path| !path.is_empty())?;
+    Some(std::fs::canonicalize(&path).unwrap_or_else(|why| panic!("{variable} is {path:?}: {why}")))
+}
+
+/// The binary under test: `TOPICDESK_TEST_BINARY`, or else this build's.
+pub fn binary() -> PathBuf {
+    binary_in("TOPICDESK_TEST_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_topicdesk").into())
+}
+
 /// A file that `scripts/stack up` writes.
 pub fn file(name: &str) -> PathBuf {
     let path = root().join(".stack").join(name);

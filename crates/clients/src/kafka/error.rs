@@ -1,5 +1,6 @@
 //! Why a call to Kafka failed, and whether trying again can help.
 
+use crate::rest::RestError;
 use model::error::{Error, Kind};
 use rdkafka::error::KafkaError as ClientError;
 
@@ -13,6 +14,7 @@ pub struct KafkaError {
 
 pub type Result<T> = std::result::Result<T, KafkaError>;
 
+const UNEXPLAINED: i32 = -1;
 pub const UNKNOWN_TOPIC: i32 = 3;
 pub const INVALID_TOPIC: i32 = 17;
 pub const TOPIC_DENIED: i32 = 29;
@@ -28,6 +30,8 @@ const UNSUPPORTED: i32 = -165;
 pub(super) const TRANSPORT: i32 = -195;
 const TIMED_OUT: i32 = -185;
 const INVALID_ARGUMENT: i32 = -186;
+/// Added to the HTTP status of a registry's or Connect's answer.
+const SERVICE: i32 = 100_000;
 
 impl KafkaError {
     pub fn new(code: i32, message: impl Into<String>) -> Self {
@@ -52,15 +56,32 @@ impl KafkaError {
         Self::new(INVALID_ARGUMENT, message)
     }
 
+    /// The failure of a service beside the brokers.
+    pub fn of_service(error: RestError) -> Self {
+        Self { code: SERVICE + i32::from(error.status.unwrap_or(0)), message: error.message }
+    }
+
+    /// The error as its service gave it, if it is not Kafka's.
+    pub fn service(&self) -> Option<RestError> {
+        let status = u16::try_from(self.code - SERVICE).ok()?;
+        Some(RestError { status: Some(status).filter(|status| *status > 0), message: self.message.clone() })
+    }
+
     /// The controller has too few brokers for a replication factor: for good, or while one shuts down.
     pub fn lacks_brokers(&self) -> bool {
         self.code == INVALID_REPLICATION && self.message.contains("cannot be reached")
+    }
+
+    /// Kafka gives no reason. A broker that has lost its controller answers so, and so does a plug-in that crashes.
+    pub fn is_unexplained(&self) -> bool {
+        self.code == UNEXPLAINED
     }
 
     /// Whether the same call may succeed later. Otherwise Kafka has refused it for good.
     pub fn is_transient(&self) -> bool {
         match self.code {
             INVALID_ARGUMENT | UNSUPPORTED => false,
+            SERVICE.. => self.service().is_some_and(|error| error.is_transient()),
             // The client's own: timeouts, lost connections, failed sign-ins.
             ..-1 => true,
             // Leaders, coordinators and controllers that are moving, and the mutation quota.
@@ -95,11 +116,18 @@ impl From<krafka::KrafkaError> for KafkaError {
 
 impl From<KafkaError> for Error {
     fn from(error: KafkaError) -> Self {
+        if let Some(error) = error.service() {
+            return error.into();
+        }
         let refused = format!("Kafka refused: {error}");
         match error.code {
             _ if error.is_transient() => Self::new(
                 Kind::Unavailable,
                 format!("The cluster doesn't answer, and this can't be done without it. ({error})"),
+            ),
+            UNEXPLAINED => Self::new(
+                Kind::Unavailable,
+                format!("Kafka failed and gave no reason. Try again, or look at the broker's log. ({error})"),
             ),
             TOPIC_EXISTS => {
                 Self::conflict(format!("{error} An admin can assign an existing topic to a team.")).at("name")

@@ -1,17 +1,19 @@
 //! The one executor: runs a plan's steps in batches, and says how each one went.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use engine::Step;
+use engine::{Phase, Step, Target};
 use model::topic::{MAX_PARTITIONS, TopicSpec};
 
 use super::error::{INVALID_PARTITIONS, SECURITY_DISABLED, UNKNOWN_TOPIC};
 use super::ffi::ConfigTarget;
 use super::reassign::too_few_brokers;
-use super::{BATCH, Kafka, KafkaError, Result, batches};
+use super::{Access, BATCH, Kafka, KafkaError, Mechanism, Offset, Result, SignIn, batches, until_visible};
+use crate::connect::Connect;
+use crate::registry::Registry;
 
 /// A broker shows a batch of new topics only after it has made the folders of the batch before.
-pub const CREATE_BATCH: usize = 2000;
+pub(super) const CREATE_BATCH: usize = 2000;
 
 /// Batches that each stay under the controller's limit of metadata records per request.
 fn by_records<I>(mut items: &[I], most: usize, records: impl Fn(&I) -> usize) -> Vec<&[I]> {
@@ -36,32 +38,45 @@ fn forgive(results: Vec<Result<()>>, harmless: impl Fn(&KafkaError) -> bool) -> 
         .collect()
 }
 
-impl Kafka {
-    /// Runs steps in the order that the planner gave. A failure stops only what depends on it:
-    /// the same topic's later steps, and removing ACLs from a principal that didn't get its new ones.
+/// A cluster with the services beside it.
+#[derive(Clone)]
+pub struct Executor {
+    pub kafka: Kafka,
+    pub registry: Option<Registry>,
+    /// By label.
+    pub connect: BTreeMap<String, Connect>,
+}
+
+impl Executor {
+    pub fn new(kafka: Kafka, registry: Option<Registry>) -> Self {
+        Self { kafka, registry, connect: BTreeMap::new() }
+    }
+
+    /// Runs steps in the order given. A failure stops only the later steps on the same topic, subject or user.
     pub async fn execute(&self, steps: &[Step]) -> Vec<Result<()>> {
-        let mut results: Vec<Result<()>> = Vec::new();
-        let mut failed: BTreeMap<String, KafkaError> = BTreeMap::new();
-        let subject =
-            |step: &Step| step.topic().or(step.acl().map(|acl| acl.principal.as_str())).unwrap_or_default().to_string();
+        self.execute_revealing(steps).await.0
+    }
+
+    /// [`Self::execute`], which also returns the passwords that it has made.
+    pub async fn execute_revealing(&self, steps: &[Step]) -> (Vec<Result<()>>, Vec<SignIn>) {
+        let (mut results, mut passwords) = (Vec::new(), Vec::new());
+        let mut failed: BTreeMap<Target<'_>, KafkaError> = BTreeMap::new();
         for phase in steps.chunk_by(|a, b| a.phase() == b.phase()) {
             let blocked: Vec<Option<KafkaError>> =
-                phase.iter().map(|step| failed.get(&subject(step)).cloned()).collect();
+                phase.iter().map(|step| failed.get(&step.target()).cloned()).collect();
             let runnable: Vec<&Step> =
                 phase.iter().zip(&blocked).filter(|(_, why)| why.is_none()).map(|(step, _)| step).collect();
-            let mut answers = self.run_phase(&runnable, false).await.into_iter();
+            let mut answers = self.run_phase(&runnable, false, &mut passwords).await.into_iter();
             for (step, blocked) in phase.iter().zip(blocked) {
-                let result = blocked
-                    .map(Err)
-                    .or_else(|| answers.next())
-                    .unwrap_or_else(|| Err(KafkaError::unanswered("The step was not sent.")));
+                let unsent = || Err(KafkaError::unanswered("The step was not sent."));
+                let result = blocked.map(Err).or_else(|| answers.next()).unwrap_or_else(unsent);
                 if let Err(error) = &result {
-                    failed.insert(subject(step), error.clone());
+                    failed.insert(step.target(), error.clone());
                 }
                 results.push(result);
             }
         }
-        results
+        (results, passwords)
     }
 
     /// Asks the controller whether it would take each step, and changes nothing. Unlike a read,
@@ -69,84 +84,141 @@ impl Kafka {
     pub async fn rehearse(&self, steps: &[Step]) -> Vec<Result<()>> {
         let mut results = Vec::new();
         for phase in steps.chunk_by(|a, b| a.phase() == b.phase()) {
-            results.extend(self.run_phase(&phase.iter().collect::<Vec<_>>(), true).await);
+            results.extend(self.run_phase(&phase.iter().collect::<Vec<_>>(), true, &mut Vec::new()).await);
         }
         results
     }
 
-    async fn run_phase(&self, steps: &[&Step], dry: bool) -> Vec<Result<()>> {
-        let acls: Vec<_> = steps.iter().filter_map(|step| step.acl().cloned()).collect();
-        let (mut creates, mut configs, mut totals, mut deletes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    /// The steps are all of one kind.
+    async fn run_phase(&self, steps: &[&Step], dry: bool, passwords: &mut Vec<SignIn>) -> Vec<Result<()>> {
+        let Some(phase) = steps.first().map(|step| step.phase()) else { return Vec::new() };
+        let is_rehearsed = (Phase::CreateTopic..=Phase::ChangeReplication).contains(&phase);
+        if dry && !is_rehearsed {
+            return vec![Ok(()); steps.len()];
+        }
+        let mut batch = Batch::default();
+        let mut results: Vec<Result<()>> = Vec::new();
         for step in steps {
-            match step {
-                Step::CreateTopic { topic, spec } => creates.push((topic.clone(), spec.clone())),
-                Step::AlterConfigs { topic, changes } => {
-                    configs.push((
-                        ConfigTarget::Topic(topic.clone()),
-                        changes.iter().map(|c| (c.key.clone(), c.to.clone())).collect::<BTreeMap<_, _>>(),
-                    ));
-                }
-                Step::AddPartitions { topic, to, .. } => totals.push((topic.clone(), *to)),
-                Step::DeleteTopic { topic } => deletes.push(topic.clone()),
-                _ => {}
+            match results.last() {
+                // Once a call goes unanswered, the rest are not sent.
+                Some(Err(outage)) if outage.is_transient() => results.push(Err(outage.clone())),
+                _ => results.extend(Box::pin(self.run_or_gather(step, dry, &mut batch, passwords)).await.transpose()),
             }
         }
-        match steps.first() {
-            None => Vec::new(),
-            Some(Step::CreateTopic { .. }) => {
-                let records =
-                    |(_, spec): &(String, TopicSpec)| 1 + spec.partitions.max(1) as usize + spec.configs.len();
-                self.batched(by_records(&creates, CREATE_BATCH, records), move |admin, batch| {
-                    admin.create_topics(batch, dry)
-                })
-                .await
+        results.extend(batch.send(&self.kafka, dry).await);
+        results
+    }
+
+    /// Runs a step by itself, or with `None` has added it to the batch.
+    async fn run_or_gather(
+        &self,
+        step: &Step,
+        dry: bool,
+        batch: &mut Batch,
+        passwords: &mut Vec<SignIn>,
+    ) -> Result<Option<()>> {
+        let kafka = &self.kafka;
+        let lacking = |what: &str| KafkaError::invalid(format!("This cluster has no {what}."));
+        let registry = || self.registry.as_ref().ok_or_else(|| lacking("schema registry"));
+        let connect = |server: &String| self.connect.get(server).ok_or_else(|| lacking("such Connect server"));
+        let mds = || if let Access::Mds(mds) = kafka.provider() { Ok(mds) } else { Err(lacking("role bindings")) };
+        let gathered = batch.len();
+        match step {
+            Step::CreateTopic { topic, spec } => batch.creates.push((topic.clone(), spec.clone())),
+            Step::AlterConfigs { topic, changes } => {
+                let values = changes.iter().map(|c| (c.key.clone(), c.to.clone())).collect();
+                batch.configs.push((ConfigTarget::Topic(topic.clone()), values));
             }
-            Some(Step::AlterConfigs { .. }) => {
-                self.batched(by_records(&configs, BATCH, |(_, values)| values.len()), move |admin, batch| {
-                    admin.alter_configs(batch, dry)
-                })
-                .await
-            }
-            Some(Step::AddPartitions { .. }) => {
-                let results = self
-                    .batched(by_records(&totals, BATCH, |(_, total)| *total as usize), move |admin, batch| {
-                        admin.add_partitions(batch, dry)
-                    })
-                    .await;
-                // An earlier try went through, though the read that was planned from didn't show it yet.
-                forgive(results, |error| error.code == INVALID_PARTITIONS && error.message.contains("already has"))
-            }
-            Some(Step::KeepPartitions { .. }) => {
-                steps.iter().map(|_| Err(KafkaError::invalid("Kafka can't remove partitions."))).collect()
-            }
-            Some(Step::ChangeReplication { .. }) if dry => {
-                let up = self.access().await.map(|access| access.brokers.len());
-                let fits = |step: &&Step| match step {
-                    Step::ChangeReplication { to, .. } if *to as usize > up.clone()? => Err(too_few_brokers(*to)),
-                    _ => Ok(()),
-                };
-                steps.iter().map(fits).collect()
-            }
-            Some(_) if dry => steps.iter().map(|_| Ok(())).collect(),
-            Some(Step::ChangeReplication { .. }) => {
-                let mut results = Vec::new();
-                for step in steps {
-                    if let Step::ChangeReplication { topic, to, .. } = step {
-                        results.push(Box::pin(self.change_replication(topic, *to)).await);
-                    }
+            Step::AddPartitions { topic, to, .. } => batch.totals.push((topic.clone(), *to)),
+            Step::AddAcl { acl } => batch.added.push(acl.clone()),
+            Step::RemoveAcl { acl } => batch.removed.push(acl.clone()),
+            Step::DeleteTopic { topic } => batch.deletes.push(topic.clone()),
+
+            Step::KeepPartitions { .. } => return Err(KafkaError::invalid("Kafka can't remove partitions.")),
+            Step::ChangeReplication { to, .. } if dry => {
+                if *to as usize > kafka.access().await?.brokers.len() {
+                    return Err(too_few_brokers(*to));
                 }
-                results
             }
-            Some(Step::AddAcl { .. }) => self.write_acls(&acls, true).await,
-            Some(Step::RemoveAcl { .. }) => {
-                forgive(self.write_acls(&acls, false).await, |error| error.code == SECURITY_DISABLED)
+            Step::ChangeReplication { topic, to, .. } => kafka.change_replication(topic, *to).await?,
+            Step::StartMove { planned } => kafka.start_move(planned).await?,
+            Step::EndMove { planned } => kafka.remove_throttle(planned).await?,
+
+            Step::OpenAccount { user, description } => kafka.open_account(user, description.as_deref()).await?,
+            Step::CloseAccount { user } => kafka.close_account(user).await?,
+            Step::SetQuota { user, to, .. } => kafka.set_quota(user, *to).await?,
+            Step::SetPassword { user } => {
+                passwords.push(kafka.issue_password(user).await?);
+                let _ = until_visible(|| kafka.scram_users(Some(vec![user.clone()])), |found| !found.is_empty()).await;
             }
-            Some(Step::DeleteTopic { .. }) => {
-                forgive(self.batched(batches(&deletes), |admin, batch| admin.delete_topics(batch)).await, |error| {
-                    error.code == UNKNOWN_TOPIC
-                })
+            Step::DeleteCredential { user } => {
+                kafka.delete_credential(user, Mechanism::Scram512).await?;
+                kafka.delete_credential(user, Mechanism::Scram256).await?;
+                let _ = until_visible(|| kafka.scram_users(Some(vec![user.clone()])), BTreeSet::is_empty).await;
             }
+            Step::MoveOffsets { group, topic, moves, .. } => {
+                let at = |partition, offset| Offset { topic: topic.clone(), partition, offset, timestamp: -1 };
+                let offsets: Vec<Offset> = moves.iter().map(|one| at(one.partition, one.to)).collect();
+                kafka.commit(group, offsets.clone()).await?;
+                until_visible(|| kafka.committed(group), |seen| offsets.iter().all(|at| seen.contains(at))).await?;
+            }
+
+            Step::RegisterSchema { subject, schema, .. } => served(registry()?.register(subject, schema)).await?,
+            Step::SetCompatibility { subject, to, .. } => served(registry()?.set_level(subject, *to)).await?,
+            Step::DeleteSubject { subject, .. } => served(registry()?.delete(subject)).await?,
+            Step::Bind { binding } => served(mds()?.bind(binding)).await?,
+            Step::Unbind { binding } => served(mds()?.unbind(binding)).await?,
+            Step::PutConnector { server, name, config, .. } => served(connect(server)?.put(name, config)).await?,
+            Step::DeleteConnector { server, name } => served(connect(server)?.delete(name)).await?,
         }
+        Ok((batch.len() == gathered).then_some(()))
+    }
+}
+
+async fn served(call: impl Future<Output = crate::rest::Result<()>>) -> Result<()> {
+    call.await.map_err(KafkaError::of_service)
+}
+
+/// The steps that share requests. One phase fills one list.
+#[derive(Default)]
+struct Batch {
+    creates: Vec<(String, TopicSpec)>,
+    configs: Vec<(ConfigTarget, BTreeMap<String, Option<String>>)>,
+    totals: Vec<(String, i32)>,
+    added: Vec<model::acl::Acl>,
+    removed: Vec<model::acl::Acl>,
+    deletes: Vec<String>,
+}
+
+impl Batch {
+    fn len(&self) -> usize {
+        let Self { creates, configs, totals, added, removed, deletes } = self;
+        creates.len() + configs.len() + totals.len() + added.len() + removed.len() + deletes.len()
+    }
+
+    async fn send(self, kafka: &Kafka, dry: bool) -> Vec<Result<()>> {
+        let records = |(_, spec): &(String, TopicSpec)| 1 + spec.partitions.max(1) as usize + spec.configs.len();
+        let creates = by_records(&self.creates, CREATE_BATCH, records);
+        let mut results = kafka.batched(creates, move |admin, batch| admin.create_topics(batch, dry)).await;
+
+        let configs = by_records(&self.configs, BATCH, |(_, values)| values.len());
+        results.extend(kafka.batched(configs, move |admin, batch| admin.alter_configs(batch, dry)).await);
+
+        let totals = by_records(&self.totals, BATCH, |(_, total)| *total as usize);
+        let grown = kafka.batched(totals, move |admin, batch| admin.add_partitions(batch, dry)).await;
+        // An earlier try went through, though the read that was planned from didn't show it yet.
+        results
+            .extend(forgive(grown, |error| error.code == INVALID_PARTITIONS && error.message.contains("already has")));
+
+        if !self.added.is_empty() {
+            results.extend(kafka.write_acls(&self.added, true).await);
+        }
+        if !self.removed.is_empty() {
+            results.extend(forgive(kafka.write_acls(&self.removed, false).await, |e| e.code == SECURITY_DISABLED));
+        }
+        let deleted = kafka.batched(batches(&self.deletes), |admin, batch| admin.delete_topics(batch)).await;
+        results.extend(forgive(deleted, |error| error.code == UNKNOWN_TOPIC));
+        results
     }
 }
 

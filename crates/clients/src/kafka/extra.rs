@@ -138,7 +138,7 @@ impl Kafka {
         Ok(sizes)
     }
 
-    pub async fn reassign(&self, topic: &str, assignment: &BTreeMap<i32, Vec<i32>>) -> Result<()> {
+    pub(super) async fn reassign(&self, topic: &str, assignment: &BTreeMap<i32, Vec<i32>>) -> Result<()> {
         let targets: Vec<_> =
             assignment.iter().map(|(id, replicas)| (TopicPartition::new(topic, *id), Some(replicas.clone()))).collect();
         let answers = self

@@ -2,6 +2,7 @@
 
 mod access;
 mod activity;
+mod carry_out;
 mod connection;
 pub mod error;
 mod execute;
@@ -19,7 +20,7 @@ pub use access::{Access, AccessConfig, Provider, SignIn};
 pub use activity::{ActivityScan, Offsets};
 pub use connection::{Connection, Mechanism, Pem, Protocol};
 pub use error::{KafkaError, Result};
-pub use execute::CREATE_BATCH;
+pub use execute::Executor;
 pub use extra::ReplicaSizes;
 pub use ffi::{ClusterAccess, Group, Offset, OffsetQuery};
 pub use oauth::OAuth;
@@ -29,7 +30,7 @@ pub use visibility::until_visible;
 
 /// librdkafka matches results to requests in quadratic time, so requests stay this small.
 const BATCH: usize = 500;
-const TIMEOUT: Duration = Duration::from_secs(15);
+pub const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A cheap handle. It connects on first use, and again after the cluster has been away.
 #[derive(Clone)]

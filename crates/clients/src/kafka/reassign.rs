@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use model::configs::THROTTLES;
-use model::replicas::{self, Move, Progress};
+use model::replicas::{self, DEFAULT_THROTTLE, Move, Progress};
 use model::topic::LiveTopic;
 
 use super::error::UNKNOWN_TOPIC;
@@ -47,7 +47,7 @@ impl Kafka {
         self.call(move |admin| admin.alter_configs(&change, false)?.remove(0)).await
     }
 
-    pub async fn start_move(&self, planned: &Move) -> Result<()> {
+    pub(super) async fn start_move(&self, planned: &Move) -> Result<()> {
         if let Some(rate) = planned.throttle {
             let list = |pairs: Vec<(i32, i32)>| {
                 Some(pairs.iter().map(|(p, broker)| format!("{p}:{broker}")).collect::<Vec<_>>().join(","))
@@ -87,7 +87,7 @@ impl Kafka {
         Ok(progress)
     }
 
-    pub async fn remove_throttle(&self, planned: &Move) -> Result<()> {
+    pub(super) async fn remove_throttle(&self, planned: &Move) -> Result<()> {
         for broker in &planned.throttled {
             self.set_pair(ConfigTarget::Broker(*broker), RATES, [None, None]).await?;
         }
@@ -98,16 +98,32 @@ impl Kafka {
         removed.or_else(|error| if error.code == UNKNOWN_TOPIC { Ok(()) } else { Err(error) })
     }
 
-    /// A whole move, for a caller that has nowhere to record one. It sets no throttle, since
-    /// nothing would remove that after a crash.
+    /// A whole move, for a caller that has nowhere to record one.
     pub(super) async fn change_replication(&self, name: &str, factor: i32) -> Result<()> {
         let topics = self.topics(&[name.to_string()]).await?;
         let topic = topics.live.get(name).ok_or_else(|| KafkaError::new(UNKNOWN_TOPIC, "The topic is gone."))?;
-        let planned = self.plan_move(name, topic, factor, None).await?;
-        self.start_move(&planned).await?;
-        while self.reassigning().await?.iter().any(|(topic, _)| topic == name) {
+        let planned = self.plan_move(name, topic, factor, Some(DEFAULT_THROTTLE)).await?;
+        let started = self.start_move(&planned).await;
+        while started.is_ok() && self.reassigning().await?.iter().any(|(topic, _)| topic == name) {
             tokio::time::sleep(Duration::from_millis(300)).await;
         }
-        Ok(())
+        started.and(self.remove_throttle(&planned).await)
+    }
+
+    /// What an interrupted [`Self::change_replication`] has left on these topics, once no replica moves any more.
+    pub async fn leftover_throttles(&self, topics: &BTreeMap<String, LiveTopic>) -> Result<Vec<Move>> {
+        let names: Vec<&String> = topics.iter().filter(|(_, live)| live.is_throttled()).map(|(name, _)| name).collect();
+        if names.is_empty() || !self.reassigning().await?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (mut throttled, rate) = (BTreeSet::new(), Some(DEFAULT_THROTTLE.to_string()));
+        for broker in self.access().await?.brokers {
+            let entries = self.broker_configs(broker.id).await?;
+            let is_ours = entries.iter().any(|entry| entry.is_override && entry.key == RATES[0] && entry.value == rate);
+            throttled.extend(is_ours.then_some(broker.id));
+        }
+        let (from, to, throttle) = (BTreeMap::new(), BTreeMap::new(), Some(DEFAULT_THROTTLE));
+        let left = Move { topic: String::new(), from, to, throttle, throttled };
+        Ok(names.into_iter().map(|name| Move { topic: name.clone(), ..left.clone() }).collect())
     }
 }

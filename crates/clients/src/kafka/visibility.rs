@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use engine::Step;
 use model::configs::same_override;
-use model::quota::Quota;
+use model::topic::LiveTopic;
 use tokio::time::Instant;
 
 use super::{Kafka, Result};
@@ -42,14 +42,6 @@ impl Kafka {
         poll(COMMANDS_WAIT, || self.shows(steps), |shown| *shown).await == Ok(true)
     }
 
-    /// As [`Self::await_steps`], for users' quotas.
-    pub async fn await_quotas(&self, wanted: &[(String, Quota)]) -> bool {
-        let shows = |seen: &BTreeMap<String, Quota>| {
-            wanted.iter().all(|(user, quota)| seen.get(user).copied().unwrap_or_default() == *quota)
-        };
-        wanted.is_empty() || poll(COMMANDS_WAIT, || self.quotas(), shows).await.is_ok_and(|seen| shows(&seen))
-    }
-
     async fn shows(&self, steps: &[&Step]) -> Result<bool> {
         let (creates, steps): (Vec<&Step>, Vec<&Step>) =
             steps.iter().partition(|step| matches!(step, Step::CreateTopic { .. }));
@@ -63,17 +55,38 @@ impl Kafka {
         let names: BTreeSet<String> = steps.iter().filter_map(|step| step.topic()).map(String::from).collect();
         let topics = self.topics(&Vec::from_iter(names)).await?.live;
         let acls = if steps.iter().any(|step| step.acl().is_some()) { self.acls(None).await? } else { BTreeSet::new() };
-        Ok(steps.iter().all(|step| match (step, step.topic().and_then(|name| topics.get(name))) {
-            (Step::AddAcl { acl }, _) => acls.contains(acl),
-            (Step::RemoveAcl { acl }, _) => !acls.contains(acl),
-            (Step::DeleteTopic { .. }, live) => live.is_none(),
-            (_, None) => false,
-            (Step::AlterConfigs { changes, .. }, Some(live)) => {
+        let has_quota = steps.iter().any(|step| matches!(step, Step::SetQuota { .. }));
+        let quotas = if has_quota { self.quotas().await? } else { BTreeMap::new() };
+        let has = |topic: &String, shows: &dyn Fn(&LiveTopic) -> bool| topics.get(topic).is_some_and(shows);
+        Ok(steps.iter().all(|step| match step {
+            Step::AddAcl { acl } => acls.contains(acl),
+            Step::RemoveAcl { acl } => !acls.contains(acl),
+            Step::DeleteTopic { topic } => !topics.contains_key(topic),
+            Step::AlterConfigs { topic, changes } => has(topic, &|live| {
                 changes.iter().all(|c| same_override(&c.key, c.to.as_ref(), live.overrides.get(&c.key)))
+            }),
+            Step::AddPartitions { topic, to, .. } => has(topic, &|live| live.spec().partitions >= *to),
+            Step::ChangeReplication { topic, to, .. } => {
+                has(topic, &|live| live.spec().replication_factor == *to && !live.is_throttled())
             }
-            (Step::AddPartitions { to, .. }, Some(live)) => live.spec().partitions >= *to,
-            (Step::ChangeReplication { to, .. }, Some(live)) => live.spec().replication_factor == *to,
-            (Step::CreateTopic { .. } | Step::KeepPartitions { .. }, _) => true,
+            Step::EndMove { planned } => !has(&planned.topic, &LiveTopic::is_throttled),
+            Step::SetQuota { user, to, .. } => quotas.get(user).copied().unwrap_or_default() == *to,
+            // These show at once, or their step has waited already.
+            Step::CreateTopic { .. }
+            | Step::KeepPartitions { .. }
+            | Step::StartMove { .. }
+            | Step::OpenAccount { .. }
+            | Step::CloseAccount { .. }
+            | Step::RegisterSchema { .. }
+            | Step::SetCompatibility { .. }
+            | Step::DeleteSubject { .. }
+            | Step::Bind { .. }
+            | Step::Unbind { .. }
+            | Step::PutConnector { .. }
+            | Step::DeleteConnector { .. }
+            | Step::SetPassword { .. }
+            | Step::DeleteCredential { .. }
+            | Step::MoveOffsets { .. } => true,
         }))
     }
 }

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use change::SubjectChange;
 use model::schema::{self, Compatibility, Schema, SchemaFormat};
 use reqwest::Method;
 use secrecy::SecretString;

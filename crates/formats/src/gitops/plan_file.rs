@@ -1,8 +1,8 @@
-//! The plan JSON of kafka-gitops, to and from the planner's steps.
+//! The plan JSON of kafka-gitops, to and from the engine's steps.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use engine::{Reach, Scope, State, Step, plan};
+use engine::{Bare, Broker, Seen, Step};
 use model::acl::{Acl, Operation, Pattern, Permission, Resource, Rule};
 use model::configs::Configs;
 use model::topic::{Delta, TopicSpec};
@@ -193,7 +193,26 @@ impl TopicPlan {
                         "{name} has {actual} partitions, and Kafka can't bring that down to {wanted}."
                     ));
                 }
-                _ => {}
+                // A topic's entry has no field for these.
+                Step::CreateTopic { .. }
+                | Step::DeleteTopic { .. }
+                | Step::StartMove { .. }
+                | Step::EndMove { .. }
+                | Step::RegisterSchema { .. }
+                | Step::SetCompatibility { .. }
+                | Step::DeleteSubject { .. }
+                | Step::AddAcl { .. }
+                | Step::RemoveAcl { .. }
+                | Step::Bind { .. }
+                | Step::Unbind { .. }
+                | Step::OpenAccount { .. }
+                | Step::CloseAccount { .. }
+                | Step::SetQuota { .. }
+                | Step::SetPassword { .. }
+                | Step::DeleteCredential { .. }
+                | Step::MoveOffsets { .. }
+                | Step::PutConnector { .. }
+                | Step::DeleteConnector { .. } => {}
             }
         }
         let action = if is_new || steps.is_empty() { action } else { Action::Update };
@@ -226,22 +245,20 @@ impl TopicPlan {
 
 impl PlanFile {
     /// Everything that the file declares and everything that it would remove, changed or not.
-    pub fn new(file: &StateFile, actual: &State) -> Result<Self, String> {
-        let desired = State {
-            topics: file.topics.iter().cloned().collect(),
-            acls: file.acls.iter().map(|(_, acl)| acl.clone()).collect(),
-        };
-        let swept = actual.topics.keys().filter(|name| !desired.topics.contains_key(*name) && file.sweeps(name));
-        let reaches = desired
-            .topics
-            .keys()
-            .map(|name| (name.clone(), Reach::Whole))
-            .chain(swept.map(|name| (name.clone(), Reach::Removal)));
-        let acls = desired.acls.union(&actual.acls).filter(|acl| acl.rule.is_writable()).cloned().collect();
+    pub fn new(file: &StateFile, broker: Broker) -> Result<Self, String> {
+        let topics: BTreeMap<&String, &TopicSpec> = file.topics.iter().map(|(name, spec)| (name, spec)).collect();
+        let swept = broker.topic_names.iter().filter(|name| !topics.contains_key(name) && file.sweeps(name));
+        let mut changes: Vec<Bare> = swept.map(|name| Bare::DeleteTopic { name: name.clone() }).collect();
+        let differing =
+            topics.iter().filter(|(name, spec)| !broker.topics.get(**name).is_some_and(|seen| seen.has(spec)));
+        changes.extend(differing.map(|(name, spec)| Bare::whole(name, spec)));
+        let declared: BTreeSet<Acl> = file.acls.iter().map(|(_, acl)| acl.clone()).collect();
+        let undeclared = broker.acls.difference(&declared).filter(|acl| acl.rule.is_writable()).cloned().collect();
+        changes.extend(Bare::acls(declared.into_iter().filter(|acl| acl.rule.is_writable()).collect(), undeclared));
         let (mut by_topic, mut added, mut whole) =
             (BTreeMap::<String, Vec<Step>>::new(), BTreeSet::new(), Self::default());
         let mut removed = Vec::new();
-        for step in plan(&desired, actual, &Scope { topics: reaches.collect(), acls, resend: false }) {
+        for step in engine::steps(broker, &changes) {
             match step {
                 Step::AddAcl { acl } => added.extend([acl]),
                 Step::RemoveAcl { acl } => whole.acl_plans.push(AclPlan::new("Unnamed ACL", &acl, Action::Remove)),
@@ -284,41 +301,34 @@ impl PlanFile {
     }
 
     /// The steps that carry the plan out. `existing` holds those of the topics to update that are on the broker.
-    pub fn steps(&self, existing: &BTreeMap<String, TopicSpec>) -> Result<Vec<Step>, String> {
-        let (mut desired, mut actual, mut scope) =
-            (State::default(), State::default(), Scope { resend: true, ..Scope::default() });
+    pub fn steps(&self, mut existing: BTreeMap<String, Seen>) -> Result<Vec<Step>, String> {
+        let (mut changes, mut named, mut broker) = (Vec::new(), BTreeSet::new(), Broker::default());
         for topic in self.topic_plans.iter().filter(|topic| topic.action != Action::NoChange) {
-            let (name, delta) = (&topic.name, topic.delta());
-            model::names::check_topic(name).map_err(|why| format!("The plan names the topic {name:?}. {why}"))?;
-            let (before, reach) = match topic.action {
+            let (name, delta) = (topic.name.clone(), topic.delta());
+            model::names::check_topic(&name).map_err(|why| format!("The plan names the topic {name:?}. {why}"))?;
+            if !named.insert(&topic.name) {
+                return Err(format!("The plan names the topic {name} twice."));
+            }
+            changes.push(match topic.action {
                 Action::Add if delta.partitions.and(delta.replication_factor).is_none() => {
                     return Err(format!("The plan gives the new topic {name} no partitions or no replication."));
                 }
-                Action::Add => (None, Reach::Whole),
-                Action::Remove => (Some(TopicSpec::default()), Reach::Removal),
-                _ => (
-                    Some(
-                        existing
-                            .get(name)
-                            .ok_or_else(|| format!("The plan updates {name}, which is not on the cluster."))?
-                            .clone(),
-                    ),
-                    Reach::Parts(delta.clone()),
-                ),
-            };
-            if topic.action != Action::Remove {
-                desired.topics.insert(name.clone(), before.clone().unwrap_or_default().with(&delta));
-            }
-            actual.topics.extend(before.map(|spec| (name.clone(), spec)));
-            if scope.topics.insert(name.clone(), reach).is_some() {
-                return Err(format!("The plan names the topic {name} twice."));
-            }
+                Action::Add => Bare::whole(&name, &TopicSpec::default().with(&delta)),
+                Action::Remove => Bare::DeleteTopic { name },
+                Action::Update | Action::NoChange => {
+                    let missing = || format!("The plan updates {name}, which is not on the cluster.");
+                    broker.topics.insert(name.clone(), existing.remove(&name).ok_or_else(missing)?);
+                    Bare::Edit { name, delta, resend: true }
+                }
+            });
         }
-        for entry in self.acl_plans.iter().filter(|entry| matches!(entry.action, Action::Add | Action::Remove)) {
-            desired.acls.extend((entry.action == Action::Add).then(|| entry.acl()));
-            scope.acls.insert(entry.acl());
-        }
-        Ok(plan(&desired, &actual, &scope))
+        let acls = |action| -> BTreeSet<Acl> {
+            self.acl_plans.iter().filter(|entry| entry.action == action).map(AclPlan::acl).collect()
+        };
+        let (added, removed) = (acls(Action::Add), acls(Action::Remove));
+        changes.extend(Bare::acls(added.iter().cloned().collect(), removed.difference(&added).cloned().collect()));
+        let accounts = self.accounts.iter().map(|(user, description)| Bare::account(user, Some(description)));
+        Ok(engine::steps(broker, &accounts.chain(changes).collect::<Vec<_>>()))
     }
 }
 
@@ -335,7 +345,8 @@ mod tests {
             {"name": "c", "action": "REMOVE", "topicDetails": null, "topicConfigPlans": []}]}"#;
         let b =
             TopicSpec { partitions: 1, replication_factor: 1, configs: [("segment.ms".into(), "60000".into())].into() };
-        let steps = serde_json::from_str::<PlanFile>(old).unwrap().steps(&[("b".into(), b)].into()).unwrap();
+        let existing = [("b".into(), Seen { id: None, spec: b })].into();
+        let steps = serde_json::from_str::<PlanFile>(old).unwrap().steps(existing).unwrap();
         let lines: Vec<_> = engine::Line::all(&steps).into_iter().map(|line| line.text).collect();
         assert_eq!(
             lines,

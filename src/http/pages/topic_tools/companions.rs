@@ -48,7 +48,8 @@ pub async fn submit(Path((cluster, topic)): TopicPath, Posted(visitor, form): Po
         dead_letter: form.get("which") != "retry",
         reason: form.get("reason").into(),
     };
-    match visitor.app.add_companions(&visitor.actor, &cluster, &topic, &input).await {
+    let wish = visitor.app.wish_companions(&visitor.actor, &cluster, &topic, &input).await;
+    match visitor.app.submit(&visitor.actor, wish, form.terms()).await {
         Ok(outcome) => {
             let user = user_path(&cluster, &input.principal);
             visitor.concluded(outcome, format!("Created. {} may write and read there.", input.principal), &user).await

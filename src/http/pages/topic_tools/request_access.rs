@@ -3,10 +3,10 @@
 use askama::Template;
 use axum::extract::Path;
 use model::grant::{GrantSpec, Role};
+use model::typed::TeamName;
 
 use super::TopicPath;
 use crate::http::pages::{Form, Page, Posted, Reader, Result, Visitor, ui};
-use crate::portal::Mode;
 use crate::portal::grants::NewGrant;
 use crate::portal::paging::MAX_PAGE;
 use crate::portal::topics::Listing;
@@ -17,7 +17,7 @@ struct RequestAccess<'a> {
     page: Page,
     cluster: &'a str,
     topic: &'a str,
-    owner: Option<String>,
+    owner: Option<TeamName>,
     form: &'a Form,
     users: Vec<String>,
 }
@@ -42,7 +42,7 @@ pub async fn submit(Path((cluster, topic)): TopicPath, Posted(visitor, form): Po
     let [group, transactional_id, expires] = ["group", "transactional_id", "expires"].map(|name| form.optional(name));
     let grant = GrantSpec::Topic { topic: topic.clone(), role, group, transactional_id };
     let input = NewGrant { principal: form.get("principal").into(), grant, expires };
-    match app.grant(actor, &cluster, &input, Mode::Ask { reason: form.get("reason") }).await {
+    match app.submit(actor, input.wish(&cluster), form.terms().asking()).await {
         Ok(outcome) => {
             visitor
                 .concluded(outcome, format!("{} is now a {role}.", input.principal), &app.topic_path(&cluster, &topic))

@@ -2,10 +2,11 @@
 
 use askama::Template;
 use axum::extract::Path;
+use engine::Intent;
 
 use super::TopicPath;
 use crate::http::pages::{Form, Page, Posted, Reader, Result, Visitor};
-use crate::portal::Standing;
+use crate::portal::{Standing, Wish};
 
 #[derive(Template)]
 #[template(path = "topic_tools/transfer.html")]
@@ -24,14 +25,19 @@ async fn show(visitor: &Visitor, cluster: &str, topic: &str, form: Form) -> Resu
     let Visitor { app, actor, .. } = visitor;
     let owner = app.topic(actor, cluster, topic).await?.topic.team;
     actor.require(Standing::Owner, owner.as_deref())?;
-    let others = app.teams(actor).await?.into_iter().filter(|team| team.admitted && Some(&team.name) != owner.as_ref());
+    let others = app
+        .teams(actor)
+        .await?
+        .into_iter()
+        .filter(|team| team.admitted && Some(team.name.as_str()) != owner.as_deref());
     let page = super::page(visitor, "Transfer the topic", cluster, topic).await?;
     form.render(&Transfer { page, topic, form: &form, teams: others.map(|team| team.name).collect() })
 }
 
 pub async fn submit(Path((cluster, topic)): TopicPath, Posted(visitor, form): Posted) -> Result {
     let (app, team) = (&visitor.app, form.get("team"));
-    match app.transfer_topic(&visitor.actor, &cluster, &topic, team, form.get("reason")).await {
+    let wish = Wish::new(&cluster, Intent::Transfer { topic: topic.as_str().into(), to: team.into() });
+    match app.submit(&visitor.actor, wish, form.terms().asking()).await {
         Ok(outcome) => {
             visitor.concluded(outcome, format!("{team} now owns {topic}."), &app.topic_path(&cluster, &topic)).await
         }

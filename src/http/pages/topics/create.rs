@@ -71,7 +71,8 @@ impl New<'_> {
 fn with_default_counts(form: Form, cluster: &Cluster, facts: &ClusterFacts) -> Form {
     // With no scan yet, an empty field lets the worker fit the factor to the brokers.
     let replication = Some(facts.default_replication().to_string()).filter(|_| facts.broker_count > 0);
-    form.set("partitions", cluster.default_partitions()).set("replication_factor", replication.unwrap_or_default())
+    form.set("partitions", cluster.rules.default_partitions())
+        .set("replication_factor", replication.unwrap_or_default())
 }
 
 async fn blank(visitor: Reader, Path(name): Path<String>) -> Result {
@@ -90,7 +91,8 @@ async fn show(visitor: &Visitor, cluster: &Cluster, form: Form) -> Result {
         prefixes: namespaces.iter().filter(|n| n.team == allowance.team).map(|n| n.prefix.clone()).collect(),
         team: allowance.team,
     });
-    let relevant = |room: &Room| actor.teams.contains_key(&room.team) && room.left.len() + room.prefixes.len() > 0;
+    let relevant =
+        |room: &Room| actor.teams.contains_key(room.team.as_str()) && room.left.len() + room.prefixes.len() > 0;
     let rooms = rooms.filter(relevant).collect();
     form.render(&New {
         teams: app.teams_to_act_for(actor, Standing::Member).await?,
@@ -139,7 +141,11 @@ async fn create(Path(name): Path<String>, Posted(visitor, form): Posted) -> Resu
         let text = format!("{} {} created.", names.join(" and "), if names.len() == 1 { "is" } else { "are" });
         (text, names.first().map_or_else(|| cluster.path(), |first| cluster.topic_path(first)))
     };
-    match async { app.create_topics(actor, &name, &read(&form)?).await }.await {
+    let created = async {
+        let outcome = app.submit(actor, app.wish_topics(actor, &name, &read(&form)?), form.terms()).await?;
+        outcome.load(|made| app.made_topics(made)).await
+    };
+    match created.await {
         Ok(outcome) => visitor.conclude(outcome, landing).await,
         Err(error) => show(&visitor, cluster, form.refused(error)?).await,
     }

@@ -3,13 +3,15 @@
 use askama::Template;
 use axum::extract::Path;
 use axum::response::{IntoResponse, Redirect};
+use engine::{Intent, TopicEdit};
 use model::scalar::Scalar;
+use model::typed::TopicId;
 use store::catalog::Topic;
 
 use super::settings::{self, Fields};
-use crate::http::pages::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
-use crate::portal::topics::{EditPreview, TopicEdit};
-use crate::portal::{Cluster, Error, Problems, Standing};
+use crate::http::pages::confirm::is_stale;
+use crate::http::pages::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
+use crate::portal::{Cluster, Error, Preview, Problems, Standing, Wish};
 
 pub fn routes() -> Routes {
     Routes::default().get("/topics/{cluster}/{topic}/edit", open).post("/topics/{cluster}/{topic}/edit", send)
@@ -31,7 +33,7 @@ fn is_changed(form: &Form, name: &str) -> bool {
 }
 
 fn read(form: &Form, topic: &Topic) -> crate::portal::Result<TopicEdit> {
-    if form.has("id") && form.get("id").parse().ok() != topic.id {
+    if form.has("id") && form.get("id").parse().ok().map(TopicId) != topic.id {
         return Err(
             Error::conflict(format!("{} was deleted and made anew since you loaded it.", topic.name)).at("version")
         );
@@ -67,8 +69,7 @@ struct Review<'a> {
     page: Page,
     topic: &'a Topic,
     form: &'a Form,
-    change: EditPreview,
-    adds_partitions: bool,
+    change: Preview,
 }
 
 async fn open(visitor: Reader, Path((cluster, name)): Path<(String, String)>) -> Result {
@@ -97,7 +98,7 @@ async fn show_refusal(visitor: &Visitor, topic: &Topic, mut form: Form, error: E
     show(visitor, topic, form.refused(error)?).await
 }
 
-async fn send(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
+async fn send(Path((cluster, name)): Path<(String, String)>, Posted(visitor, mut form): Posted) -> Result {
     let (app, actor) = (&visitor.app, &visitor.actor);
     let topic = app.topic(actor, &cluster, &name).await?.topic;
     let edit = match read(&form, &topic) {
@@ -105,21 +106,23 @@ async fn send(Path((cluster, name)): Path<(String, String)>, Posted(visitor, for
         Ok(edit) => edit,
         Err(error) => return show_refusal(&visitor, &topic, form, error).await,
     };
-    let refusal = if form.has("apply") {
-        let landing = |_| (format!("{name} is changed."), app.topic_path(&cluster, &name));
-        match app.edit_topic(actor, &cluster, &name, &edit).await {
-            Ok(outcome) => return visitor.conclude(outcome, landing).await,
-            Err(error) => error,
-        }
-    } else {
-        match app.preview_edit(actor, &cluster, &name, &edit).await {
-            Ok(change) => {
-                let page = visitor.topic_page("Check the change", &topic).await?;
-                let adds_partitions = edit.partitions.is_some_and(|n| n > topic.spec.partitions.into());
-                return render(&Review { page, topic: &topic, form: &form, change, adds_partitions });
+    let wish = || Wish::new(&cluster, Intent::EditTopic { topic: name.as_str().into(), edit: edit.clone() });
+    if form.has("apply") {
+        match app.submit(actor, wish(), form.terms()).await {
+            Ok(outcome) => {
+                return visitor
+                    .concluded(outcome, format!("{name} is changed."), &app.topic_path(&cluster, &name))
+                    .await;
             }
-            Err(error) => error,
+            Err(error) if is_stale(&error) => form = form.refused(error)?,
+            Err(error) => return show_refusal(&visitor, &topic, form, error).await,
         }
-    };
-    show_refusal(&visitor, &topic, form, refusal).await
+    }
+    match app.preview(actor, wish()).await {
+        Ok(change) => {
+            let page = visitor.topic_page("Check the change", &topic).await?;
+            form.render(&Review { page, topic: &topic, form: &form, change })
+        }
+        Err(error) => show_refusal(&visitor, &topic, form, error).await,
+    }
 }

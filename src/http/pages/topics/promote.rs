@@ -5,8 +5,8 @@ use axum::extract::Path;
 use store::catalog::Topic;
 
 use crate::http::pages::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
-use crate::portal::topics::{EditPreview, Stage, TopicView};
-use crate::portal::{App, Standing};
+use crate::portal::topics::Stage;
+use crate::portal::{App, Made, Preview, Standing};
 
 pub fn routes() -> Routes {
     Routes::default().get("/topics/{cluster}/{topic}/promote", open).post("/topics/{cluster}/{topic}/promote", promote)
@@ -22,7 +22,7 @@ struct Promote<'a> {
     /// Each with the name that the topic has there.
     stages: Vec<(Stage, String)>,
     chosen: Stage,
-    change: Option<EditPreview>,
+    change: Option<Preview>,
 }
 
 impl Promote<'_> {
@@ -50,7 +50,7 @@ async fn show(visitor: &Visitor, cluster: &str, name: &str, form: Form) -> Resul
     let stages = app.stages_after(app.cluster(cluster)?, name);
     let next = stages.first().filter(|_| !form.has("cluster"));
     let chosen = next.map_or_else(|| stage(&form), |(next, _)| next.clone());
-    let (form, change) = match app.preview_promotion(actor, cluster, name, &chosen).await {
+    let (form, change) = match app.preview(actor, app.wish_promotion(actor, cluster, name, &chosen).await).await {
         Ok(change) => (form, Some(change)),
         Err(error) => (form.refused(error)?, None),
     };
@@ -59,10 +59,12 @@ async fn show(visitor: &Visitor, cluster: &str, name: &str, form: Form) -> Resul
 }
 
 async fn promote(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
-    let landing = |TopicView { topic, .. }| {
-        (format!("{name} is promoted to {}.", topic.name), visitor.app.topic_path(&topic.cluster, &topic.name))
+    let Visitor { app, actor, .. } = &visitor;
+    let landing = |made: Made| {
+        let there = made.topics.concat();
+        (format!("{name} is promoted to {there}."), app.topic_path(&made.cluster, &there))
     };
-    match visitor.app.promote(&visitor.actor, &cluster, &name, &stage(&form), form.get("reason")).await {
+    match app.submit(actor, app.wish_promotion(actor, &cluster, &name, &stage(&form)).await, form.terms()).await {
         Ok(outcome) => visitor.conclude(outcome, landing).await,
         Err(error) => show(&visitor, &cluster, &name, form.refused(error)?).await,
     }

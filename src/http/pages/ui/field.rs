@@ -110,7 +110,12 @@ impl Form {
 
     /// Carries the whole form to a next step, but for the fields that the step has itself.
     pub fn hidden_except(&self, own: &[&str]) -> Hidden<'_> {
-        Hidden { fields: self.pairs().filter(|(key, _)| *key != "csrf" && !own.contains(key)).collect() }
+        Hidden {
+            fields: self
+                .pairs()
+                .filter(|(key, _)| !["csrf", crate::portal::EXPECT].contains(key) && !own.contains(key))
+                .collect(),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use askama::filters::HtmlSafe;
+use engine::Effect;
 use model::activity::GroupActivity;
 use model::units::thousands;
 
@@ -16,7 +17,42 @@ pub struct PreviewCard<'a> {
 }
 impl HtmlSafe for PreviewCard<'_> {}
 
-/// The plan, and who would have to approve it.
+#[derive(Template)]
+#[template(path = "ui/effects.html")]
+pub struct Effects<'a> {
+    gains: &'a [Effect],
+    losses: &'a [Effect],
+}
+impl HtmlSafe for Effects<'_> {}
+
+impl Effects<'_> {
+    /// Each with its tone and heading.
+    fn lists(&self) -> Vec<(&str, &str, &[Effect])> {
+        vec![("warn", "What it takes away", self.losses), ("plain", "What it gives", self.gains)]
+    }
+}
+
+/// A large plan has an effect for each of its many thousand ACLs.
+const SHOWN_EFFECTS: usize = 30;
+
+/// What a plan gives and takes.
+pub fn effects<'a>(gains: &'a [Effect], losses: &'a [Effect]) -> Effects<'a> {
+    Effects { gains, losses }
+}
+
+#[derive(Template)]
+#[template(ext = "html", source = r#"<input type="hidden" name="expect" value="{{ digest }}">"#)]
+pub struct Expect<'a> {
+    digest: &'a str,
+}
+impl HtmlSafe for Expect<'_> {}
+
+/// Ties a form to the plan that its page shows.
+pub fn expect(digest: &str) -> Expect<'_> {
+    Expect { digest }
+}
+
+/// The plan with its digest, what it gives and takes, and who would have to approve it.
 pub fn preview(preview: &Preview) -> PreviewCard<'_> {
     PreviewCard { preview }
 }

@@ -19,7 +19,7 @@ pub use diff::{Diff, diff, laid_out};
 use engine::Line;
 pub use history::history;
 pub use icon::icon;
-pub use impact::{groups, impact, preview};
+pub use impact::{effects, expect, groups, impact, preview};
 pub use managed::{managed, source};
 pub use model::count;
 use model::units::rough_duration;

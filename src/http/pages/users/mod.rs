@@ -4,6 +4,7 @@ mod passwords;
 
 use askama::Template;
 use axum::extract::Path;
+use engine::Intent;
 use model::names::user_name;
 use model::quota::Quota;
 use model::record::{Grant, GrantStatus};
@@ -13,7 +14,7 @@ use model::units::Quantity;
 use super::catalog::listing;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::users::UserView;
-use crate::portal::{App, Cluster, Error, Problems, Standing};
+use crate::portal::{App, Cluster, Error, Preview, Problems, Standing, Wish};
 
 const SHARE: &str = "request_percentage";
 
@@ -67,6 +68,8 @@ struct Show<'a> {
     form: &'a Form,
     base: String,
     may_manage: bool,
+    /// The digest of resetting its password, if the visitor may.
+    reset: String,
 }
 
 impl Show<'_> {
@@ -88,7 +91,14 @@ async fn show(visitor: &Visitor, cluster: &str, name: &str, form: Option<Form>) 
     let UserView { user, grants, quota_ceiling } = visitor.app.user(&visitor.actor, cluster, name).await?;
     let (cluster, form) = (visitor.app.cluster(cluster)?, form.unwrap_or_else(|| quota_form(user.quota)));
     let users = format!("/users?cluster={}", cluster.name);
+    let reset = Wish::new(&cluster.name, Intent::ResetPassword { user: user.name.clone() });
     form.render(&Show {
+        reset: visitor
+            .app
+            .preview_briefly(&visitor.actor, reset)
+            .await
+            .map(|preview| preview.digest)
+            .unwrap_or_default(),
         page: visitor.page(&user.name).await?.on(cluster).crumb("Kafka users", users),
         base: user_path(&cluster.name, &user.name),
         may_manage: !user.deleting && visitor.actor.may(Standing::Owner, user.team.as_deref()),
@@ -100,12 +110,19 @@ async fn show(visitor: &Visitor, cluster: &str, name: &str, form: Option<Form>) 
     })
 }
 
+/// Each field has a `was.` twin, which tells later whether it was changed.
 fn quota_form(quota: Quota) -> Form {
-    quota.entries().into_iter().fold(Form::default(), |form, (key, value)| match value {
-        Some(share) if key == SHARE => form.with(key, share),
-        Some(rate) => form.with(key, Quantity::Size.show(rate)),
-        None => form,
+    quota.entries().into_iter().fold(Form::default(), |form, (key, value)| {
+        let text = value.map(|n| if key == SHARE { n.to_string() } else { Quantity::Size.show(n) }).unwrap_or_default();
+        form.with(key, &text).with(&format!("was.{key}"), text)
     })
+}
+
+/// A field that was left as it was keeps what someone else has made of it since.
+fn on_top_of(now: Quota, form: &Form) -> Form {
+    let (current, keys) = (quota_form(now), now.entries().map(|(key, _)| key));
+    let is_kept = |key: &&str| form.pairs().any(|(name, was)| name == format!("was.{key}") && was == form.get(key));
+    keys.into_iter().filter(is_kept).fold(form.clone(), |form, key| form.set(key, current.get(key)))
 }
 
 fn read_quota(form: &Form) -> crate::portal::Result<Quota> {
@@ -124,7 +141,9 @@ fn read_quota(form: &Form) -> crate::portal::Result<Quota> {
 }
 
 async fn set_quota(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
-    match async { visitor.app.set_quota(&visitor.actor, &cluster, &name, read_quota(&form)?).await }.await {
+    let wish = |quota| Wish::new(&cluster, Intent::SetQuota { user: name.clone(), quota });
+    let quota = read_quota(&on_top_of(visitor.app.user(&visitor.actor, &cluster, &name).await?.user.quota, &form));
+    match async { visitor.app.submit(&visitor.actor, wish(quota?), form.terms()).await }.await {
         Ok(outcome) => visitor.conclude(outcome, |_| ("The quota is saved.".into(), user_path(&cluster, &name))).await,
         Err(error) => show(&visitor, &cluster, &name, Some(form.refused(error)?)).await,
     }
@@ -135,8 +154,13 @@ async fn set_quota(Path((cluster, name)): Path<(String, String)>, Posted(visitor
 struct Delete<'a> {
     page: Page,
     view: UserView,
+    preview: Option<Preview>,
     form: &'a Form,
     base: String,
+}
+
+fn deletion(cluster: &str, name: &str) -> Wish {
+    Wish::new(cluster, Intent::DeleteUser { user: name.into() })
 }
 
 async fn review_delete(visitor: Reader, Path((cluster, name)): Path<(String, String)>) -> Result {
@@ -147,18 +171,22 @@ async fn show_delete(visitor: &Visitor, cluster: &str, name: &str, form: Form) -
     let (view, base) = (visitor.app.user(&visitor.actor, cluster, name).await?, user_path(cluster, name));
     visitor.actor.require(Standing::Owner, view.user.team.as_deref())?;
     let page = visitor.page("Delete the Kafka user").await?.on(visitor.app.cluster(cluster)?).crumb(name, &base);
-    form.render(&Delete { page, view, form: &form, base })
+    let (form, preview) = match visitor.app.preview_briefly(&visitor.actor, deletion(cluster, name)).await {
+        Ok(preview) => (form, Some(preview)),
+        Err(error) => (form.refused(error)?, None),
+    };
+    form.render(&Delete { page, view, preview, form: &form, base })
 }
 
 async fn delete(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
     let result = if form.get("confirm") == name {
-        visitor.app.delete_user(&visitor.actor, &cluster, &name).await
+        visitor.app.submit(&visitor.actor, deletion(&cluster, &name), form.terms()).await
     } else {
         Err(Error::invalid("confirm", format!("Type the name exactly: {name}")))
     };
     let landing = (format!("{name} is deleted."), format!("/users?cluster={cluster}"));
     match result {
-        Ok(outcome) => visitor.conclude(outcome, |()| landing).await,
+        Ok(outcome) => visitor.conclude(outcome, |_| landing).await,
         Err(error) => show_delete(&visitor, &cluster, &name, form.refused(error)?).await,
     }
 }

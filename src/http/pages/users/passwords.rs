@@ -2,13 +2,16 @@
 
 use askama::Template;
 use axum::extract::Path;
+use engine::Intent;
+use model::names::user_name;
 use secrecy::ExposeSecret;
 use store::sessions::Tone;
 
 use super::user_path;
+use crate::http::pages::confirm::{Confirmed, Question};
 use crate::http::pages::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::users::{Issued, NewUser};
-use crate::portal::{App, Outcome, Standing};
+use crate::portal::{App, Made, Outcome, Standing, Terms, Wish};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -57,14 +60,11 @@ struct Shown<'a> {
     rotating: bool,
 }
 
-async fn show_password(
-    visitor: &Visitor,
-    cluster: &str,
-    user: &str,
-    outcome: Outcome<Issued>,
-    rotating: bool,
-) -> Result {
-    let back = user_path(cluster, user);
+async fn show_password(visitor: &Visitor, cluster: &str, user: &str, outcome: Outcome<Made>, rotating: bool) -> Result {
+    let (back, outcome) = (user_path(cluster, user), outcome.map(|made| visitor.app.issued(made)));
+    if matches!(outcome, Outcome::Requested(_)) {
+        return visitor.concluded(outcome, "", &back).await;
+    }
     let Outcome::Done(issued @ Issued { password: Some(password), .. }) = &outcome else {
         let text = "The cluster didn't answer, so there is no new password. Reset it once the cluster is back.";
         return visitor.redirect(Tone::Warn, text, &back).await;
@@ -77,38 +77,50 @@ async fn create(Posted(visitor, form): Posted) -> Result {
     let (app, actor, cluster) = (&visitor.app, &visitor.actor, form.get("cluster"));
     let (team, organisation) = (form.optional("team"), form.optional("organisation"));
     let input = NewUser { name: form.get("name").into(), team, organisation };
-    let refusal = if form.has("managed_elsewhere") {
-        match app.register_user(actor, cluster, &input).await {
-            Ok(view) => {
-                return visitor.done("The principal is registered.", &user_path(cluster, &view.user.name)).await;
-            }
-            Err(error) => error,
+    let signs_in_elsewhere = form.has("managed_elsewhere");
+    match app.submit(actor, app.wish_user(actor, cluster, &input, signs_in_elsewhere), form.terms()).await {
+        Ok(outcome) if signs_in_elsewhere => {
+            visitor
+                .concluded(outcome, "The principal is registered.", &user_path(cluster, user_name(&input.name)))
+                .await
         }
-    } else {
-        match app.create_user(actor, cluster, &input).await {
-            Ok(outcome) => return show_password(&visitor, cluster, &input.name, outcome, false).await,
-            Err(error) => error,
-        }
-    };
-    show_form(&visitor, form.refused(refusal)?).await
+        Ok(outcome) => show_password(&visitor, cluster, &input.name, outcome, false).await,
+        Err(error) => show_form(&visitor, form.clone().refused(error)?).await,
+    }
 }
 
-async fn reset(Path((cluster, name)): Path<(String, String)>, Posted(visitor, _): Posted) -> Result {
-    let outcome = visitor.app.reset_password(&visitor.actor, &cluster, &name).await?;
-    show_password(&visitor, &cluster, &name, outcome, false).await
+async fn submit(visitor: &Visitor, cluster: &str, intent: Intent) -> Result<Outcome<Made>> {
+    Ok(visitor.app.submit(&visitor.actor, Wish::new(cluster, intent), Terms::default()).await?)
+}
+
+async fn reset(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
+    let back = user_path(&cluster, &name);
+    let question = Question { cluster: &cluster, title: "Reset the password", back: (&name, &back) };
+    match visitor
+        .confirmed(&form, question, || Wish::new(&cluster, Intent::ResetPassword { user: name.clone() }))
+        .await?
+    {
+        Confirmed::Asked(page) => Ok(page),
+        Confirmed::Ended(result) => show_password(&visitor, &cluster, &name, result?, false).await,
+    }
 }
 
 async fn rotate(Path((cluster, name)): Path<(String, String)>, Posted(visitor, _): Posted) -> Result {
-    let outcome = visitor.app.rotate_password(&visitor.actor, &cluster, &name).await?;
+    let outcome = submit(&visitor, &cluster, Intent::RotatePassword { user: name.clone() }).await?;
     show_password(&visitor, &cluster, &name, outcome, true).await
 }
 
 async fn retire(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
-    let outcome = visitor.app.retire_credential(&visitor.actor, &cluster, &name, form.get("credential")).await?;
-    visitor.conclude(outcome, |()| ("The credential is retired.".into(), user_path(&cluster, &name))).await
+    let intent = Intent::RetireCredential { user: name.clone(), credential: form.get("credential").into() };
+    let back = user_path(&cluster, &name);
+    let question = Question { cluster: &cluster, title: "Remove the credential", back: (&name, &back) };
+    match visitor.confirmed(&form, question, || Wish::new(&cluster, intent.clone())).await? {
+        Confirmed::Asked(page) => Ok(page),
+        Confirmed::Ended(result) => visitor.concluded(result?, "The credential is retired.", &back).await,
+    }
 }
 
 async fn hand_over(Path((cluster, name)): Path<(String, String)>, Posted(visitor, _): Posted) -> Result {
-    visitor.app.hand_over_password(&visitor.actor, &cluster, &name).await?;
-    visitor.done("The team can now reset this password.", &user_path(&cluster, &name)).await
+    let outcome = submit(&visitor, &cluster, Intent::HandOverPassword { user: name.clone() }).await?;
+    visitor.concluded(outcome, "The team can now reset this password.", &user_path(&cluster, &name)).await
 }

@@ -18,7 +18,7 @@ pub struct SignIn {
 }
 
 /// Deletes an account's keys for this cluster, and the account too if it was made for nothing else.
-async fn close_account(cloud: &Cloud, name: &str) -> rest::Result<()> {
+async fn delete_keys(cloud: &Cloud, name: &str) -> rest::Result<()> {
     let Some(account) = cloud.accounts().await?.by_name.remove(name) else { return Ok(()) };
     for key in cloud.keys(&account, false).await? {
         cloud.delete_key(&key).await?;
@@ -74,7 +74,7 @@ impl Kafka {
     }
 
     /// Makes a vendor's account that nobody can sign in to yet. That it exists is no error.
-    pub async fn open_account(&self, name: &str, description: Option<&str>) -> Result<()> {
+    pub(in crate::kafka) async fn open_account(&self, name: &str, description: Option<&str>) -> Result<()> {
         match self.provider() {
             Access::Cloud(cloud) => self.ask(cloud.create_account(name, description.unwrap_or(&cloud.mark()))).await,
             Access::Aiven(aiven) => self.ask(aiven.create_user(name)).await,
@@ -82,8 +82,18 @@ impl Kafka {
         }
     }
 
+    /// Deletes a vendor's account, with whatever keys it has.
+    pub(in crate::kafka) async fn close_account(&self, name: &str) -> Result<()> {
+        let Access::Cloud(cloud) = self.provider() else {
+            return Err(KafkaError::invalid("This cluster has no service accounts."));
+        };
+        let account = self.ask(cloud.accounts()).await?.by_name.remove(name);
+        let Some(account) = account else { return Ok(()) };
+        self.ask(cloud.delete_account(&account)).await
+    }
+
     /// Gives a user a new password in place of any other, and makes the user if need be.
-    pub async fn issue_password(&self, user: &str) -> Result<SignIn> {
+    pub(in crate::kafka) async fn issue_password(&self, user: &str) -> Result<SignIn> {
         if self.accounts().await?.is_some_and(|all| !all.contains(user)) {
             self.open_account(user, None).await?;
         }
@@ -105,7 +115,7 @@ impl Kafka {
     /// Deletes a user's credential for one mechanism. That there is none is no error.
     pub async fn delete_credential(&self, user: &str, mechanism: Mechanism) -> Result<()> {
         match self.provider() {
-            Access::Cloud(cloud) => self.ask(close_account(cloud, user)).await,
+            Access::Cloud(cloud) => self.ask(delete_keys(cloud, user)).await,
             Access::Aiven(aiven) => self.ask(aiven.delete_user(user)).await,
             Access::Brokers | Access::Mds(_) => {
                 let user = user.to_string();

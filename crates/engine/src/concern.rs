@@ -1,0 +1,223 @@
+//! Which records, and which of the broker's facts, a snapshot must hold for some intents.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::acl::{Resource, Rule};
+use model::declaration::DeclaredTopic;
+use model::grant::GrantSpec;
+use model::names;
+use model::ownership::Name;
+use model::record::KafkaUser;
+use model::schema::DeclaredSubject;
+use model::typed::{GrantId, TeamName};
+
+use crate::drift::{Drift, DriftRow};
+use crate::kinds::user::successors;
+use crate::{Intent, Managed};
+
+#[derive(Debug, Clone, Default)]
+pub struct Concern {
+    /// All of the cluster's records.
+    pub everything: bool,
+    /// Topics, groups, transactional ids and their prefixes, with all that is recorded on or under them.
+    pub names: BTreeSet<Name>,
+    pub users: BTreeSet<String>,
+    pub grants: BTreeSet<GrantId>,
+    /// [`Self::add_finding`] must be told of each, before the broker is read. True for one to accept.
+    pub findings: BTreeMap<i64, bool>,
+    /// Topics that may be deleted. Each user with a grant on one is concerned too.
+    pub doomed: BTreeSet<String>,
+    /// [`Self::add_successors`] must be told of each.
+    pub rotating: BTreeSet<String>,
+    /// Those whose limits may be reached, beside the teams of the named topics.
+    pub teams: BTreeSet<TeamName>,
+
+    /// The facts below come from the last scan, since that is what people chose from.
+    pub as_scanned: bool,
+    pub topic_names: bool,
+    pub groups: bool,
+    pub acls: bool,
+    /// Topics whose ids and settings are needed.
+    pub settings: BTreeSet<String>,
+    /// Every topic's, which only the last scan has.
+    pub all_settings: bool,
+    /// Topics that the controller must confirm to be gone.
+    pub absent: BTreeSet<String>,
+    /// Names that a new credential may take.
+    pub logins: BTreeSet<String>,
+    pub passwords: bool,
+    pub quotas: bool,
+    /// Topics whose subjects must be listed.
+    pub subjects_of: BTreeSet<String>,
+    pub schemas: BTreeMap<String, DeclaredSubject>,
+    /// A topic, a group, and where to put it.
+    pub offsets: Option<(String, String, String)>,
+}
+
+impl Concern {
+    pub fn of<'a>(intents: impl IntoIterator<Item = &'a Intent>) -> Self {
+        let mut concern = Self::default();
+        intents.into_iter().for_each(|intent| concern.add(intent));
+        concern
+    }
+
+    /// What the last scan found, and every record.
+    pub fn whole_scan() -> Self {
+        let mut concern = Self::default();
+        concern.add_scan();
+        concern
+    }
+
+    pub fn add(&mut self, intent: &Intent) {
+        if let Some(topic) = intent.topic() {
+            self.add_topic(topic);
+        }
+        match intent {
+            Intent::CreateTopics { team, topics } => topics.iter().for_each(|order| self.add_new(&order.name, team)),
+            Intent::EditTopic { topic, .. } => self.add_settings(topic),
+            Intent::DeleteTopic { topic, .. } | Intent::PurgeTopic { topic } => self.add_doomed(topic),
+            Intent::RestoreTopic { .. } => self.acls = true,
+            Intent::Transfer { to, .. } => self.teams.extend([to.clone()]),
+            Intent::Grant(order) => self.add_grant(&order.principal, &order.spec),
+            Intent::Revoke { grant, .. } | Intent::Expire { grant } => {
+                self.acls = true;
+                self.grants.insert(*grant);
+            }
+            Intent::CreateUser { name, .. } => self.add_new_user(name),
+            Intent::SetQuota { user, .. } | Intent::ResetPassword { user } => self.users.extend([user.clone()]),
+            Intent::DeleteUser { user } | Intent::PruneUser { user } | Intent::RetireCredential { user, .. } => {
+                self.add_user(user);
+            }
+            Intent::RotatePassword { user } => {
+                self.add_user(user);
+                self.rotating.insert(user.clone());
+            }
+            Intent::HandOverPassword { user } => {
+                self.passwords = true;
+                self.users.insert(user.clone());
+            }
+            Intent::Subject { subject, wanted, .. } | Intent::DeclareSubject { subject, wanted, .. } => {
+                self.schemas.insert(subject.clone(), wanted.clone());
+            }
+            Intent::ResetOffsets { topic, group, to } => {
+                self.names.insert(Name::literal(Resource::Group, group));
+                self.offsets = Some((topic.to_string(), group.clone(), to.clone()));
+            }
+            Intent::Claim { selection, .. } => {
+                self.add_scan();
+                self.all_settings |= selection.prefix.is_some();
+                selection.topics.iter().for_each(|topic| self.add_settings(topic));
+            }
+            Intent::RegisterUser { .. } => self.add_scan(),
+            Intent::RestoreDrift { finding } => drop(self.findings.entry(*finding).or_default()),
+            Intent::AcceptDrift { finding } => drop(self.findings.insert(*finding, true)),
+            Intent::Rebuild => {
+                (self.everything, self.topic_names, self.acls) = (true, true, true);
+                (self.passwords, self.quotas) = (true, true);
+            }
+            Intent::CreateNamespace { .. } => {
+                (self.everything, self.topic_names, self.groups, self.acls) = (true, true, true, true);
+            }
+            Intent::DeleteNamespace { .. } => self.everything = true,
+            Intent::Release { what: Managed::Topic(name) } => self.add_topic(name),
+            Intent::Release { what: Managed::User(name) } => self.users.extend([name.clone()]),
+            Intent::Release { what: Managed::Grant(id) } => self.grants.extend([*id]),
+            Intent::DeclareTopic { name, declared } => self.add_declared(name, declared),
+            Intent::DeclareUser { name, declared } => {
+                self.add_new_user(name);
+                self.everything |= declared.managed_elsewhere;
+                self.topic_names = true;
+            }
+            Intent::DeclareGrant { declared } => {
+                self.add_grant(&declared.user, &declared.grant);
+                declared.grant.topic().into_iter().for_each(|topic| self.add_settings(topic));
+            }
+            Intent::Several { actions, .. } => actions.iter().for_each(|part| self.add(part)),
+            Intent::SetLimits { .. } | Intent::Withdraw { .. } | Intent::Bare(_) => {}
+        }
+    }
+
+    pub fn add_finding(&mut self, row: &DriftRow) {
+        if let Some(topic) = &row.topic {
+            self.add_topic(topic);
+            self.add_settings(topic);
+            if row.finding == Drift::MissingTopic && self.findings.get(&row.id) == Some(&true) {
+                self.add_doomed(topic);
+                self.absent.insert(topic.to_string());
+            }
+        }
+        for acl in row.finding.acls() {
+            self.groups = true;
+            self.add_user(names::user_name(&acl.principal));
+            self.add_rule(&acl.rule);
+        }
+    }
+
+    pub fn add_successors(&mut self, user: &KafkaUser) {
+        let candidates: Vec<String> = successors(user).map(|(_, name)| name).collect();
+        self.users.extend(candidates.clone());
+        self.logins.extend(candidates);
+    }
+
+    /// A topic that may be deleted.
+    pub fn add_doomed(&mut self, topic: &str) {
+        self.acls = true;
+        self.doomed.insert(topic.into());
+        self.subjects_of.insert(topic.into());
+    }
+
+    pub fn add_settings(&mut self, topic: &str) {
+        if names::check_topic(topic).is_ok() {
+            self.settings.insert(topic.into());
+        }
+    }
+
+    /// A wildcard bears on every topic's organisation.
+    pub fn add_rule(&mut self, rule: &Rule) {
+        let all_topics = (rule.resource == Resource::Topic).then(|| Name::prefix(Resource::Topic, ""));
+        self.names.extend(Name::of(rule).or(all_topics));
+    }
+
+    fn add_topic(&mut self, topic: &str) {
+        if !self.everything {
+            self.names.insert(Name::literal(Resource::Topic, topic));
+        }
+    }
+
+    fn add_new(&mut self, topic: &str, team: &str) {
+        self.add_topic(topic);
+        self.topic_names = true;
+        self.teams.insert(team.into());
+        self.subjects_of.insert(topic.into());
+    }
+
+    fn add_declared(&mut self, name: &str, declared: &DeclaredTopic) {
+        self.add_new(name, declared.team.as_deref().unwrap_or_default());
+        self.add_settings(name);
+    }
+
+    fn add_user(&mut self, name: &str) {
+        self.acls = true;
+        self.users.insert(name.into());
+    }
+
+    fn add_new_user(&mut self, name: &str) {
+        self.add_user(name);
+        self.groups = true;
+        self.names.insert(Name::literal(Resource::Group, name));
+        self.logins.extend(names::check_label(name).ok().map(|()| name.to_string()));
+    }
+
+    fn add_grant(&mut self, user: &str, spec: &GrantSpec) {
+        (self.topic_names, self.groups, self.acls) = (true, true, true);
+        if !self.everything {
+            self.add_user(user);
+            spec.rules().iter().for_each(|rule| self.add_rule(rule));
+        }
+    }
+
+    fn add_scan(&mut self) {
+        (self.everything, self.as_scanned, self.passwords) = (true, true, true);
+        (self.topic_names, self.groups, self.acls) = (true, true, true);
+    }
+}

@@ -1,0 +1,192 @@
+//! All that can be wanted of a cluster. Routes, files, approvals and the portal's own duties only build these.
+
+use model::declaration::{DeclaredGrant, DeclaredTopic, DeclaredUser};
+use model::quota::{Limits, Quota};
+use model::schema::DeclaredSubject;
+use model::typed::{GrantId, TeamName, TopicName};
+use serde::{Deserialize, Serialize};
+
+use crate::{Bare, GrantOrder, Managed, Selection, TopicEdit, TopicOrder};
+
+/// Requests store it, so a variant's spelling never changes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Intent {
+    CreateTopics {
+        team: TeamName,
+        topics: Vec<TopicOrder>,
+    },
+    EditTopic {
+        topic: TopicName,
+        edit: TopicEdit,
+    },
+    /// In production it quarantines, unless `immediately`.
+    DeleteTopic {
+        topic: TopicName,
+        immediately: bool,
+    },
+    RestoreTopic {
+        topic: TopicName,
+    },
+    /// Deletes a topic whose quarantine has run out.
+    PurgeTopic {
+        topic: TopicName,
+    },
+    Transfer {
+        topic: TopicName,
+        to: TeamName,
+    },
+    Grant(GrantOrder),
+    /// With a topic, only what the grant gives on that topic by name.
+    Revoke {
+        grant: GrantId,
+        topic: Option<TopicName>,
+    },
+    /// Revokes a grant whose time is up.
+    Expire {
+        grant: GrantId,
+    },
+    CreateUser {
+        name: String,
+        team: TeamName,
+        organisation: Option<String>,
+    },
+    /// Gives a team a principal that signs in some other way.
+    RegisterUser {
+        name: String,
+        team: TeamName,
+        organisation: Option<String>,
+    },
+    DeleteUser {
+        user: String,
+    },
+    SetQuota {
+        user: String,
+        quota: Quota,
+    },
+    ResetPassword {
+        user: String,
+    },
+    RotatePassword {
+        user: String,
+    },
+    RetireCredential {
+        user: String,
+        credential: String,
+    },
+    HandOverPassword {
+        user: String,
+    },
+    Subject {
+        topic: TopicName,
+        subject: String,
+        wanted: DeclaredSubject,
+    },
+    /// `to` is `earliest`, `latest` or a time.
+    ResetOffsets {
+        topic: TopicName,
+        group: String,
+        to: String,
+    },
+    Claim {
+        team: TeamName,
+        selection: Selection,
+    },
+    RestoreDrift {
+        finding: i64,
+    },
+    AcceptDrift {
+        finding: i64,
+    },
+    Rebuild,
+    CreateNamespace {
+        prefix: String,
+        team: TeamName,
+    },
+    DeleteNamespace {
+        prefix: String,
+    },
+    /// With `None`, the team returns to the cluster's default.
+    SetLimits {
+        team: TeamName,
+        limits: Option<Limits>,
+    },
+    Release {
+        what: Managed,
+    },
+    DeclareTopic {
+        name: TopicName,
+        declared: DeclaredTopic,
+    },
+    DeclareUser {
+        name: String,
+        declared: DeclaredUser,
+    },
+    DeclareGrant {
+        declared: DeclaredGrant,
+    },
+    DeclareSubject {
+        topic: TopicName,
+        subject: String,
+        wanted: DeclaredSubject,
+    },
+    /// Deletes a user that its files no longer declare.
+    PruneUser {
+        user: String,
+    },
+    /// A source no longer wants what it asked for.
+    Withdraw {
+        request: i64,
+    },
+    /// For a cluster with no portal, and so with no records.
+    #[serde(skip)]
+    Bare(Bare),
+    /// All or nothing.
+    Several {
+        title: String,
+        actions: Vec<Intent>,
+    },
+}
+
+impl Intent {
+    /// The one topic that it is about, if there is one.
+    pub fn topic(&self) -> Option<&str> {
+        match self {
+            Self::EditTopic { topic, .. }
+            | Self::DeleteTopic { topic, .. }
+            | Self::RestoreTopic { topic }
+            | Self::PurgeTopic { topic }
+            | Self::Transfer { topic, .. }
+            | Self::Subject { topic, .. }
+            | Self::DeclareSubject { topic, .. }
+            | Self::ResetOffsets { topic, .. }
+            | Self::DeclareTopic { name: topic, .. } => Some(topic),
+            Self::Grant(order) => order.spec.topic(),
+            Self::DeclareGrant { declared } => declared.grant.topic(),
+            Self::Revoke { topic, .. } => topic.as_deref(),
+            Self::CreateTopics { .. }
+            | Self::Expire { .. }
+            | Self::CreateUser { .. }
+            | Self::RegisterUser { .. }
+            | Self::DeleteUser { .. }
+            | Self::SetQuota { .. }
+            | Self::ResetPassword { .. }
+            | Self::RotatePassword { .. }
+            | Self::RetireCredential { .. }
+            | Self::HandOverPassword { .. }
+            | Self::Claim { .. }
+            | Self::RestoreDrift { .. }
+            | Self::AcceptDrift { .. }
+            | Self::Rebuild
+            | Self::CreateNamespace { .. }
+            | Self::DeleteNamespace { .. }
+            | Self::SetLimits { .. }
+            | Self::Release { .. }
+            | Self::DeclareUser { .. }
+            | Self::PruneUser { .. }
+            | Self::Withdraw { .. }
+            | Self::Bare(_)
+            | Self::Several { .. } => None,
+        }
+    }
+}

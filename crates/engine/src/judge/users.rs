@@ -1,0 +1,41 @@
+//! The rules for Kafka users.
+
+use model::acl::Permission;
+use model::error::{Error, Problems, Result};
+use model::record::{Grant, KafkaUser, Password};
+
+use super::Judge;
+use crate::record::Change;
+
+impl Judge<'_> {
+    pub(super) fn user(&mut self, change: &Change<KafkaUser>) -> Result<()> {
+        let (Some(before), Some(after)) = (&change.before, &change.after) else { return Ok(()) };
+        let (name, grants) = (&after.name, || self.s.records.grants_of(after.id));
+        if before.quota != after.quota || before.deleting != after.deleting {
+            self.unmanaged(before.source.as_ref(), name)?;
+        }
+        self.source(&before.source, &after.source, name)?;
+
+        if before.organisation != after.organisation {
+            self.only_admins("Only an admin registers an external organisation's principal.")?;
+            let as_now = |grant: &Grant| Grant { organisation: after.organisation.clone(), ..grant.clone() };
+            grants().into_iter().try_for_each(|grant| self.within_organisation(&as_now(grant)))?;
+        }
+        if after.deleting
+            && after.credentials.iter().any(|credential| credential.password == Password::Elsewhere)
+            && grants().iter().flat_map(|grant| &grant.acls).any(|rule| rule.permission == Permission::Deny)
+        {
+            let why = "and deleting it would lift a DENY. Only an admin may do that.";
+            self.only_admins(format!("{name} could still sign in, {why}"))?;
+        }
+        if !after.deleting && after.logins().count() < before.logins().count() && !self.item.gains.is_empty() {
+            let why = format!("Another tool has denied this credential of {name} something that the other may do.");
+            self.admins_consent(Error::forbidden(format!("{why} Retiring it lifts that, so an admin must agree.")))?;
+        }
+        let mut problems = Problems::default();
+        if before.quota != after.quota {
+            problems.extend(after.quota.above(&self.s.limits(after.team.as_deref()).quota));
+        }
+        problems.finish()
+    }
+}

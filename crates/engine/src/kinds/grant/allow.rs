@@ -1,0 +1,140 @@
+//! Making a grant.
+
+use std::collections::BTreeSet;
+
+use model::acl::Rule;
+use model::actor::Standing;
+use model::error::{Error, Problems, Result};
+use model::grant::GrantSpec;
+use model::names::{EVERYONE, Principal};
+use model::record::{Grant, GrantStatus, KafkaUser, TopicRecord};
+use serde::{Deserialize, Serialize};
+use time::OffsetDateTime;
+
+use crate::diff::Draft;
+use crate::item::Touch;
+use crate::kinds::user;
+use crate::{Sign, Turn, Work};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct GrantOrder {
+    /// Without its `User:`.
+    pub principal: String,
+    pub spec: GrantSpec,
+    pub expires_at: Option<OffsetDateTime>,
+    /// In milliseconds, if the expiry was given as a span from now.
+    #[serde(default)]
+    pub span: Option<i64>,
+}
+
+impl GrantOrder {
+    /// A grant that never expires. `principal` is `User:name`, or the bare name.
+    pub fn checked(principal: &str, spec: &GrantSpec, problems: &mut Problems) -> Self {
+        let for_everyone = matches!(spec, GrantSpec::Custom { .. }) && principal == EVERYONE;
+        let name = if for_everyone { Ok("*".into()) } else { Principal::parse(principal).map(|p| p.name().into()) };
+        let principal = problems.check("principal", name).unwrap_or_default();
+        problems.extend(spec.problems());
+        Self { principal, spec: spec.clone(), expires_at: None, span: None }
+    }
+}
+
+/// A grant that is on the broker, and never expires.
+pub(crate) fn new_grant(d: &mut Draft<'_>, user: &KafkaUser, spec: GrantSpec, acls: BTreeSet<Rule>) -> Grant {
+    Grant {
+        id: d.s.new_id(),
+        user_id: user.id,
+        topic_id: None,
+        user: user.name.clone(),
+        principal: user.principal.clone(),
+        team: user.team.clone(),
+        organisation: user.organisation.clone(),
+        status: GrantStatus::Active,
+        expires_at: None,
+        source: None,
+        spec,
+        acls,
+    }
+}
+
+pub(crate) fn allow(d: &mut Draft<'_>, order: &GrantOrder) -> Result<()> {
+    let (name, summary) = (&order.principal, order.spec.summary());
+    d.label(Sign::Add, format!("grant {name}: {summary}"), format!("Access for {name}: {summary}"));
+    d.adds(Turn::user(d.s.records.user(name).map_or(name, |user| &user.name)));
+    let topic = order.spec.topic().map(|name| own_topic(d, name, &order.spec)).transpose()?;
+    let user = grantee(d, order)?;
+    let spec = order.spec.clone().with_default_group(&user.name);
+    if let Some((field, why)) = spec.problems().into_iter().next().filter(|_| spec != order.spec) {
+        return Err(Error::invalid(field, format!("The user's name can't be its group, so name one. {why}")));
+    }
+
+    let is_held = d.s.records.live_grants(user.id, spec.topic()).any(|grant| grant.spec == spec);
+    let grant = Grant {
+        topic_id: topic.map(|topic| topic.id),
+        status: GrantStatus::Pending,
+        expires_at: order.expires_at,
+        source: d.s.source.clone(),
+        ..new_grant(d, &user, spec.clone(), spec.rules())
+    };
+    // First, so that the judge sees whose names it reaches for even if one of them is taken.
+    d.put_grant(grant.clone());
+    match (&spec, user.team.as_deref()) {
+        (GrantSpec::Custom { .. }, team) => super::reserve_what_is_free(d, &grant.acls, team),
+        (GrantSpec::Deny { .. }, _) => {}
+        (_, Some(team)) => super::names::clear(d, &grant, team)?,
+        (_, None) => {
+            return Err(Error::invalid("principal", format!("No team owns {name}. An admin can assign it to one.")));
+        }
+    }
+    if d.s.facts.authorizer == Some(false) {
+        let why = "Kafka refused: This cluster has no authorizer, so it takes no ACLs.";
+        return Err(Error::new(model::error::Kind::Invalid, why));
+    }
+    if order.expires_at.is_some_and(|at| at <= d.s.now) {
+        return Err(Error::invalid("expires", "That time has passed."));
+    }
+    if is_held {
+        return Err(Error::conflict(format!("{} has this grant already.", user.name)).at("principal"));
+    }
+
+    d.add_acls(user.logins().flat_map(|login| grant.acls.iter().map(|rule| rule.of(login))).collect::<BTreeSet<_>>());
+    let until = order.expires_at.map(|at| format!("until {} {:02}:{:02} UTC", at.date(), at.hour(), at.minute()));
+    until.iter().for_each(|until| d.say(Sign::Change, until));
+    (d.item.team, d.item.span) = (user.team.or(d.item.team.take()), order.span);
+    let detail = format!("{}: {summary} {}", user.name, until.unwrap_or_default());
+    let entry = super::entry(d.s, &grant, "grant.create").detail(detail.trim()).after(&spec);
+    d.queue(Work::Grant { grant: grant.id }, entry);
+    Ok(())
+}
+
+/// The topic of a one-topic grant. Its team may agree to a producer or consumer that another team asks for.
+fn own_topic(d: &mut Draft<'_>, name: &str, spec: &GrantSpec) -> Result<TopicRecord> {
+    d.watch(name);
+    let topic = match d.s.records.topic(name).cloned().filter(|_| spec.role().is_some()) {
+        Some(topic) => {
+            d.touch(Touch::Lent(topic.team.clone()));
+            topic
+        }
+        None => d.topic(name, Standing::Owner)?,
+    };
+    topic.require_usable().map(|()| topic)
+}
+
+fn grantee(d: &mut Draft<'_>, order: &GrantOrder) -> Result<KafkaUser> {
+    let (name, cluster) = (&order.principal, &d.s.rules.cluster);
+    if d.s.rules.is_own(name) {
+        return Err(Error::invalid("principal", "That is Topicdesk's own principal, whose ACLs it never changes."));
+    }
+    let user = match d.s.records.user(name) {
+        Some(user) => user.clone(),
+        None if matches!(order.spec, GrantSpec::Custom { .. } | GrantSpec::Deny { .. }) => user::known_as(d, name),
+        None => {
+            let why = format!("There is no Kafka user {name} on {cluster}. Create it, or ask an admin to register it.");
+            return Err(Error::invalid("principal", why));
+        }
+    };
+    if user.deleting {
+        return Err(Error::conflict(format!("{name} is being deleted.")).at("principal"));
+    }
+    d.pin_user(&user);
+    Ok(user)
+}

@@ -1,0 +1,37 @@
+//! Topics: creating, editing, deleting and transferring them.
+
+mod create;
+mod delete;
+mod edit;
+mod transfer;
+
+pub use create::TopicOrder;
+pub(crate) use create::{create, recreate};
+pub(crate) use delete::{delete, forget, purge, restart_quarantine, restore};
+pub use edit::TopicEdit;
+pub(crate) use edit::{edit, send};
+use model::configs;
+use model::error::{Error, Problems, Result};
+pub(crate) use transfer::transfer;
+
+use crate::Snapshot;
+
+/// Checks what only the cluster can tell: that it has the brokers, and knows the keys.
+fn fits_cluster<'k>(s: &Snapshot, replication: Option<i32>, keys: impl IntoIterator<Item = &'k String>) -> Result<()> {
+    let brokers = s.facts.broker_count;
+    if replication.is_some_and(|factor| brokers > 0 && factor > brokers) {
+        let brokers = model::count(brokers, "broker");
+        let why = format!("This cluster has {brokers}, and the replication factor can't be more than that.");
+        return Err(Error::invalid("replication_factor", why));
+    }
+    let known = || {
+        let own = s.rules.policy.allowed_configs.iter().flatten().chain(s.facts.defaults.keys());
+        configs::known_keys().map(|key| -> &str { key }).chain(own.map(String::as_str))
+    };
+    let mut problems = Problems::default();
+    for key in keys.into_iter().filter(|key| !known().any(|known| known == *key)) {
+        let hint = model::nearest(key, known()).map_or(String::new(), |near| format!(" Did you mean {near}?"));
+        problems.add(&format!("configs.{key}"), format!("This cluster knows no topic config {key}.{hint}"));
+    }
+    problems.finish()
+}

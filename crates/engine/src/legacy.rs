@@ -1,0 +1,54 @@
+//! Recognises plans that were stored before plans had a digest: saved plans of format 1, and open requests.
+//! All that those hold of a plan is its text, so this is the one place that reads it.
+
+use model::acl::Resource;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::report::ItemStatus;
+use crate::{Fate, Item, Line, Plan, Seen, Step};
+
+/// An item's lines, less the steps of a topic's or user's delete that format 1 took without showing.
+fn lines(item: &Item) -> Vec<Line> {
+    let all = || item.steps.iter().chain(&item.later);
+    let deletes_topic = all().any(|step| matches!(step, Step::DeleteTopic { .. }));
+    let was_unshown = |step: &&Step| match step.acl() {
+        _ if item.subject.starts_with("user ") => item.sign == Some(crate::Sign::Remove),
+        Some(acl) => deletes_topic && acl.rule.resource != Resource::Topic,
+        None => deletes_topic && matches!(step, Step::DeleteSubject { .. }),
+    };
+    let unshown: Vec<Line> = all().filter(was_unshown).flat_map(Step::lines).collect();
+    item.lines.iter().filter(|line| !unshown.contains(line)).cloned().collect()
+}
+
+fn watched(item: &Item) -> Option<serde_json::Value> {
+    let (_, seen) = item.watched.as_ref()?;
+    Some(json!(seen.as_ref().map(|Seen { id, spec }| (id, spec))))
+}
+
+/// Whether a request that has no digest still does what its approvers read.
+pub(crate) fn is_as_requested(item: &Item, shown: &[Line], reason: &str) -> bool {
+    lines(item) == shown
+        && item.breaches.iter().all(|breach| reason.contains(breach.text.split(". ").next().unwrap_or_default()))
+}
+
+/// The fingerprint that format 1 gives a plan through the portal.
+pub fn portal_fingerprint(cluster: &str, plan: &Plan) -> String {
+    let mut hash = Sha256::new_with_prefix(cluster);
+    for item in plan.items.iter().filter(|item| !matches!(item.fate, Fate::Waits(_))) {
+        let needs: Vec<String> = item.needs.iter().map(ToString::to_string).collect();
+        hash.update(json!([item.subject, lines(item), needs, item.failure().is_none()]).to_string());
+        watched(item).into_iter().for_each(|topic| hash.update(topic.to_string()));
+    }
+    hex::encode(hash.finalize())
+}
+
+/// The fingerprint that format 1 gives a plan in direct mode.
+pub fn direct_fingerprint(plan: &Plan) -> String {
+    let mut hash = Sha256::new();
+    for item in &plan.items {
+        let status = if item.failure().is_some() { ItemStatus::Failed } else { ItemStatus::Planned };
+        hash.update(json!([item.subject, item.lines, status, watched(item)]).to_string());
+    }
+    hex::encode(hash.finalize())
+}

@@ -1,0 +1,218 @@
+//! What an item takes away: access, data, or the chance to go back.
+
+use model::acl::Resource;
+use model::configs::Configs;
+use model::harm::{self, HarmKind};
+use model::record::{Password, Status};
+use model::topic::TopicSpec;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::record::Record;
+use crate::step::difference;
+use crate::{Access, Item, Snapshot, Step, align};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub enum Loss {
+    Access(Access),
+    Setting {
+        topic: String,
+        key: String,
+        discards: bool,
+        #[serde(skip)]
+        harm: String,
+    },
+    Replicas {
+        topic: String,
+        from: i32,
+        to: i32,
+    },
+    Partitions {
+        topic: String,
+    },
+    /// `id` is Kafka's, so that the plan holds for no later topic of the name.
+    Messages {
+        topic: String,
+        id: Option<String>,
+        later: bool,
+    },
+    Topic {
+        topic: String,
+        later: bool,
+    },
+    /// The record of a topic that is gone from the broker.
+    Forgotten {
+        topic: String,
+    },
+    Subject {
+        subject: String,
+    },
+    Password {
+        user: String,
+    },
+    Offsets {
+        group: String,
+        topic: String,
+    },
+    Connector {
+        name: String,
+    },
+    Role {
+        binding: String,
+    },
+}
+
+model::word_enum! { EffectKind { Access, Data, Final } }
+
+/// A gain or a loss as people read it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Effect {
+    /// `final` is for what can't be undone.
+    pub kind: EffectKind,
+    pub text: String,
+}
+
+impl Item {
+    pub fn gains_in_words(&self) -> Vec<Effect> {
+        self.gains.iter().map(|gain| Effect { kind: EffectKind::Access, text: gain.sentence("can") }).collect()
+    }
+
+    pub fn losses_in_words(&self) -> Vec<Effect> {
+        self.losses.iter().map(Loss::in_words).collect()
+    }
+}
+
+impl Loss {
+    pub fn in_words(&self) -> Effect {
+        use EffectKind::{Data, Final};
+        let (kind, text) = match self {
+            Self::Access(access) => (EffectKind::Access, access.sentence("can no longer")),
+            Self::Role { binding } => (EffectKind::Access, format!("The role binding “{binding}” is removed.")),
+            Self::Setting { topic, harm, .. } => (Data, format!("{topic}: {harm}")),
+            Self::Replicas { topic, from, to } => {
+                (Data, format!("{topic}: Kafka keeps {} of each message, and not {from}.", model::count(to, "replica")))
+            }
+            Self::Messages { topic, later: false, .. } => (Data, format!("All messages of {topic} are deleted.")),
+            Self::Messages { topic, later: true, .. } => {
+                (Data, format!("All messages of {topic} are deleted when its quarantine ends."))
+            }
+            Self::Subject { subject } => (Data, format!("The subject {subject} is deleted, with all its versions.")),
+            Self::Offsets { group, topic } => {
+                (Data, format!("The group {group} skips messages of {topic}, or reads them again."))
+            }
+            Self::Partitions { topic } => {
+                (Final, format!("{topic}: Partitions can't be removed again, and keys move to other partitions."))
+            }
+            Self::Topic { topic, later: false } => (Final, format!("Deleting {topic} can't be undone.")),
+            Self::Topic { topic, later: true } => {
+                (Final, format!("Once its quarantine has ended, {topic} can't be restored."))
+            }
+            Self::Forgotten { topic } => (Final, format!("{topic} is forgotten, and can no longer be restored.")),
+            Self::Password { user } => {
+                (Final, format!("The present password of {user} stops working, and clients that use it can't sign in."))
+            }
+            Self::Connector { name } => (Final, format!("The connector {name} is deleted.")),
+        };
+        Effect { kind, text }
+    }
+
+    pub(crate) fn discards(&self) -> bool {
+        matches!(self, Self::Setting { discards: true, .. } | Self::Messages { .. })
+    }
+
+    /// The one topic whose messages or clients are at risk.
+    pub(crate) fn topic(&self) -> Option<&str> {
+        match self {
+            Self::Access(Access { on, .. }) => {
+                (on.resource == Resource::Topic && !on.is_prefix()).then_some(on.name.as_str())
+            }
+            Self::Setting { topic, .. }
+            | Self::Replicas { topic, .. }
+            | Self::Partitions { topic }
+            | Self::Messages { topic, .. }
+            | Self::Topic { topic, .. }
+            | Self::Forgotten { topic }
+            | Self::Offsets { topic, .. } => Some(topic),
+            Self::Subject { .. } | Self::Password { .. } | Self::Connector { .. } | Self::Role { .. } => None,
+        }
+    }
+}
+
+/// All of an item's losses, given the access that it takes.
+pub(crate) fn of(s: &Snapshot, item: &Item, access: Vec<Access>) -> Vec<Loss> {
+    let mut losses: Vec<Loss> = access.into_iter().map(Loss::Access).collect();
+    for (steps, later) in [(&item.steps, false), (&item.later, true)] {
+        losses.extend(steps.iter().flat_map(|step| of_step(s, step, None, later)));
+    }
+    for record in item.changes() {
+        let Record::Topic(change) = record else { continue };
+        let (Some(before), Some(after)) = (&change.before, &change.after) else { continue };
+        // The records give up settings that the broker has lost already. Its partitions are there to stay.
+        let (from, topic) = (before.spec(), &after.name);
+        let accepted = align(topic, &from, &difference(&from, &after.spec()), false).into_iter();
+        let accepted = accepted.filter(|step| !matches!(step, Step::AddPartitions { .. }));
+        losses.extend(accepted.flat_map(|step| of_step(s, &step, Some(&from), false)));
+        let is_deleted = item.steps.iter().any(|step| matches!(step, Step::DeleteTopic { .. }));
+        if after.status == Status::Deleting && !is_deleted {
+            losses.push(Loss::Forgotten { topic: topic.to_string() });
+        }
+    }
+    losses
+}
+
+fn of_step(s: &Snapshot, step: &Step, settings: Option<&TopicSpec>, later: bool) -> Vec<Loss> {
+    match step.clone() {
+        Step::AlterConfigs { topic, changes } => {
+            let known = settings.or(s.broker.topics.get(&topic).map(|seen| &seen.spec)).map(|spec| &spec.configs);
+            let overrides = known.or(s.records.topic(&topic).map(|record| &record.configs));
+            let effective = |pick: fn(&crate::ConfigChange) -> &Option<String>| -> Configs {
+                let mut own = overrides.cloned().unwrap_or_default();
+                for change in &changes {
+                    own.remove(&change.key);
+                    own.extend(pick(change).clone().map(|value| (change.key.clone(), value)));
+                }
+                s.facts.defaults.clone().into_iter().chain(own).collect()
+            };
+            let keys: Vec<&str> = changes.iter().filter(|c| c.from != c.to).map(|c| c.key.as_str()).collect();
+            let harms = harm::of_change(&effective(|change| &change.from), &effective(|change| &change.to), &keys);
+            let loss = |harm: harm::Harm| Loss::Setting {
+                topic: topic.clone(),
+                key: harm.key,
+                discards: harm.kind == HarmKind::Discards,
+                harm: harm.text,
+            };
+            harms.into_iter().map(loss).collect()
+        }
+        Step::AddPartitions { topic, .. } => vec![Loss::Partitions { topic }],
+        Step::ChangeReplication { topic, from, to } => {
+            Vec::from_iter((to < from).then_some(Loss::Replicas { topic, from, to }))
+        }
+        Step::DeleteTopic { topic } => {
+            let seen = || s.broker.topics.get(&topic).and_then(|seen| seen.id.clone());
+            let id = s.records.topic(&topic).map_or_else(seen, |record| record.kafka_id.clone());
+            vec![Loss::Messages { topic: topic.clone(), id, later }, Loss::Topic { topic, later }]
+        }
+        Step::DeleteSubject { subject, .. } => vec![Loss::Subject { subject }],
+        Step::SetPassword { user } => {
+            let credentials = s.records.user(&user).into_iter().flat_map(|user| &user.credentials);
+            let mut own = credentials.filter(|c| model::names::user_name(&c.principal) == user);
+            Vec::from_iter(own.any(|c| c.password == Password::Set).then(|| Loss::Password { user: user.clone() }))
+        }
+        Step::DeleteCredential { user } | Step::CloseAccount { user } => vec![Loss::Password { user }],
+        Step::MoveOffsets { group, topic, .. } => vec![Loss::Offsets { group, topic }],
+        Step::Unbind { binding } => vec![Loss::Role { binding: binding.to_string() }],
+        Step::DeleteConnector { name, .. } => vec![Loss::Connector { name }],
+        // What ACLs take is in the comparison of access.
+        Step::AddAcl { .. } | Step::RemoveAcl { .. } => Vec::new(),
+        Step::OpenAccount { .. }
+        | Step::CreateTopic { .. }
+        | Step::KeepPartitions { .. }
+        | Step::StartMove { .. }
+        | Step::EndMove { .. }
+        | Step::RegisterSchema { .. }
+        | Step::SetCompatibility { .. }
+        | Step::Bind { .. }
+        | Step::PutConnector { .. }
+        | Step::SetQuota { .. } => Vec::new(),
+    }
+}

@@ -1,0 +1,74 @@
+//! A change to the portal's records, and what a plan's changes come to together.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::acl::Acl;
+use model::ownership::Name;
+use model::quota::Limits;
+use model::record::{Grant, KafkaUser, Reservation, TopicRecord};
+use model::typed::{GrantId, TeamName, TopicId, UserId};
+
+use crate::drift::DriftRow;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Change<T> {
+    pub before: Option<T>,
+    pub after: Option<T>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Record {
+    Topic(Box<Change<TopicRecord>>),
+    User(Box<Change<KafkaUser>>),
+    Grant(Box<Change<Grant>>),
+    Reservation(Change<Reservation>),
+    /// ACLs become the portal's to delete, or with `now` false cease to be.
+    Managed {
+        acls: Vec<Acl>,
+        now: bool,
+    },
+    Settled(DriftRow),
+    Limits {
+        team: TeamName,
+        change: Change<Limits>,
+    },
+    /// A request, by its id.
+    Withdrawn(i64),
+}
+
+/// Each record's state before a plan and after it, to be written in bulk.
+#[derive(Debug, Default)]
+pub struct Writes<'a> {
+    pub topics: BTreeMap<TopicId, Change<&'a TopicRecord>>,
+    pub users: BTreeMap<UserId, Change<&'a KafkaUser>>,
+    pub grants: BTreeMap<GrantId, Change<&'a Grant>>,
+    pub reservations: BTreeMap<&'a Name, Change<&'a Reservation>>,
+    pub managed: BTreeSet<Acl>,
+    pub unmanaged: BTreeSet<Acl>,
+    pub settled: Vec<i64>,
+    pub limits: BTreeMap<&'a str, Option<Limits>>,
+    pub withdrawn: Vec<i64>,
+}
+
+fn merge<'a, K: Ord, T>(all: &mut BTreeMap<K, Change<&'a T>>, change: &'a Change<T>, key: fn(&'a T) -> K) {
+    let (before, after) = (change.before.as_ref(), change.after.as_ref());
+    if let Some(record) = after.or(before) {
+        all.entry(key(record)).or_insert(Change { before, after }).after = after;
+    }
+}
+
+impl<'a> Writes<'a> {
+    pub(crate) fn add(&mut self, record: &'a Record) {
+        match record {
+            Record::Topic(change) => merge(&mut self.topics, change, |topic| topic.id),
+            Record::User(change) => merge(&mut self.users, change, |user| user.id),
+            Record::Grant(change) => merge(&mut self.grants, change, |grant| grant.id),
+            Record::Reservation(change) => merge(&mut self.reservations, change, |held| &held.name),
+            Record::Managed { acls, now: true } => self.managed.extend(acls.iter().cloned()),
+            Record::Managed { acls, now: false } => self.unmanaged.extend(acls.iter().cloned()),
+            Record::Settled(row) => self.settled.push(row.id),
+            Record::Limits { team, change } => drop(self.limits.insert(team, change.after)),
+            Record::Withdrawn(id) => self.withdrawn.push(*id),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The records and the broker's facts that some intents concern. Each intent changes it for the next.
+
+mod broker;
+mod names;
+mod records;
+mod rules;
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub use broker::{Broker, Seen};
+use model::acl::Acl;
+use model::authorizer::Authorizer;
+use model::cluster::ClusterFacts;
+use model::quota::Limits;
+use model::record::ManagedBy;
+use model::typed::{TeamName, TopicId};
+pub(crate) use names::Holders;
+pub(crate) use records::Records;
+pub use records::{Login, Stored, footprint};
+pub use rules::{Approvals, Rules};
+use time::OffsetDateTime;
+use uuid::Uuid;
+
+pub struct Snapshot {
+    pub(crate) rules: Arc<Rules>,
+    pub(crate) now: OffsetDateTime,
+    pub(crate) facts: ClusterFacts,
+    pub(crate) records: Records,
+    pub(crate) broker: Arc<Broker>,
+    /// The files that are being applied. What the plan makes is marked as theirs.
+    pub source: Option<ManagedBy>,
+    /// The teams whose grants the files may take over and mend. `None` is every team.
+    pub(crate) speaks_for: Option<BTreeSet<TeamName>>,
+    /// What Kafka's controller has said that it would refuse, by topic.
+    pub refusals: BTreeMap<String, String>,
+    seed: Uuid,
+    /// The ids that the plan has given out, which no digest may depend on.
+    made: BTreeSet<Uuid>,
+    acls: OnceCell<Authorizer>,
+}
+
+impl Snapshot {
+    /// New ids count up from `seed`, which is a fresh one.
+    pub fn new(rules: Arc<Rules>, mut stored: Stored, broker: Arc<Broker>, now: OffsetDateTime, seed: Uuid) -> Self {
+        Self {
+            facts: std::mem::take(&mut stored.facts),
+            records: Records::new(stored),
+            source: None,
+            speaks_for: None,
+            refusals: BTreeMap::new(),
+            made: BTreeSet::new(),
+            acls: OnceCell::new(),
+            rules,
+            now,
+            broker,
+            seed,
+        }
+    }
+
+    /// A cluster with no portal: no records, and no rules.
+    pub fn bare(facts: ClusterFacts, broker: Arc<Broker>) -> Self {
+        let stored = Stored { facts, ..Stored::default() };
+        Self::new(Arc::default(), stored, broker, OffsetDateTime::UNIX_EPOCH, Uuid::nil())
+    }
+
+    pub(crate) fn new_id<Id: From<Uuid>>(&mut self) -> Id {
+        let id = Uuid::from_u128(self.seed.as_u128().wrapping_add(self.made.len() as u128 + 1));
+        self.made.insert(id);
+        id.into()
+    }
+
+    pub(crate) fn is_made(&self, id: impl Into<Uuid>) -> bool {
+        self.made.contains(&id.into())
+    }
+
+    /// The broker's ACLs, as the plan so far would leave them.
+    pub(crate) fn acls(&self) -> &Authorizer {
+        self.acls.get_or_init(|| self.broker.acls.iter().cloned().collect())
+    }
+
+    /// Returns whether the ACL was there before.
+    pub(crate) fn set_acl(&mut self, acl: &Acl, present: bool) -> bool {
+        self.acls();
+        self.acls.get_mut().is_some_and(|acls| acls.set(acl, present))
+    }
+
+    pub(crate) fn limits(&self, team: Option<&str>) -> Limits {
+        team.and_then(|team| self.records.limits.get(team)).copied().unwrap_or(self.rules.limits)
+    }
+
+    pub(crate) fn is_on_broker(&self, topic: &str) -> bool {
+        self.broker.topic_names.contains(topic) || self.records.scanned.contains(topic)
+    }
+
+    /// Something that the worker finished after the broker was read only looks missing.
+    pub(crate) fn read_is_current(&self, topic: Option<TopicId>) -> bool {
+        self.broker.fresh && !self.records.just_changed.contains(&topic)
+    }
+}

@@ -1,0 +1,105 @@
+//! Kafka users and their grants, trusted pipelines, and notification targets.
+
+use std::collections::BTreeSet;
+
+use model::acl::Rule;
+use model::grant::GrantSpec;
+use model::pipeline::Platform;
+use model::quota::Quota;
+use model::record::{self, GrantStatus, Password};
+use store::outbox::{Audience, Channel};
+use time::OffsetDateTime;
+use uuid::Uuid;
+
+use super::{ManagedBy, all, maybe, view};
+use crate::portal;
+
+view! {
+    Credential of record::Credential {
+        principal: String,
+        password: Password,
+        retiring: bool,
+    }
+}
+
+view! {
+    KafkaUser of record::KafkaUser {
+        cluster: String,
+        name: String,
+        /// The newest credential's.
+        principal: String,
+        team: Option<String> = maybe,
+        /// Set for an external organisation's user.
+        organisation: Option<String>,
+        quota: Quota,
+        deleting: bool,
+        source: Option<ManagedBy> = maybe,
+        /// Oldest first. There are two during a rotation.
+        credentials: Vec<Credential> = all,
+    }
+}
+
+view! {
+    UserView of portal::users::UserView {
+        #[serde(flatten)]
+        user: KafkaUser,
+        grants: Vec<Grant> = all,
+        /// The most that the user's quota may be.
+        quota_ceiling: Quota,
+    }
+}
+
+view! {
+    Grant of record::Grant {
+        id: Uuid,
+        /// The Kafka user's name.
+        user: String,
+        principal: String,
+        /// The Kafka user's team.
+        team: Option<String> = maybe,
+        /// The Kafka user's external organisation.
+        organisation: Option<String>,
+        #[serde(flatten)]
+        spec: GrantSpec,
+        status: GrantStatus,
+        #[serde(with = "time::serde::rfc3339::option")]
+        expires_at: Option<OffsetDateTime>,
+        /// What the grant puts on the broker, for each of the user's credentials.
+        acls: BTreeSet<Rule>,
+        source: Option<ManagedBy> = maybe,
+    }
+}
+
+view! {
+    Trust of store::trusts::Trust {
+        id: Uuid,
+        team: String,
+        platform: Platform,
+        issuer: String,
+        project_id: String,
+        project: String,
+        #[serde(rename = "ref")]
+        git_ref: Option<String>,
+        environment: Option<String>,
+        created_by: String,
+        #[serde(with = "time::serde::rfc3339::option")]
+        used_at: Option<OffsetDateTime>,
+    }
+}
+
+view! {
+    Target of store::outbox::Target {
+        id: Uuid,
+        channel: Channel,
+        /// The e-mail address, or the webhook's host.
+        label: String,
+        audience: Audience,
+        team: Option<String>,
+        #[serde(with = "time::serde::rfc3339::option")]
+        tried_at: Option<OffsetDateTime>,
+        /// Why the last attempt failed.
+        error: Option<String>,
+        /// Notifications that are still to be delivered.
+        waiting: i64,
+    }
+}

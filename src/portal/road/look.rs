@@ -1,0 +1,192 @@
+//! Reads what a cluster and its registry have, before any transaction opens, so that none waits on the network.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use clients::kafka::{self, Kafka};
+use clients::registry::Registry;
+use engine::{Broker, Concern, Plan, Seen, SubjectFacts};
+use model::schema::DeclaredSubject;
+use store::observed::{self, NameKind};
+use store::{acls, clusters, drift, users};
+use uuid::Uuid;
+
+use crate::portal::{App, Cluster, Error, Kind, Result, offsets, schemas};
+
+/// How long a request gives a cluster before it falls back on the last scan.
+pub const PATIENCE: Duration = Duration::from_secs(4);
+/// Up to this many topics, the registry is asked for each one's subjects and not for all.
+const FEW_TOPICS: usize = 4;
+
+/// All that a decision needs, but for the records.
+#[derive(Clone)]
+pub struct Sight {
+    pub concern: Concern,
+    pub broker: Arc<Broker>,
+    pub read_at: Instant,
+    pub source: store::snapshot::Files,
+    /// New ids count up from it, so that deciding again makes the same ones.
+    pub seed: Uuid,
+}
+
+impl Sight {
+    /// Whether all that was asked for has answered just now.
+    pub fn is_whole(&self, cluster: &Cluster) -> bool {
+        let lacks_subjects =
+            cluster.registry.is_some() && !self.concern.doomed.is_empty() && self.broker.subjects.is_none();
+        (self.broker.fresh || self.concern.as_scanned) && !lacks_subjects
+    }
+}
+
+async fn when<T: Default>(wanted: bool, read: impl Future<Output = kafka::Result<T>>) -> kafka::Result<T> {
+    if wanted { read.await } else { Ok(T::default()) }
+}
+
+async fn read(kafka: &Kafka, concern: &Concern) -> kafka::Result<Broker> {
+    let (settings, logins) = (Vec::from_iter(concern.settings.clone()), Vec::from_iter(concern.logins.clone()));
+    let (topic_names, groups, acls, topics) = tokio::try_join!(
+        when(concern.topic_names, kafka.topic_names()),
+        when(concern.groups, kafka.groups()),
+        when(concern.acls, kafka.acls(None)),
+        kafka.topics(&settings),
+    )?;
+    // The portal may lack the right to these, which costs only what needs them.
+    let (taken, passwords, quotas) = tokio::join!(
+        when(!logins.is_empty(), kafka.taken_names(logins.clone())),
+        when(concern.passwords, kafka.scram_users(None)),
+        when(concern.quotas, kafka.quotas()),
+    );
+    Ok(Broker {
+        fresh: true,
+        topic_names: topic_names.into_iter().collect(),
+        topics: Seen::all(topics.live),
+        groups: groups.into_iter().map(|group| group.name).collect(),
+        taken: taken.ok(),
+        passwords: passwords.ok(),
+        quotas: quotas.ok(),
+        acls,
+        ..Broker::default()
+    })
+}
+
+async fn subjects(registry: &Registry, topics: &BTreeSet<String>) -> Option<BTreeSet<String>> {
+    let prefixes =
+        if topics.len() > FEW_TOPICS { vec![String::new()] } else { topics.iter().map(|t| format!("{t}-")).collect() };
+    let all = futures_util::future::try_join_all(prefixes.iter().map(|prefix| registry.subjects(prefix)));
+    Some(tokio::time::timeout(PATIENCE, all).await.ok()?.ok()?.into_iter().flatten().collect())
+}
+
+/// Once the registry has not answered, it isn't asked about the rest.
+async fn schema_facts(
+    registry: &Registry,
+    wanted: &BTreeMap<String, DeclaredSubject>,
+) -> BTreeMap<String, Result<SubjectFacts>> {
+    let (mut all, mut outage) = (BTreeMap::new(), None);
+    for (subject, wanted) in wanted {
+        let facts = match schemas::check(wanted, subject).and(outage.clone().map_or(Ok(()), Err)) {
+            Ok(()) => registry.facts(subject, wanted).await.map_err(Error::from),
+            Err(error) => Err(error),
+        };
+        outage = outage.or(facts.as_ref().err().filter(|error| error.kind == Kind::Unavailable).cloned());
+        all.insert(subject.clone(), facts);
+    }
+    all
+}
+
+impl App {
+    /// The cluster's connection for use within a request, unless the cluster is known to be down.
+    pub(in crate::portal) async fn reachable(&self, cluster: &Cluster) -> Result<Option<Kafka>> {
+        let state = clusters::state(&mut *self.db().await?, &cluster.name).await?;
+        Ok(state.error.is_none().then(|| cluster.kafka.within(PATIENCE)))
+    }
+
+    /// [`Self::look`], after a new scan if the concern goes by the last one, or if there has been none. Defaults come
+    /// from a scan, so a plan from before the first would soon be another.
+    pub(in crate::portal) async fn look_anew(&self, cluster: &Cluster, concern: Concern) -> Result<Sight> {
+        let state = clusters::state(&mut *self.db().await?, &cluster.name).await?;
+        if concern.as_scanned || (state.scanned_at.is_none() && state.error.is_none()) {
+            self.scan_now(cluster).await?;
+        }
+        self.look(cluster, concern).await
+    }
+
+    pub(in crate::portal) async fn look(&self, cluster: &Cluster, mut concern: Concern) -> Result<Sight> {
+        self.widen(cluster, &mut concern).await?;
+        let read_at = Instant::now();
+        let kafka = if concern.as_scanned { None } else { self.reachable(cluster).await? };
+        let on_broker = async { read(kafka.as_ref()?, &concern).await.ok() };
+        let in_registry = async {
+            let Some(registry) = &cluster.registry else { return Default::default() };
+            (subjects(registry, &concern.subjects_of).await, schema_facts(registry, &concern.schemas).await)
+        };
+        let (broker, (subjects, schemas)) = tokio::join!(on_broker, in_registry);
+        let mut broker = match broker {
+            Some(broker) => broker,
+            None => self.last_scan(cluster, &concern).await?,
+        };
+        (broker.subjects, broker.schemas) = (subjects, schemas);
+        for topic in &concern.absent {
+            broker.absent.insert(topic.clone(), cluster.confirms_absence(topic).await.map_err(Error::from));
+        }
+        if let Some((topic, group, to)) = &concern.offsets {
+            broker.offsets = Some(offsets::moves(kafka.as_ref(), topic, group, to).await);
+        }
+        Ok(Sight { concern, broker: Arc::new(broker), read_at, source: Default::default(), seed: Uuid::now_v7() })
+    }
+
+    /// Adds what only the records can tell about what must be read.
+    async fn widen(&self, cluster: &Cluster, concern: &mut Concern) -> Result<()> {
+        if !concern.findings.is_empty() {
+            let ids = Vec::from_iter(concern.findings.keys().copied());
+            drift::by_ids(&mut *self.db().await?, &cluster.name, &ids)
+                .await?
+                .iter()
+                .for_each(|row| concern.add_finding(row));
+        }
+        for name in concern.rotating.clone().iter().filter(|name| !name.contains('\0')) {
+            let user = users::by_name(&mut *self.db().await?, &cluster.name, name).await?;
+            user.iter().for_each(|user| concern.add_successors(user));
+        }
+        Ok(())
+    }
+
+    async fn last_scan(&self, cluster: &Cluster, concern: &Concern) -> Result<Broker> {
+        let (db, name, mut broker) = (&mut *self.db().await?, &cluster.name, Broker::default());
+        if concern.topic_names {
+            broker.topic_names = observed::partition_counts(db, name).await?.into_keys().collect();
+        }
+        if concern.groups {
+            broker.groups = observed::names(db, name, NameKind::Group).await?;
+        }
+        if concern.acls {
+            broker.acls = acls::observed(db, name).await?;
+        }
+        if concern.passwords {
+            broker.passwords = Some(observed::names(db, name, NameKind::User).await?);
+        }
+        let named = Some(Vec::from_iter(concern.settings.clone())).filter(|_| !concern.all_settings);
+        broker.topics = Seen::all(observed::topics(db, name, named.as_deref()).await?);
+        Ok(broker)
+    }
+
+    /// What Kafka's controller says that it would refuse, by topic. The factor was checked against the known brokers,
+    /// so too few of them is something that may pass.
+    pub(in crate::portal) async fn rehearse(
+        &self,
+        cluster: &Cluster,
+        sight: &Sight,
+        plan: &Plan,
+    ) -> BTreeMap<String, kafka::KafkaError> {
+        let steps = if sight.broker.fresh { plan.rehearsal() } else { Vec::new() };
+        let answers = steps.iter().zip(cluster.executor(PATIENCE).rehearse(&steps).await).rev();
+        let certain =
+            |answer: kafka::Result<()>| answer.err().filter(|error| !error.is_transient() && !error.lacks_brokers());
+        answers.filter_map(|(step, answer)| Some((step.topic()?.to_string(), certain(answer)?))).collect()
+    }
+
+    /// Fails unless Kafka would take all of a plan.
+    pub(in crate::portal) async fn rehearse_whole(&self, cluster: &Cluster, sight: &Sight, plan: &Plan) -> Result<()> {
+        self.rehearse(cluster, sight, plan).await.pop_first().map_or(Ok(()), |(_, refusal)| Err(refusal.into()))
+    }
+}

@@ -1,0 +1,68 @@
+//! An intent on its way in from a route.
+
+use engine::{Intent, Managed};
+use model::audit::Entry;
+
+use crate::portal::Result;
+
+pub struct Wish {
+    pub(super) cluster: String,
+    /// What the audit log is told if it is refused.
+    pub(super) attempt: Entry,
+    pub(super) intent: Result<Intent>,
+}
+
+impl Wish {
+    pub fn new(cluster: &str, intent: Intent) -> Self {
+        Self::checked(cluster, attempt(&intent), Ok(intent))
+    }
+
+    /// For input that may not make an intent at all.
+    pub fn checked(cluster: &str, attempt: Entry, intent: Result<Intent>) -> Self {
+        Self { cluster: cluster.into(), attempt: attempt.on(cluster), intent }
+    }
+
+    /// The same attempt, for a change that lands on another cluster.
+    pub(in crate::portal) fn onto(self, cluster: &str) -> Self {
+        Self { cluster: cluster.into(), ..self }
+    }
+}
+
+fn attempt(intent: &Intent) -> Entry {
+    match intent {
+        Intent::CreateTopics { topics, .. } => Entry::new("topic.create", topics.first().map_or("", |one| &one.name)),
+        Intent::EditTopic { topic, .. } => Entry::new("topic.edit", topic),
+        Intent::DeleteTopic { topic, .. } | Intent::PurgeTopic { topic } => Entry::new("topic.delete", topic),
+        Intent::RestoreTopic { topic } => Entry::new("topic.restore", topic),
+        Intent::Transfer { topic, .. } => Entry::new("topic.transfer", topic),
+        Intent::Grant(order) => Entry::new("grant.create", order.spec.topic().unwrap_or(&order.principal)),
+        Intent::Revoke { topic: Some(topic), .. } => Entry::new("grant.revoke", topic),
+        Intent::Revoke { grant, .. } | Intent::Expire { grant } => Entry::new("grant.revoke", grant.to_string()),
+        Intent::CreateUser { name, .. } => Entry::new("user.create", name),
+        Intent::RegisterUser { name, .. } => Entry::new("user.register", name),
+        Intent::DeleteUser { user } | Intent::PruneUser { user } => Entry::new("user.delete", user),
+        Intent::SetQuota { user, .. } => Entry::new("user.quota", user),
+        Intent::ResetPassword { user } => Entry::new("user.reset", user),
+        Intent::RotatePassword { user } => Entry::new("user.rotate", user),
+        Intent::RetireCredential { user, .. } => Entry::new("user.retire", user),
+        Intent::HandOverPassword { user } => Entry::new("user.hand_over", user),
+        Intent::Subject { topic, wanted, .. } => Entry::new(wanted.action(), topic),
+        Intent::ResetOffsets { group, .. } => Entry::new("group.reset", group),
+        Intent::Claim { team, selection } => Entry::new("adopt", selection.summary()).team(team.as_str()),
+        Intent::RestoreDrift { finding } => Entry::new("drift.restore", finding.to_string()),
+        Intent::AcceptDrift { finding } => Entry::new("drift.accept", finding.to_string()),
+        Intent::Rebuild => Entry::new("cluster.rebuild", "the cluster"),
+        Intent::CreateNamespace { prefix, team } => Entry::new("namespace.create", prefix).team(team.as_str()),
+        Intent::DeleteNamespace { prefix } => Entry::new("namespace.delete", prefix),
+        Intent::SetLimits { team, .. } => Entry::new("limits.set", team).team(team.as_str()),
+        Intent::Release { what: Managed::Topic(name) | Managed::User(name) } => Entry::new("source.release", name),
+        Intent::Release { what: Managed::Grant(id) } => Entry::new("source.release", id.to_string()),
+        Intent::Several { title, .. } => Entry::new("change", title),
+        Intent::DeclareTopic { .. }
+        | Intent::DeclareUser { .. }
+        | Intent::DeclareGrant { .. }
+        | Intent::DeclareSubject { .. }
+        | Intent::Withdraw { .. }
+        | Intent::Bare(_) => Entry::new("file.apply", "a file"),
+    }
+}
