@@ -70,6 +70,7 @@ final class Bench {
                 new Job("portal", "pages", new PagesJob(options, portals)::run),
                 new Job("portal", "scan", portal::scan),
                 new Job("portal", "adopt", portal::adopt),
+                new Job("portal", "bulk", new BulkJob(options, programs, portals)::run),
                 new Job("portal", "memory", portal::memory),
                 new Job("scaling", "scale-topics", scaling::topics),
                 new Job("scaling", "scale-grants", scaling::grants),

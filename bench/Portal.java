@@ -87,6 +87,14 @@ final class Portal implements Closeable {
         return seconds;
     }
 
+    /** Returns the seconds until the topic is on the broker. */
+    double createTopic(String team, String name) throws IOException {
+        String json = "{\"team\": \"" + team + "\", \"name\": \"" + name + "\", \"partitions\": 1}";
+        Answer answer = call("POST", "/api/v1/clusters/" + CLUSTER + "/topics", json);
+        Host.require(answer.status() == 201, name + " was still pending");
+        return answer.seconds();
+    }
+
     /** A gauge of the cluster under test. */
     double metric(String name) throws IOException {
         var line = Pattern.compile(name + "\\{cluster=\"" + CLUSTER + "\"} (\\S+)")
