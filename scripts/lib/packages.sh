@@ -52,6 +52,7 @@ need_test_packages() {
     need chromium has chromium
     need chromium-driver has chromedriver
     need openssl has openssl
+    need prometheus has promtool
 }
 
 install_missing_packages() {

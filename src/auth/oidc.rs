@@ -19,8 +19,8 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use url::Url;
 
+use super::attempt::Attempt;
 use super::claims::Claims;
-use super::secret;
 use crate::config::Config;
 
 pub const CALLBACK_PATH: &str = "/auth/callback";
@@ -57,14 +57,6 @@ struct Cache {
     keys_refetched: Option<Instant>,
 }
 
-/// A sign-in that has begun: where to send the browser, and what to keep until it returns.
-pub struct Challenge {
-    pub url: Url,
-    pub state: String,
-    pub nonce: String,
-    pub verifier: String,
-}
-
 #[derive(Clone)]
 pub struct Oidc {
     config: Arc<Config>,
@@ -83,25 +75,19 @@ impl Oidc {
         self.discover().await.map(drop)
     }
 
-    pub async fn begin(&self) -> anyhow::Result<Challenge> {
+    pub async fn begin(&self, attempt: &Attempt) -> anyhow::Result<Url> {
         let client = self.client(&*self.provider().await?)?;
-        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let (state, nonce) = (|| CsrfToken::new(secret::random()), || Nonce::new(secret::random()));
+        let challenge = PkceCodeChallenge::from_code_verifier_sha256(&PkceCodeVerifier::new(attempt.verifier.clone()));
+        let (state, nonce) = (CsrfToken::new(attempt.state.clone()), Nonce::new(attempt.nonce.clone()));
         let scopes = self.config.oidc.scopes.iter().filter(|scope| *scope != "openid").cloned().map(Scope::new);
         let mut request = client
-            .authorize_url(CoreAuthenticationFlow::AuthorizationCode, state, nonce)
+            .authorize_url(CoreAuthenticationFlow::AuthorizationCode, || state, || nonce)
             .add_scopes(scopes)
             .set_pkce_challenge(challenge);
         for (name, value) in &self.config.oidc.authorize_params {
             request = request.add_extra_param(name, value);
         }
-        let (url, state, nonce) = request.url();
-        Ok(Challenge {
-            url,
-            state: state.into_secret(),
-            nonce: nonce.secret().clone(),
-            verifier: verifier.into_secret(),
-        })
+        Ok(request.url().0)
     }
 
     /// Trades the code for tokens and checks them. No error quotes a token.
@@ -143,7 +129,7 @@ impl Oidc {
     }
 
     /// Where the browser ends its session at the provider too, if there is such a place.
-    pub async fn logout_url(&self, id_token: &str) -> Option<String> {
+    pub async fn logout_url(&self, id_token: Option<&str>) -> Option<String> {
         let (config, back) = (&self.config.oidc, self.config.server.url(SIGNED_OUT_PATH));
         if let Some(template) = &config.logout_url {
             let encode = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
@@ -152,7 +138,7 @@ impl Oidc {
         }
         let mut url = self.provider().await.ok()?.metadata.end_session_endpoint.clone()?;
         url.query_pairs_mut()
-            .append_pair("id_token_hint", id_token)
+            .extend_pairs(id_token.map(|hint| ("id_token_hint", hint)))
             .append_pair("client_id", &config.client_id)
             .append_pair("post_logout_redirect_uri", &back);
         Some(url.into())

@@ -13,6 +13,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 pub use cluster::{ClusterConfig, Exposure, Prices, Tier};
 use model::{names, scalar};
 pub use oidc::{OidcConfig, TeamConfig};
+use secrecy::ExposeSecret;
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
@@ -50,6 +51,11 @@ pub struct ServerConfig {
     /// When set, `/metrics` wants it as a bearer token.
     pub metrics_token: Option<SecretString>,
     pub rate_limit: Option<RateLimit>,
+    /// Seals the secrets that the database holds.
+    pub secret_key: Option<SecretString>,
+    /// What these have sealed is opened, and sealed anew.
+    #[serde(default)]
+    pub old_secret_keys: Vec<SecretString>,
 }
 
 /// How many requests each caller may make to one replica.
@@ -70,6 +76,9 @@ pub struct DatabaseConfig {
     pub url: SecretString,
     #[serde(default = "default_connections", deserialize_with = "scalar::lenient")]
     pub max_connections: u32,
+    /// How long one statement may take. The other time limits follow from it.
+    #[serde(default = "seconds::<30>", deserialize_with = "scalar::duration")]
+    pub timeout: Duration,
 }
 
 #[derive(Debug, Deserialize)]
@@ -94,6 +103,12 @@ fn default_contact() -> String {
 
 fn default_connections() -> u32 {
     10
+}
+
+impl DatabaseConfig {
+    pub async fn connect(&self) -> anyhow::Result<store::PgPool> {
+        store::PgPool::connect(&self.url, self.max_connections, store::Limits(self.timeout)).await
+    }
 }
 
 impl ServerConfig {
@@ -128,11 +143,16 @@ impl Config {
         expand::all(&mut value, "")?;
         let config: Self = serde_path_to_error::deserialize(value).map_err(|error| {
             let path = error.path().to_string();
-            let secret = ["password", "secret", "token"].iter().any(|word| path.ends_with(word));
+            let secret =
+                ["password", "secret", "token"].iter().any(|word| path.ends_with(word)) || path.contains("secret_key");
             let message = error.inner().message();
             anyhow!(
                 "{path}: {}",
-                if secret && message.starts_with("invalid type") { "put the value in quotes" } else { message }
+                match secret && message.starts_with("invalid type") {
+                    true if path.ends_with("keys") => "give a list, with each value in quotes",
+                    true => "put the value in quotes",
+                    false => message,
+                }
             )
         })?;
         config.check()?;
@@ -151,6 +171,12 @@ impl Config {
             ensure!(valid, "server.rate_limit.address_header: give a header's name, such as X-Forwarded-For");
         }
         ensure!(self.database.max_connections >= 2, "database.max_connections: at least 2");
+        let allowed = Duration::from_secs(3)..=Duration::from_secs(3600);
+        ensure!(allowed.contains(&self.database.timeout), "database.timeout: from 3 seconds to 1 hour");
+        ensure!(
+            self.server.secret_key.as_ref().is_none_or(|key| key.expose_secret().trim().len() >= 16),
+            "server.secret_key: at least 16 characters. `openssl rand -base64 32` makes one"
+        );
         self.oidc.check().context("oidc")?;
         check_names("teams", self.teams.iter().map(|team| &team.name))?;
         check_names("clusters", self.clusters.iter().map(|cluster| &cluster.name))?;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use engine::{Bare, Step};
 use model::acl::{Acl, Resource};
+use model::configs::MIN_ISR;
 use model::count;
 use model::declaration::{Declaration, DeclaredGrant, DeclaredTopic, Only};
 use model::replicas::Move;
@@ -91,7 +92,11 @@ fn topic(name: &str, declared: &DeclaredTopic, live: &Live) -> Vec<Bare> {
         let is_count = |wanted: Option<i32>, actual| wanted.is_none_or(|n| n == actual);
         is_count(partitions, now.partitions)
             && is_count(replication_factor, now.replication_factor)
-            && now.configs == declared.configs
+            && now
+                .configs
+                .iter()
+                .filter(|(key, _)| *key != MIN_ISR || declared.configs.contains_key(MIN_ISR))
+                .eq(&declared.configs)
     };
     if now.is_some_and(is_as_declared) {
         return Vec::new();
@@ -101,7 +106,13 @@ fn topic(name: &str, declared: &DeclaredTopic, live: &Live) -> Vec<Bare> {
     let apart =
         [Delta { partitions: fewer, ..Delta::default() }, Delta { replication_factor: too_many, ..Delta::default() }];
     let apart = apart.into_iter().filter(|delta| !delta.is_empty());
-    let whole = Bare::Topic { name: name.into(), partitions, replication_factor, configs: declared.configs.clone() };
+    let whole = Bare::Topic {
+        name: name.into(),
+        partitions,
+        replication_factor,
+        configs: declared.configs.clone(),
+        guards_writes: true,
+    };
     [whole].into_iter().chain(apart.map(|delta| Bare::Edit { name: name.into(), delta, resend: false })).collect()
 }
 

@@ -1,11 +1,11 @@
 //! The HTTP server: every route under one set of limits and headers, from start to shutdown.
 
 pub mod api;
+mod connections;
 mod middleware;
 pub mod pages;
 mod probes;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -49,15 +49,15 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
     let app = App::open(config).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     probes::record_metrics()?;
+    app.seal_stored_secrets().await?;
+    app.record_prices().await?;
 
     let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
     crate::worker::spawn(&app, stop.clone(), &tasks);
 
     tracing::info!(address = %listener.local_addr()?, url = %app.config.server.public_url, "listening");
     let drain = CancellationToken::new();
-    let server = axum::serve(listener, router(app).into_make_service_with_connect_info::<SocketAddr>())
-        .with_graceful_shutdown(drain.clone().cancelled_owned());
-    let server = tokio::spawn(server.into_future());
+    let server = tokio::spawn(connections::serve(listener, router(app), drain.clone()));
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
@@ -65,16 +65,13 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
 
     tracing::info!("shutting down");
     // Requests first, since they may be waiting for a worker.
-    let finish = async {
-        drain.cancel();
-        server.await??;
-        stop.cancel();
-        tasks.close();
-        tasks.wait().await;
-        anyhow::Ok(())
-    };
-    tokio::time::timeout(SHUTDOWN_GRACE, finish).await.unwrap_or_else(|_| {
+    drain.cancel();
+    let answered = tokio::time::timeout(SHUTDOWN_GRACE, server).await;
+    stop.cancel();
+    tasks.close();
+    let ended = tokio::time::timeout(SHUTDOWN_GRACE / 4, tasks.wait()).await;
+    if answered.is_err() || ended.is_err() {
         tracing::warn!("stopped before all work had finished");
-        Ok(())
-    })
+    }
+    Ok(())
 }

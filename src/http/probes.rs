@@ -36,7 +36,7 @@ pub fn record_metrics() -> anyhow::Result<()> {
 
 /// Only the database counts: the portal is of use while a cluster or the provider is down.
 async fn ready(State(app): State<App>) -> (StatusCode, &'static str) {
-    let ping = async { store::ping(&mut *app.pool.acquire().await?).await };
+    let ping = async { app.pool.acquire().await?.ping().await };
     match tokio::time::timeout(Duration::from_secs(3), ping).await {
         Ok(Ok(())) => (StatusCode::OK, "ready\n"),
         _ => (StatusCode::SERVICE_UNAVAILABLE, "the database doesn't answer\n"),

@@ -35,8 +35,8 @@ impl App {
     pub async fn audit(&self, actor: &Actor, filter: &AuditFilter) -> Result<Page<AuditRow>> {
         actor.require_reader()?;
         let mut problems = Problems::default();
-        if !["", "done", "refused"].contains(&filter.outcome.as_str()) {
-            problems.add("outcome", "Choose “done” or “refused”.");
+        if !["", "done", "refused", "pending", "undone", "unknown"].contains(&filter.outcome.as_str()) {
+            problems.add("outcome", "Choose “done”, “refused”, “pending”, “undone” or “unknown”.");
         }
         let window = Window {
             teams: (!actor.sees_all()).then(|| actor.team_names()),
@@ -54,14 +54,36 @@ impl App {
 }
 
 impl Record for AuditRow {
-    const COLUMNS: &str = "id,at,actor,action,outcome,cluster,team,object,detail,before,after,request_id";
+    const COLUMNS: &str = "id,at,actor,action,outcome,cluster,team,object,detail,before,after,request_id,approved_by";
 
     fn rows(&self) -> Vec<Vec<String>> {
-        let Self { id, at, actor, action, outcome, cluster, team, object, detail, before, after, request_id } =
-            self.clone();
+        let Self {
+            id,
+            at,
+            actor,
+            action,
+            outcome,
+            cluster,
+            team,
+            object,
+            detail,
+            before,
+            after,
+            request_id,
+            approved_by,
+        } = self.clone();
         let [before, after] = [before, after].map(|value| value.map(|json| json.to_string()));
         let what = [Some(id.to_string()), at.format(&Rfc3339).ok(), Some(actor), Some(action), Some(outcome)];
-        let cells = what.into_iter().chain([cluster, team, Some(object), Some(detail), before, after, request_id]);
+        let cells = what.into_iter().chain([
+            cluster,
+            team,
+            Some(object),
+            Some(detail),
+            before,
+            after,
+            request_id,
+            Some(approved_by.join(", ")),
+        ]);
         vec![cells.map(Option::unwrap_or_default).collect()]
     }
 }

@@ -13,9 +13,14 @@ impl App {
         Ok(clusters::state(&mut *self.db().await?, &self.cluster(cluster)?.name).await?)
     }
 
+    /// Whether a name with no ACL may be open to every client, so that even a grant can take access away.
+    pub async fn may_be_open(&self, actor: &Actor, cluster: &str) -> Result<bool> {
+        Ok(self.cluster_state(actor, cluster).await?.facts.allow_everyone_set)
+    }
+
     /// Has the worker scan now. False if the cluster is down or slow.
     pub(super) async fn scan_now(&self, cluster: &Cluster) -> Result<bool> {
-        if self.reachable(cluster).await?.is_none() {
+        if clusters::state(&mut *self.db().await?, &cluster.name).await?.error.is_some() {
             return Ok(false);
         }
         let id = changes::queue(&mut *self.db().await?, &cluster.name, None, &Work::Scan).await?;

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use clients::kafka::Kafka;
 use model::acl::{Acl, Operation, Pattern, Permission, Resource};
+use model::authorizer::Authorizer;
 use model::count;
 use model::names::EVERYONE;
+use model::ownership::Name;
 
 use crate::auth::oidc::Oidc;
 use crate::config::{ClusterConfig, Config};
@@ -52,12 +54,7 @@ pub async fn examine(config: Config) -> Vec<Finding> {
 }
 
 async fn database(config: &Config) -> Found {
-    let pending = async {
-        anyhow::Ok(
-            store::pending_migrations(&store::connect(&config.database.url, config.database.max_connections).await?)
-                .await?,
-        )
-    };
+    let pending = async { anyhow::Ok(store::pending_migrations(&config.database.connect().await?).await?) };
     vec![match pending.await {
         Ok(0) => (Level::Fine, "Connected, and the schema is current.".into()),
         Ok(n) => (Level::Fine, format!("Connected. `topicdesk serve` will run {}.", count(n, "migration"))),
@@ -77,6 +74,10 @@ async fn provider(config: &Arc<Config>) -> Found {
             format!("{error:#}. Check that oidc.issuer is exactly the provider's issuer, trailing slash included."),
         ),
     }];
+    if config.server.secret_key.is_none() {
+        let advice = "No webhook can be added, and stored ones are not sealed. Set server.secret_key.";
+        found.push((Level::Warning, advice.into()));
+    }
     if config.oidc.admin_groups.is_empty() && config.oidc.admin_subjects.is_empty() {
         found.push((
             Level::Warning,
@@ -110,11 +111,16 @@ async fn cluster(config: &ClusterConfig) -> Found {
                 )];
             }
         };
-    let mut found = vec![(Level::Fine, format!("Connected to {}.", count(access.brokers.len(), "broker")))];
+    let id = access.id.as_ref().map_or(String::new(), |id| format!(" The cluster's id is {id}."));
+    let mut found = vec![(Level::Fine, format!("Connected to {}.{id}", count(access.brokers.len(), "broker")))];
     found.extend(facts.warnings().into_iter().map(|warning| (Level::Warning, warning.to_string())));
     found.extend(services(config, &kafka).await);
     if kafka.keeps_rights_elsewhere() {
         return found;
+    }
+    let acls: Vec<Acl> = kafka.acls(None).await.unwrap_or_default().into_iter().collect();
+    if facts.allow_everyone_set {
+        found.extend(open_names(&kafka, &acls.iter().cloned().collect()).await);
     }
     let mut lacks = |level, operation: Operation, resource: &str| {
         let principal = config
@@ -132,7 +138,6 @@ async fn cluster(config: &ClusterConfig) -> Found {
             lacks(Level::Failure, operation, "--cluster");
         }
     }
-    let acls: Vec<Acl> = kafka.acls(None).await.unwrap_or_default().into_iter().collect();
     // A principal with rights but no ACL is a super user, or not the one that the config names.
     let has_own = acls.iter().any(|acl| config.rules().is_own(&acl.principal));
     let holds = |resource, operation| {
@@ -159,6 +164,27 @@ async fn cluster(config: &ClusterConfig) -> Found {
             Level::Warning,
             format!("SCRAM users can't be looked up, so none can be created: {error}. This needs Kafka 3.9 or later."),
         ));
+    }
+    found
+}
+
+/// The safe order for the portal's own ACLs, where their wildcards would close what is open now.
+async fn open_names(kafka: &Kafka, acls: &Authorizer) -> Found {
+    let (topics, groups) = tokio::join!(kafka.topic_names(), kafka.groups());
+    let groups = groups.unwrap_or_default().into_iter().map(|group| group.name).collect();
+    let mut found = Vec::new();
+    for (resource, mut names) in [(Resource::Topic, topics.unwrap_or_default()), (Resource::Group, groups)] {
+        if acls.guards(&Name::prefix(resource, "")) {
+            continue;
+        }
+        names.retain(|name| !acls.guards(&Name::literal(resource, name)));
+        let listed = if names.is_empty() { "none now".into() } else { names[..names.len().min(20)].join(", ") };
+        found.push((Level::Warning, format!(
+            "Before you give the portal any ACL on --{resource} '*': if allow.everyone.if.no.acl.found is true, that locks \
+             out every client of a {resource} that has no ACL ({}: {listed}). First give those clients their ACLs, or keep \
+             each such {resource} open with: kafka-acls --add --allow-principal 'User:*' --operation All --{resource} NAME",
+            count(names.len(), resource.noun()),
+        )));
     }
     found
 }

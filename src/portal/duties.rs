@@ -32,11 +32,13 @@ fn harmless(snapshot: &mut Snapshot, intents: &[Intent]) -> Plan {
 }
 
 impl App {
-    /// Queues the revocations and deletes whose time has come.
+    /// Queues the revocations, deletes and returns of retention whose time has come.
     pub async fn run_deadlines(&self, cluster: &Cluster) -> Result<()> {
         let expired = grants::expired(&mut *self.db().await?, &cluster.name).await?;
         let due = topics::due_for_purge(&mut *self.db().await?, &cluster.name).await?;
+        let held = topics::due_for_hold(&mut *self.db().await?, &cluster.name).await?;
         let intents = expired.into_iter().map(|grant| Intent::Expire { grant });
+        let intents = intents.chain(held.into_iter().map(|topic| Intent::TendRetention { topic }));
         let intents: Vec<Intent> = intents.chain(due.into_iter().map(|topic| Intent::PurgeTopic { topic })).collect();
         self.do_duty(cluster, Concern::of(&intents), intents, all, true).await.map(drop)
     }
@@ -53,6 +55,14 @@ impl App {
             recovery::resume_repair(&mut *self.db().await?, &cluster.name).await?;
         }
         Ok(())
+    }
+
+    /// Restores drift that the portal's own late writes have caused. What that takes away was agreed to with the change
+    /// that they overtook.
+    pub async fn reassert(&self, cluster: &Cluster, late: &[DriftRow]) -> Result<()> {
+        let intents: Vec<Intent> = late.iter().map(|row| Intent::RestoreDrift { finding: row.id }).collect();
+        let concern = Concern { as_scanned: true, ..Concern::of(&intents) };
+        self.do_duty(cluster, concern, intents, all, true).await.map(drop)
     }
 
     /// Returns whether there was anything to do. It doesn't wait for the worker, which is its caller.

@@ -3,6 +3,7 @@
 use model::acl::{self, Acl, Answer, Operation, Question, Verdict};
 use model::names::{self, Principal};
 use serde::Serialize;
+use store::users;
 use utoipa::ToSchema;
 
 use super::{Actor, App, Error, Problems, Result};
@@ -39,7 +40,16 @@ impl App {
             problems.add("host", "Enter the client's IP address, or leave it empty.");
         }
         problems.finish()?;
-        let principal = principal.as_ref().map_or("", Principal::as_str);
+        let (asked, mut notes) = (principal.as_ref().map_or("", Principal::as_str), Vec::new());
+        // After a rotation, a user's name is no longer the one that it signs in with.
+        let user = users::by_name(&mut *self.db().await?, &cluster.name, names::user_name(asked)).await?;
+        let rotated = user.filter(|user| !user.logins().any(|login| login == asked) && user.principal != asked);
+        notes.extend(
+            rotated
+                .iter()
+                .map(|user| format!("{} signs in as {} now, so this is about that.", user.name, user.principal)),
+        );
+        let principal = rotated.as_ref().map_or(asked, |user| &user.principal);
         let outside = self.look(cluster, engine::Concern { acls: true, ..Default::default() }).await?.broker;
         if !outside.fresh && !facts.acls_readable {
             return Err(Error::new(
@@ -51,7 +61,6 @@ impl App {
         let decide =
             |operation| acl::decide(&acls, Question { principal, host, topic }, operation, facts.allow_everyone_set);
         let mut verdicts = Vec::from([Operation::Read, Operation::Write, Operation::Describe].map(decide));
-        let mut notes = Vec::new();
         if facts.authorizer == Some(false) {
             verdicts.iter_mut().for_each(|verdict| verdict.answer = Answer::Allowed);
             notes.push("This cluster has no authorizer, so every client may do everything.".into());

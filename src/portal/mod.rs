@@ -15,15 +15,19 @@ mod health;
 pub mod namespaces;
 pub mod notifications;
 mod offsets;
+pub mod once;
 pub mod paging;
 pub mod pipelines;
 pub mod report;
 pub mod requests;
 mod road;
 pub mod schemas;
+mod secrets;
+pub mod setbacks;
 pub mod sign_in;
 pub mod statements;
 pub mod teams;
+mod token_makers;
 pub mod tokens;
 pub mod topics;
 pub mod usage;
@@ -38,12 +42,11 @@ use model::audit::Entry;
 pub use model::error::{Error, FieldError, Kind, Problems, Result};
 use model::typed::ClusterName;
 pub use road::{EXPECT, Made, Outcome, Preview, Terms, Wish};
-use sqlx::{Postgres, pool::PoolConnection};
 use store::audit::record_refusal;
 use store::{self, PgPool};
 use tokio::sync::watch;
 
-use crate::auth::{job_token::JobIssuers, oidc::Oidc};
+use crate::auth::{job_token::JobIssuers, oidc::Oidc, seal::Seal};
 use crate::config::{ClusterConfig, Config};
 
 /// A configured cluster with its connection.
@@ -100,6 +103,7 @@ pub struct App {
     pub pool: PgPool,
     pub oidc: Oidc,
     job_issuers: JobIssuers,
+    seal: Seal,
     /// Ticks when any replica settles a change. It is a hint, so waiters also poll.
     pub settled: watch::Sender<()>,
 }
@@ -107,7 +111,7 @@ pub struct App {
 impl App {
     /// Connects to Postgres and migrates it. Kafka and the identity provider may be down.
     pub async fn open(config: Config) -> anyhow::Result<Self> {
-        let pool = store::connect(&config.database.url, config.database.max_connections).await?;
+        let pool = config.database.connect().await?;
         store::migrate(&pool).await?;
         let clusters = config
             .clusters
@@ -122,6 +126,7 @@ impl App {
         Ok(Self {
             oidc: Oidc::new(config.clone())?,
             job_issuers: JobIssuers::default(),
+            seal: Seal::new(config.server.secret_key.as_ref(), &config.server.old_secret_keys),
             config,
             clusters,
             pool,
@@ -130,7 +135,7 @@ impl App {
     }
 
     /// Never hold this while asking for another, or while waiting on Kafka.
-    pub async fn db(&self) -> Result<PoolConnection<Postgres>> {
+    pub async fn db(&self) -> Result<Box<store::Db>> {
         Ok(self.pool.acquire().await?)
     }
 

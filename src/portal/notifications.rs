@@ -53,7 +53,7 @@ impl App {
             let signing_secret = (channel == Channel::Webhook).then(|| hex::encode(rand::random::<[u8; 32]>()).into());
             let destination = Destination { channel, address: address.into(), signing_secret };
             let mut db = self.pool.begin().await?;
-            if !outbox::add_target(&mut db, &target, &destination).await? {
+            if !outbox::add_target(&mut db, &target, &self.sealed(target.id, &destination)?).await? {
                 return Err(Error::invalid("team", "There is no team of that name."));
             }
             audit::record(&mut db, &actor.author, &entry("notification.add", &target)).await?;
@@ -102,9 +102,12 @@ impl App {
     pub(crate) async fn deliver(&self, delivery: &Delivery) -> Result<bool> {
         let Some(to) = outbox::destination(&mut *self.db().await?, delivery.target_id).await? else { return Ok(true) };
         let link = self.config.server.url(&delivery.path);
-        let sent = match (to.channel, &to.signing_secret, &self.config.smtp) {
-            (Channel::Webhook, Some(secret), _) => webhook::post(&to.address, secret, delivery, &link).await,
-            (Channel::Email, _, Some(smtp)) => mail::send(smtp, to.address.expose_secret(), delivery, &link).await,
+        let sent = match (self.unsealed(delivery.target_id, &to), &self.config.smtp) {
+            (None, _) => Err(anyhow!("No key in server.secret_key or server.old_secret_keys opens its URL.")),
+            (Some(Destination { address, signing_secret: Some(secret), .. }), _) => {
+                webhook::post(&address, &secret, delivery, &link).await
+            }
+            (Some(to), Some(smtp)) => mail::send(smtp, to.address.expose_secret(), delivery, &link).await,
             _ => Err(anyhow!(NO_SMTP)),
         };
         let error: Option<String> =

@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use model::acl::{Operation, Permission, Resource};
+use model::acl::Answer;
+use model::acl::{Operation, Resource};
+use model::authorizer::{ANY_HOST, Authorizer};
+use model::cluster::ClusterFacts;
 use model::names::EVERYONE;
+use model::ownership::Name;
 use serde::{Deserialize, Serialize};
 use store::Page;
 use store::access::{self, ListedTopic, Route, Selection};
+use store::clusters;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 use utoipa::{IntoParams, ToSchema};
@@ -40,6 +45,11 @@ pub struct TopicAccess {
     pub owner: Option<String>,
     pub producers: Vec<Access>,
     pub consumers: Vec<Access>,
+    /// When the broker's ACLs were last read. Null if they never were, or may not be.
+    #[serde(with = "time::serde::rfc3339::option")]
+    pub as_of: Option<OffsetDateTime>,
+    /// The cluster doesn't answer, so all this may have changed since.
+    pub cluster_down: bool,
 }
 
 /// One way in which a principal reaches a topic.
@@ -50,7 +60,7 @@ pub struct Access {
     pub user: Option<String>,
     pub team: Option<String>,
     pub organisation: Option<String>,
-    /// The kind of grant, or `outside` for an ACL on the broker that no grant holds.
+    /// The kind of grant, `outside` for an ACL that no grant holds, or `open` where the broker may need none.
     pub via: String,
     /// The ACL, in words.
     pub acl: String,
@@ -126,21 +136,29 @@ impl App {
             let names: Vec<&str> = topics.iter().map(|topic| topic.name.as_str()).collect();
             let cluster = self.cluster(&topics[0].cluster)?;
             let mut routes = access::routes(&mut db, &cluster.name, &names).await?;
+            let seen: Authorizer = routes.iter().map(|route| route.acl.clone()).collect();
             routes.retain(|route| !cluster.rules.is_own(&route.acl.principal));
+            let state = clusters::state(&mut db, &cluster.name).await?;
+            let as_of = state.scanned_at.filter(|_| state.facts.acls_readable);
             let mut by_topic: BTreeMap<Option<&str>, Vec<&Route>> = BTreeMap::new();
             routes.iter().for_each(|route| by_topic.entry(route.acl.rule.topic()).or_default().push(route));
             for ListedTopic { cluster, name, team } in topics {
                 let near = [Some(name.as_str()), None].into_iter().filter_map(|key| by_topic.get(&key)).flatten();
                 let covering: Vec<&Route> =
                     near.copied().filter(|r| r.acl.rule.covers(Resource::Topic, name)).collect();
-                let [producers, consumers] =
-                    [Operation::Write, Operation::Read].map(|operation| let_in(&covering, operation));
+                let on = Name::literal(Resource::Topic, name);
+                let [producers, consumers] = [Operation::Write, Operation::Read].map(|operation| {
+                    let open = opening(&state.facts, seen.guards(&on));
+                    open.map_or_else(|| let_in(&seen, &covering, &on, operation), |anyone| vec![anyone])
+                });
                 rows.push(TopicAccess {
                     cluster: cluster.clone(),
                     topic: name.clone(),
                     owner: team.clone(),
                     producers,
                     consumers,
+                    as_of,
+                    cluster_down: state.error.is_some(),
                 });
             }
         }
@@ -148,17 +166,33 @@ impl App {
     }
 }
 
-/// The ALLOWs that no DENY overrides.
-fn let_in(routes: &[&Route], operation: Operation) -> Vec<Access> {
-    let concerned = routes.iter().filter(|route| [operation, Operation::All].contains(&route.acl.rule.operation));
-    let (mut allows, denies): (Vec<&Route>, Vec<&Route>) =
-        concerned.partition(|route| route.acl.rule.permission == Permission::Allow);
-    allows.retain(|Route { acl, .. }| {
-        !denies.iter().any(|Route { acl: deny, .. }| {
-            [EVERYONE, &acl.principal].contains(&deny.principal.as_str())
-                && ["*", &acl.rule.host].contains(&deny.rule.host.as_str())
-        })
-    });
+/// The way in for every client, where the broker asks for no ACL.
+fn opening(facts: &ClusterFacts, is_guarded: bool) -> Option<Access> {
+    let acl = match facts.authorizer {
+        Some(false) => "none is needed: the cluster has no authorizer",
+        _ if facts.allow_everyone_set && !is_guarded => "none is needed if allow.everyone.if.no.acl.found is true",
+        _ => return None,
+    };
+    let (user, team, organisation, expires_at) = Default::default();
+    Some(Access {
+        principal: EVERYONE.into(),
+        user,
+        team,
+        organisation,
+        via: "open".into(),
+        acl: acl.into(),
+        expires_at,
+    })
+}
+
+/// The ALLOWs by which the broker lets a client in.
+fn let_in(seen: &Authorizer, routes: &[&Route], on: &Name, operation: Operation) -> Vec<Access> {
+    let works = |Route { acl, .. }: &&Route| {
+        let host = Some(acl.rule.host.as_str()).filter(|host| *host != ANY_HOST);
+        let verdict = seen.verdict(&acl.principal, host, on, operation);
+        verdict.answer != Answer::Denied && verdict.allowed_by.contains(acl)
+    };
+    let mut allows: Vec<&Route> = routes.iter().copied().filter(works).collect();
     allows.sort_by_key(|route| &route.acl.principal);
     let access = |route: &Route| Access {
         principal: route.acl.principal.clone(),
@@ -173,7 +207,8 @@ fn let_in(routes: &[&Route], operation: Operation) -> Vec<Access> {
 }
 
 impl Record for TopicAccess {
-    const COLUMNS: &str = "cluster,topic,owner,role,principal,principal_team,organisation,via,acl,expires_at";
+    const COLUMNS: &str =
+        "cluster,topic,owner,role,principal,principal_team,organisation,via,acl,expires_at,as_of,cluster_down";
 
     /// One row for each way in, or one without a principal if there is none.
     fn rows(&self) -> Vec<Vec<String>> {
@@ -196,6 +231,7 @@ impl Record for TopicAccess {
             ways.push(Default::default());
         }
         let topic = [self.cluster.clone(), self.topic.clone(), text(&self.owner)];
-        ways.into_iter().map(|way| topic.iter().cloned().chain(way).collect()).collect()
+        let state = [text(&self.as_of.and_then(|at| at.format(&Rfc3339).ok())), self.cluster_down.to_string()];
+        ways.into_iter().map(|way| topic.iter().cloned().chain(way).chain(state.clone()).collect()).collect()
     }
 }

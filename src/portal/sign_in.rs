@@ -1,15 +1,18 @@
 //! Signing in and out, and the standing of whoever is signed in.
 
 use model::audit::{Author, Entry};
+use secrecy::ExposeSecret;
 use serde::Deserialize;
 use store::audit;
 use store::people::{self, Person};
-use store::sessions::{self, Attempt, Flash, SessionRow};
+use store::sessions::{self, Flash, SessionRow};
 use store::{Db, teams, tokens};
+use time::OffsetDateTime;
 use url::Url;
 use uuid::Uuid;
 
 use super::{Actor, App, Error, Kind, Result, Standing};
+use crate::auth::attempt::Attempt;
 use crate::auth::{claims, secret};
 
 /// A signed-in browser.
@@ -38,23 +41,21 @@ pub struct SignedIn {
 impl App {
     /// Returns where to send the browser that holds the secret `browser`.
     pub async fn begin_sign_in(&self, browser: &str, return_to: &str) -> Result<Url> {
-        let challenge = self.oidc.begin().await.map_err(|error| {
+        let attempt = Attempt::begin(browser, return_to, OffsetDateTime::now_utc().unix_timestamp());
+        self.oidc.begin(&attempt).await.map_err(|error| {
             tracing::error!(error = format!("{error:#}"), "the sign-in provider can't be used");
             let contact = &self.config.server.contact;
             Error::new(Kind::Unavailable, format!("Sign-in is unavailable: {error}. Try again, or ask {contact}."))
-        })?;
-        let attempt = Attempt { nonce: challenge.nonce, verifier: challenge.verifier, return_to: return_to.into() };
-        let (state, browser) = (secret::hash(&challenge.state), secret::hash(browser));
-        sessions::begin_attempt(&mut *self.db().await?, &state, &browser, &attempt).await?;
-        Ok(challenge.url)
+        })
     }
 
     /// Starts a new session, in place of the one that the browser had.
     pub async fn finish_sign_in(&self, browser: &str, callback: &Callback, old: Option<&Session>) -> Result<SignedIn> {
         let refused = |why: String| Error::new(Kind::Unauthenticated, format!("You were not signed in: {why}."));
-        let (state, browser) = (secret::hash(&callback.state), secret::hash(browser));
-        let attempt = sessions::take_attempt(&mut *self.db().await?, &state, &browser).await?;
-        let attempt = attempt
+        let state = secret::hash(&callback.state);
+        let is_used = sessions::has_begun(&mut *self.db().await?, &state).await?;
+        let attempt = Attempt::resume(browser, &callback.state, OffsetDateTime::now_utc().unix_timestamp())
+            .filter(|_| !is_used)
             .ok_or_else(|| refused("this sign-in is too old, was used already, or began in another browser".into()))?;
         if let Some(code) = &callback.error {
             let why: String = callback.error_description.as_ref().unwrap_or(code).chars().take(300).collect();
@@ -67,18 +68,21 @@ impl App {
 
         let mut tx = self.pool.begin().await?;
         let person = people::upsert(&mut tx, &self.config.oidc.issuer, &identity).await?;
+        self.revoke_lapsed_tokens(&mut tx, None, Some(person.id)).await?;
         if let Some(old) = old {
             sessions::end(&mut tx, &old.row.id_hash).await?;
         }
         let session_secret = secret::random();
+        let id_hash = secret::hash(&session_secret);
         let row = SessionRow {
-            id_hash: secret::hash(&session_secret),
+            // With no key it is not kept, and signing out at the provider then takes one more click.
+            id_token: self.seal.close(&id_hash, &identity.id_token).unwrap_or_default(),
+            id_hash,
             person_id: person.id,
             csrf: secret::random(),
-            id_token: identity.id_token,
             flash: None,
         };
-        sessions::create(&mut tx, &row, self.config.server.session_max).await?;
+        sessions::create(&mut tx, &row, &state, self.config.server.session_max).await?;
         audit::record(&mut tx, &author(&person), &Entry::new("session.start", &person.name)).await?;
         tx.commit().await?;
         Ok(SignedIn { session_secret, return_to: attempt.return_to })
@@ -111,7 +115,11 @@ impl App {
         let action = if everywhere { "session.end_all" } else { "session.end" };
         audit::record(&mut tx, &session.actor.author, &Entry::new(action, &session.person.name)).await?;
         tx.commit().await?;
-        Ok(self.oidc.logout_url(&session.row.id_token).await)
+        let id_token = self.seal.open(&session.row.id_hash, &session.row.id_token);
+        Ok(self
+            .oidc
+            .logout_url(id_token.as_ref().map(ExposeSecret::expose_secret).filter(|hint| !hint.is_empty()))
+            .await)
     }
 
     /// Signs someone else out, so that their next visit asks the provider about them again.

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use model::month::Month;
 use model::usage::Used;
 use serde::{Deserialize, Serialize};
+use store::identity;
+use store::prices::{self, Prices};
 use store::usage::{self, Grouping, IdleTopic, UsageRow};
 use time::{Duration, OffsetDateTime};
 use utoipa::{IntoParams, ToSchema};
 
 use super::export::{Download, Record};
 use super::{Actor, App, Error, Result};
-use crate::config::Prices;
 
 const GIB: f64 = (1_u64 << 30) as f64;
 
@@ -86,16 +87,19 @@ pub struct IdleCost {
 impl App {
     /// The statement for a month such as `2026-01`, or for the present one if that is empty.
     pub async fn statement(&self, actor: &Actor, team: &str, month: &str) -> Result<Statement> {
-        let scope = self.usage_scope(actor, "", team)?;
+        let mut scope = self.usage_scope(actor, "", team)?;
         let present = Month::of(OffsetDateTime::now_utc().date());
         let month =
             if month.is_empty() { present } else { Month::parse(month).map_err(|why| Error::invalid("month", why))? };
         self.team(actor, team).await?;
         let mut db = self.db().await?;
+        // A cluster that has left the config file stays in the months that it was used.
+        scope.clusters = identity::all_names(&mut db).await?;
+        let prices = prices::of(&mut db, month).await?;
         let mut rows =
             usage::rows(&mut db, &scope, Grouping::Topic, (month.first_day(), month.next().first_day()), None).await?;
         rows.retain(|row| row.used != Used::default());
-        let mut lines: Vec<_> = rows.into_iter().map(|row| line(self.prices(&row.cluster), month, row)).collect();
+        let mut lines: Vec<_> = rows.into_iter().map(|row| line(prices.get(&row.cluster), month, row)).collect();
         lines.sort_by(|a, b| (&a.cluster, &a.topic).cmp(&(&b.cluster, &b.topic)));
         let totals = totals(lines.iter().flat_map(|line| &line.cost));
         Ok(Statement { team: team.into(), month: month.to_string(), complete: month < present, lines, totals })
@@ -116,14 +120,25 @@ impl App {
             usage::idle(&mut *self.db().await?, &scope, OffsetDateTime::now_utc() - Duration::days(days)).await?;
         let priced = |idle: IdleTopic| {
             let quantities = [idle.storage_bytes as f64 / GIB, idle.partitions.into(), 0.0, 0.0];
-            IdleCost { cost: cost(self.prices(&idle.cluster), quantities), idle }
+            IdleCost { cost: cost(self.prices(&idle.cluster).as_ref(), quantities), idle }
         };
         let topics: Vec<_> = idle.into_iter().map(priced).collect();
         Ok(IdleTopics { days, totals: totals(topics.iter().flat_map(|topic| &topic.cost)), topics })
     }
 
-    fn prices(&self, cluster: &str) -> Option<&Prices> {
-        self.cluster(cluster).ok()?.prices.as_ref()
+    fn prices(&self, cluster: &str) -> Option<Prices> {
+        let given = self.cluster(cluster).ok()?.prices.as_ref()?;
+        let each = [given.storage_gib_month, given.partition_month, given.in_gib, given.out_gib];
+        Some(Prices { currency: given.currency.clone(), each })
+    }
+
+    /// The config file's prices hold from the start of this month.
+    pub async fn record_prices(&self) -> Result<()> {
+        let (db, month) = (&mut *self.db().await?, Month::of(OffsetDateTime::now_utc().date()));
+        for cluster in self.clusters.iter() {
+            prices::record(db, &cluster.name, month, self.prices(&cluster.name).as_ref()).await?;
+        }
+        Ok(())
     }
 }
 
@@ -143,11 +158,10 @@ fn line(
     StatementLine { cluster, namespace, topic, storage_gib_months, partition_months, in_gib, out_gib, estimated, cost }
 }
 
-fn cost(prices: Option<&Prices>, [storage, partitions, gib_in, gib_out]: [f64; 4]) -> Option<Cost> {
-    let p = prices?;
-    let amount =
-        storage * p.storage_gib_month + partitions * p.partition_month + gib_in * p.in_gib + gib_out * p.out_gib;
-    Some(Cost { currency: p.currency.clone(), amount: round(amount, 6) })
+fn cost(prices: Option<&Prices>, quantities: [f64; 4]) -> Option<Cost> {
+    let Prices { currency, each } = prices?;
+    let amount = quantities.iter().zip(each).map(|(quantity, price)| quantity * price).sum();
+    Some(Cost { currency: currency.clone(), amount: round(amount, 6) })
 }
 
 fn totals<'a>(costs: impl Iterator<Item = &'a Cost>) -> BTreeMap<String, f64> {

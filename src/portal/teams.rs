@@ -108,6 +108,8 @@ impl App {
             let person = self.person(&mut tx, person).await?;
             let person = person.ok_or_else(|| Error::invalid("person", "Choose someone who has signed in."))?;
             teams::set_member(&mut tx, team, person.id, owner).await?;
+            // Naming a team's first owner demotes all its other members.
+            self.revoke_lapsed_tokens(&mut tx, Some(team), None).await?;
             let after = json!({ "subject": person.subject, "role": if owner { "owner" } else { "member" } });
             let entry = Entry::new("team.add_member", &person.name).team(team).after(after);
             audit::record(&mut tx, &actor.author, &entry).await?;
@@ -125,6 +127,7 @@ impl App {
             let person = people::get(&mut tx, person).await?.filter(|_| removed);
             let person = person.ok_or_else(|| Error::not_found(format!("No admin added that person to {team}.")))?;
             audit::record(&mut tx, &actor.author, &Entry::new("team.remove_member", &person.name).team(team)).await?;
+            self.revoke_lapsed_tokens(&mut tx, Some(team), None).await?;
             tx.commit().await?;
             Ok(person)
         })

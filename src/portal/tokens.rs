@@ -37,7 +37,7 @@ fn parse_life(text: &str) -> std::result::Result<Duration, String> {
     }
 }
 
-fn require_keeper(actor: &Actor, team: Option<&str>) -> Result<()> {
+pub(super) fn require_keeper(actor: &Actor, team: Option<&str>) -> Result<()> {
     if team.is_some() { actor.require(Standing::Owner, team) } else { actor.require_admin() }
 }
 
@@ -62,6 +62,7 @@ impl App {
             None => true,
         };
         let alive = token.trust_id.is_some() || token.expires_at > OffsetDateTime::now_utc();
+        let alive = alive && !self.has_lost_maker(db, &token).await?;
         Ok((admitted && alive).then(|| Actor {
             author,
             admin: token.team.is_none(),
@@ -76,16 +77,23 @@ impl App {
         let mut db = self.db().await?;
         let token = tokens::present(&mut db, &secret::hash(secret)).await?;
         let token = token.ok_or_else(|| refused("This token is unknown, expired or revoked."))?;
-        self.actor_for(&mut db, token)
-            .await?
-            .ok_or_else(|| refused("This token's team is not admitted to this platform."))
+        self.actor_for(&mut db, token).await?.ok_or_else(|| {
+            refused("This token's team is not admitted to this platform, or whoever made it is no longer an owner.")
+        })
     }
 
-    pub async fn tokens(&self, actor: &Actor) -> Result<Vec<Token>> {
+    /// Each with whether it has stopped because its maker has left.
+    pub async fn tokens(&self, actor: &Actor) -> Result<Vec<(Token, bool)>> {
         actor.require_reader()?;
         let teams = (!actor.sees_all()).then(|| actor.team_names());
         let person = actor.author.person_id.filter(|_| !actor.is_token());
-        Ok(tokens::list(&mut *self.db().await?, teams, person).await?)
+        let (db, mut all) = (&mut *self.db().await?, Vec::new());
+        let revoked = tokens::lapsed(db).await?;
+        for token in tokens::list(db, teams, person).await? {
+            let has_lapsed = revoked.contains(&token.id) || self.has_lost_maker(db, &token).await?;
+            all.push((token, has_lapsed));
+        }
+        Ok(all)
     }
 
     /// Returns the secret, which can't be had again.
@@ -134,7 +142,7 @@ impl App {
     }
 
     pub async fn revoke_token(&self, actor: &Actor, id: Uuid) -> Result<Token> {
-        let token = tokens::get(&mut *self.db().await?, id).await?;
+        let token = tokens::find(&mut *self.db().await?, id, true).await?;
         // Even someone who may change nothing may end their own login.
         if let Some(own) = token.clone().filter(|token| token.is_login_of(actor)) {
             return self.revoke_checked(actor, own).await;

@@ -1,5 +1,6 @@
 //! Usage per team, namespace and topic. Teams see their own; admins and auditors see all.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use model::typed::ClusterName;
@@ -111,18 +112,21 @@ impl App {
 
     /// Gauges in Prometheus's text format. They come from Postgres, so every replica gives the same.
     pub async fn usage_metrics(&self) -> Result<String> {
-        // Topic names are told only to a scraper that has signed in.
-        let by = if self.config.server.metrics_token.is_some() { Grouping::Topic } else { Grouping::Namespace };
+        // Names of teams, namespaces and topics are told only to a scraper that has signed in.
+        let is_known = self.config.server.metrics_token.is_some();
+        let by = if is_known { Grouping::Topic } else { Grouping::Team };
         let scope = Scope { clusters: self.cluster_names(), ..Scope::default() };
         let today = OffsetDateTime::now_utc().date();
         let rows = usage::rows(&mut *self.db().await?, &scope, by, (today, after(today)), None).await?;
         let mut text = String::new();
         for (name, help, value) in GAUGES {
             _ = writeln!(text, "# HELP topicdesk_usage_{name} {help}\n# TYPE topicdesk_usage_{name} gauge");
+            let mut sums: BTreeMap<String, i64> = BTreeMap::new();
             for row @ UsageRow { cluster, team, namespace, topic, .. } in &rows {
-                let labels = format!("cluster={cluster:?},team={team:?},namespace={namespace:?},topic={topic:?}");
-                _ = writeln!(text, "topicdesk_usage_{name}{{{labels}}} {}", value(row));
+                let names = is_known.then(|| format!(",team={team:?},namespace={namespace:?},topic={topic:?}"));
+                *sums.entry(format!("cluster={cluster:?}{}", names.unwrap_or_default())).or_default() += value(row);
             }
+            sums.iter().for_each(|(labels, sum)| _ = writeln!(text, "topicdesk_usage_{name}{{{labels}}} {sum}"));
         }
         Ok(text)
     }

@@ -47,7 +47,9 @@ impl App {
             user.ok_or_else(|| Error::not_found(format!("There is no Kafka user {name} on {}.", cluster.name)))?;
         let limits = reservations::limits(db, &cluster.name).await?;
         let quota_ceiling = user.team.as_ref().and_then(|team| limits.get(team)).unwrap_or(&cluster.limits).quota;
-        Ok(UserView { grants: grants::of_users(db, &cluster.name, &[user.id]).await?, user, quota_ceiling })
+        let mut grants = grants::of_users(db, &cluster.name, &[user.id]).await?;
+        super::grants::note_obstacles(db, &cluster.name, &mut grants).await?;
+        Ok(UserView { grants, user, quota_ceiling })
     }
 
     /// A user with a password, or with `signs_in_elsewhere` a principal that is registered as it is.
@@ -88,7 +90,7 @@ pub struct Issued {
     /// The name to sign in with. On Confluent Cloud, that is the id of an API key.
     pub name: String,
     pub principal: String,
-    /// Null if it couldn't be written to Kafka. A reset then makes another.
+    /// With 202, Kafka has yet to confirm it. Null if it couldn't be sent, and in a replay. A reset then makes another.
     #[serde(serialize_with = "reveal")]
     #[schema(value_type = Option<String>)]
     pub password: Option<SecretString>,

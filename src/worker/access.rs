@@ -44,7 +44,9 @@ impl Leader {
             // A grant waits for its topic to be created, and fails with it.
             if matches!(change.work, Work::Grant { .. }) {
                 if acls.is_empty() {
-                    let why = KafkaError::invalid("The grant's topic or Kafka user is gone.");
+                    let why = KafkaError::invalid(
+                        "The grant was revoked before it reached the broker, or its topic or Kafka user is gone.",
+                    );
                     changes::refuse(&mut self.db, change.id, &why).await?;
                     continue;
                 } else if acls.iter().filter_map(|acl| acl.rule.topic()).any(|topic| being_created.contains(topic)) {
@@ -188,6 +190,7 @@ impl Leader {
                 Work::Quarantine | Work::Release | Work::AddCredential { .. } | Work::RepairAcls { .. } => {}
                 Work::CreateTopic { .. }
                 | Work::AlterTopic { .. }
+                | Work::Hold { .. }
                 | Work::Replicate { .. }
                 | Work::DeleteTopic { .. }
                 | Work::Prompt

@@ -56,6 +56,14 @@ impl Leader {
             .await?;
         let jobs = self.rehearse_partitions(jobs, &before).await?;
 
+        // An override that only a broker has, left from an earlier topic, goes only once the controller has it too.
+        let settings = jobs.iter().filter_map(|(change, topic)| {
+            let (mut shown, asked) = (before.live.get(topic.name.as_str())?.spec().configs, delta(change).configs);
+            shown.retain(|key, _| asked.get(key) == Some(&None) && !topic.configs.contains_key(key));
+            let [setting, _] = clients::kafka::disinherit(&topic.name, &shown);
+            (!shown.is_empty()).then_some(setting)
+        });
+        self.execute(&Vec::from_iter(settings)).await?;
         let steps = steps(jobs.iter().map(|(change, topic)| (topic, delta(change))), &before);
         let results = self.execute(&steps).await?;
         let mut results = self.by_topic(&jobs, &steps, results).await?;

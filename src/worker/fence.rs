@@ -26,6 +26,10 @@ fn is_one_request(step: &Step) -> bool {
 
 impl Leader {
     pub async fn await_earlier_writes(&mut self) -> anyhow::Result<()> {
+        if clusters::was_writing(&mut self.db, &self.cluster.name).await? {
+            let pending = store::changes::pending(&mut self.db, &self.cluster.name).await?;
+            self.expect_echoes(&Vec::from_iter(pending.iter().take(super::queue::ROUND))).await?;
+        }
         while clusters::is_being_written(&mut self.db, &self.cluster.name).await? {
             sleep(Duration::from_millis(250)).await;
         }

@@ -7,19 +7,22 @@ use std::time::Duration;
 use clients::kafka::{self, KafkaError};
 use engine::Work;
 use model::typed::ClusterName;
-use sqlx::Connection;
 use store::changes::{self, Change};
-use store::observed::{self, NameKind};
+use store::observed;
 use store::{Db, clusters};
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 use super::RETRY;
+use super::isolation::fault_of;
+use super::lease;
 use super::queue::{self, Round};
 use crate::portal::{App, Cluster};
 
-/// How long a cluster may stay silent before it counts as down.
-const SILENCE: Duration = Duration::from_secs(10);
+/// How long a round waits for the cluster to say which it is.
+const ROLL_CALL: Duration = Duration::from_secs(4);
+/// The most time between scans while an unanswered write may still land.
+const ECHO_WATCH: Duration = Duration::from_secs(10);
 /// How long a large run waits for small ones before it starts.
 const GIVE_WAY: Duration = Duration::from_millis(40);
 
@@ -35,6 +38,8 @@ pub struct Leader {
     pub slow: bool,
     /// The newest change that Postgres' statistics have counted.
     counted_until: i64,
+    /// The parts of a round that has failed, which are yet to be tried by themselves.
+    pub suspects: Vec<BTreeSet<i64>>,
 }
 
 /// Says in the metrics that this replica leads a cluster, until it is dropped.
@@ -53,7 +58,13 @@ impl Drop for Leading {
     fn drop(&mut self) {
         metrics::gauge!("topicdesk_leader", &self.0).set(0);
         // A gauge can't be removed, and its last value would keep an alert firing.
-        for name in ["topicdesk_cluster_up", "topicdesk_pending_changes", "topicdesk_drift", "topicdesk_scan_seconds"] {
+        for name in [
+            "topicdesk_cluster_up",
+            "topicdesk_pending_changes",
+            "topicdesk_drift",
+            "topicdesk_scan_seconds",
+            "topicdesk_last_round_timestamp_seconds",
+        ] {
             metrics::gauge!(name, &self.0).set(f64::NAN);
         }
     }
@@ -88,31 +99,41 @@ impl Answer {
 }
 
 pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Result<()> {
-    let mut db = Db::connect_with(&app.pool.connect_options()).await?;
-    while !clusters::try_lead(&mut db, &cluster.name).await? {
-        sleep(RETRY).await;
-    }
-    let _leading = Leading::begin(&cluster.name);
+    let (db, pid) = lease::take(&app, &cluster).await?;
+    let leading = Leading::begin(&cluster.name);
     let scanned = Notify::new();
-    let mut leader =
-        Leader { app: app.clone(), cluster: cluster.clone(), db, suspect: true, slow: false, counted_until: 0 };
-    leader.notice_restore().await?;
-    leader.await_earlier_writes().await?;
-    tokio::select! {
+    let mut leader = Leader {
+        app: app.clone(),
+        cluster: cluster.clone(),
+        db,
+        suspect: true,
+        slow: false,
+        counted_until: 0,
+        suspects: Vec::new(),
+    };
+    let ended = tokio::select! {
         ended = leader.work(&wake, &scanned) => ended,
         ended = follow_scans(&app, &cluster, &scanned) => ended,
-    }
+        never = lease::keep(&app, &cluster, pid) => never,
+    };
+    drop((leading, leader));
+    lease::give_up(&app, &cluster, pid).await;
+    ended
 }
 
 impl Leader {
     async fn work(&mut self, wake: &Notify, scanned: &Notify) -> anyhow::Result<()> {
+        self.notice_restore().await?;
+        self.await_earlier_writes().await?;
         let (mut up, mut next_scan, mut next_duties) = (false, Instant::now(), Instant::now());
         loop {
             if Instant::now() >= next_duties {
-                if let Err(error) = self.app.run_deadlines(&self.cluster).await {
-                    tracing::warn!(cluster = %self.cluster.name, %error, "can't act on expiries and quarantines yet");
-                }
+                // The quickest way to learn that the connection has gone silent.
+                self.db.ping().await?;
+                self.do_duties().await?;
                 next_duties = Instant::now() + RETRY;
+                metrics::gauge!("topicdesk_last_round_timestamp_seconds", "cluster" => self.cluster.name.to_string())
+                    .set(time::OffsetDateTime::now_utc().unix_timestamp() as f64);
             }
             let pending = changes::pending(&mut self.db, &self.cluster.name).await?;
             // After the read, so that nothing from a backup restored under a running portal is acted on.
@@ -129,6 +150,9 @@ impl Leader {
                 again |= up && !was_up;
                 next_scan = Instant::now() + self.cluster.scan_interval;
                 if up {
+                    if self.undo_echoes().await? {
+                        next_scan = next_scan.min(Instant::now() + ECHO_WATCH);
+                    }
                     changes::finish(&mut self.db, &scans.iter().map(|scan| scan.id).collect::<Vec<_>>()).await?;
                     scanned.notify_one();
                 }
@@ -153,29 +177,44 @@ impl Leader {
             }
             return Ok(true);
         }
+        let has_work = !round.is_empty();
+        // What another cluster shows must not settle a change, even one that has nothing to send.
+        if has_work && self.cluster.kafka.within(ROLL_CALL).confirm_identity().await.is_err() {
+            self.suspect = true;
+            return Ok(false);
+        }
+        self.run_isolating(round).await.map(|()| has_work)
+    }
+
+    pub async fn run(&mut self, round: &Round<'_>) -> anyhow::Result<()> {
         for (change, why) in &round.called_off {
             self.undo(change, why).await?;
         }
         for change in &round.orphans {
             let why = KafkaError::unanswered("The portal stopped before it learned whether this went through.");
-            changes::refuse(&mut self.db, change.id, &why).await?;
+            match change.sent {
+                true => changes::give_up(&mut self.db, change.id, &why).await?,
+                false => changes::refuse(&mut self.db, change.id, &why).await?,
+            }
         }
         self.change_topics(&round.on_topics).await?;
         self.change_access(&round.on_access).await?;
         if let Some(change) = round.moving {
             self.move_replicas(change).await?;
         }
-        Ok(!round.is_empty())
+        Ok(())
     }
 
     /// Scans, and records whether the cluster is up.
     async fn refresh(&mut self) -> anyhow::Result<bool> {
         let started = Instant::now();
-        let scanned = match self.cluster.kafka.within(SILENCE).access().await {
-            Ok(_) => self.scan().await?,
-            Err(error) => Err(error),
-        };
-        store::shrink(&mut self.db);
+        let mut scanned = self.recognise().await?;
+        if scanned.is_ok() {
+            // Changes go on without the scan, if the cluster has something that the database won't take.
+            let fault = fault_of(async { self.scan().await.map(|ended| scanned = ended) }).await?;
+            fault.inspect(|fault| tracing::error!(cluster = %self.cluster.name, fault, "a scan can't be recorded"));
+        }
+        self.db.shrink();
         crate::memory::release();
         let label = [("cluster", self.cluster.name.to_string())];
         metrics::gauge!("topicdesk_cluster_up", &label).set(u8::from(scanned.is_ok()));
@@ -195,6 +234,7 @@ impl Leader {
     pub async fn retry(&mut self, change: &Change, why: &KafkaError) -> anyhow::Result<()> {
         tracing::debug!(cluster = %self.cluster.name, change = change.id, %why, "trying again later");
         self.suspect = true;
+        self.expect_echoes(&[change]).await?;
         Ok(changes::postpone(&mut self.db, &[change.id], RETRY.as_secs_f64(), None).await?)
     }
 }
@@ -217,6 +257,7 @@ async fn follow_scans(app: &App, cluster: &Cluster, scanned: &Notify) -> anyhow:
         let read = async {
             let topics = observed::partition_counts(&mut *app.db().await?, &cluster.name).await?;
             let scan = cluster.kafka.activity(&topics).await?;
+            cluster.kafka.confirm_identity().await?;
             observed::put_activity(&mut *app.db().await?, &cluster.name, &scan.topics).await?;
             super::usage::sample(app, cluster, &scan).await
         };
@@ -224,22 +265,6 @@ async fn follow_scans(app: &App, cluster: &Cluster, scanned: &Notify) -> anyhow:
             tracing::warn!(cluster = %cluster.name, error = format!("{error:#}"), "can't read topics' activity");
         }
         crate::memory::release();
-    }
-}
-
-impl Leader {
-    /// Records the groups and SCRAM users. Either may be closed to the portal, which costs only that list.
-    pub async fn note_names(&mut self) -> anyhow::Result<()> {
-        let kafka = self.cluster.kafka.within(Duration::from_secs(3));
-        let (groups, users) = tokio::join!(kafka.groups(), kafka.scram_users(None));
-        let groups = groups.map(|all| all.into_iter().map(|group| group.name).collect());
-        for (kind, names) in [(NameKind::Group, groups), (NameKind::User, users)] {
-            match names {
-                Ok(names) => observed::replace_names(&mut self.db, &self.cluster.name, kind, names).await?,
-                Err(error) => tracing::debug!(cluster = %self.cluster.name, %kind, %error, "can't list names"),
-            }
-        }
-        Ok(())
     }
 }
 

@@ -1,10 +1,15 @@
 //! The background work of a running portal.
 
 mod access;
+mod duties;
+mod echoes;
 mod edits;
 mod fence;
+mod holds;
+mod identity;
+mod isolation;
 mod leader;
-
+mod lease;
 mod moves;
 pub mod outbox;
 mod queue;
@@ -21,7 +26,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use model::typed::ClusterName;
-use sqlx::postgres::{PgListener, PgPoolOptions};
 use store::changes::{SETTLED_CHANNEL, WORK_CHANNEL};
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -46,36 +50,30 @@ pub fn spawn(app: &App, stop: CancellationToken, tasks: &TaskTracker) {
     tasks.spawn(outbox::run(app.clone(), stop));
 }
 
-/// Starts a job again whenever it fails or panics, until the portal stops.
+/// Starts a job again whenever it fails or panics, until the portal stops. It returns only once the job's thread has,
+/// since a timer panics there if the runtime has gone.
 async fn keep_running<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
     name: String,
     stop: CancellationToken,
     job: impl Fn() -> F,
 ) {
-    let forever = async {
-        loop {
-            // On a thread of its own, since a scan computes for long stretches, and would hold up pages.
-            let (runtime, job) = (tokio::runtime::Handle::current(), stop.clone().run_until_cancelled_owned(job()));
-            let ended = tokio::task::spawn_blocking(move || runtime.block_on(job).unwrap_or(Ok(()))).await;
-            if let Err(error) = ended.unwrap_or_else(|panic| Err(panic.into())) {
-                tracing::warn!(worker = name, error = format!("{error:#}"), "restarting");
-            }
-            tokio::time::sleep(RETRY).await;
+    while !stop.is_cancelled() {
+        // On a thread of its own, since a scan computes for long stretches, and would hold up pages.
+        let (runtime, job) = (tokio::runtime::Handle::current(), stop.clone().run_until_cancelled_owned(job()));
+        let ended = tokio::task::spawn_blocking(move || runtime.block_on(job).unwrap_or(Ok(()))).await;
+        if let Err(error) = ended.unwrap_or_else(|panic| Err(panic.into())) {
+            tracing::warn!(worker = name, error = format!("{error:#}"), "restarting");
+            metrics::counter!("topicdesk_worker_restarts_total", "worker" => name.clone()).increment(1);
         }
-    };
-    stop.run_until_cancelled(forever).await;
+        stop.run_until_cancelled(tokio::time::sleep(RETRY)).await;
+    }
 }
 
 /// Passes Postgres' notifications on. They only save waiting: everyone also polls.
 async fn listen(app: App, wakers: Arc<HashMap<ClusterName, Arc<Notify>>>) -> anyhow::Result<()> {
-    let own = PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None);
-    let mut listener = PgListener::connect_with(&own.connect_lazy_with((*app.pool.connect_options()).clone())).await?;
-    listener.listen_all([WORK_CHANNEL, SETTLED_CHANNEL]).await?;
-    loop {
-        let notification = listener.recv().await?;
-        match wakers.get(notification.payload()) {
-            Some(worker) => worker.notify_one(),
-            None => app.settled.send_replace(()),
-        }
-    }
+    let pass_on = |payload: &str| match wakers.get(payload) {
+        Some(worker) => worker.notify_one(),
+        None => app.settled.send_replace(()),
+    };
+    Ok(app.pool.listen([WORK_CHANNEL, SETTLED_CHANNEL], pass_on).await?)
 }

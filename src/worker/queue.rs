@@ -8,7 +8,7 @@ use store::changes::{Additions, Change};
 use uuid::Uuid;
 
 /// The most changes in one round. Another team's change may wait for one, and each reads all the broker's ACLs.
-const ROUND: usize = 2000;
+pub const ROUND: usize = 2000;
 /// A run with more pending changes than this gives way to smaller ones.
 pub const LARGE: usize = 200;
 
@@ -46,7 +46,7 @@ impl<'a> Round<'a> {
             // are by then, so their order doesn't matter.
             match change.work {
                 Work::Replicate { .. } => moves.extend((!busy.contains(&change.topic_id)).then_some((change, is_due))),
-                Work::CreateTopic { .. } | Work::AlterTopic { .. } | Work::DeleteTopic { .. } => {
+                Work::CreateTopic { .. } | Work::AlterTopic { .. } | Work::DeleteTopic { .. } | Work::Hold { .. } => {
                     round.on_topics.extend((busy.insert(change.topic_id) && is_due).then_some(change));
                 }
                 Work::ClearTopic { .. }
@@ -86,6 +86,26 @@ impl<'a> Round<'a> {
         }
         self.on_topics.truncate(ROUND);
         self.on_access.truncate(ROUND);
+    }
+
+    pub fn changes(&self) -> Vec<&'a Change> {
+        let called_off = self.called_off.iter().map(|(change, _)| change);
+        self.on_topics
+            .iter()
+            .chain(&self.on_access)
+            .chain(&self.moving)
+            .chain(called_off)
+            .chain(&self.orphans)
+            .copied()
+            .collect()
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(&Change) -> bool) {
+        for list in [&mut self.on_topics, &mut self.on_access, &mut self.orphans] {
+            list.retain(|change| is_kept(change));
+        }
+        self.called_off.retain(|(change, _)| is_kept(change));
+        self.moving.take_if(|change| !is_kept(change));
     }
 
     pub fn is_empty(&self) -> bool {

@@ -29,11 +29,17 @@ async fn withdraw(db: &mut Db, cluster: &ClusterName, change: &Change) -> store:
     let topic = topics::by_id(db, change.topic_id.unwrap_or_default()).await?;
     match &change.work {
         Work::CreateTopic { again: false, .. } => topics::remove(db, change.topic_id.unwrap_or_default()).await?,
-        Work::DeleteTopic { .. } | Work::ClearTopic { .. } | Work::Quarantine => {
+        Work::DeleteTopic { .. }
+        | Work::ClearTopic { .. }
+        | Work::Quarantine
+        | Work::Hold { quarantines: true, .. } => {
             if let Some(topic) = topic {
-                let purge_at = topic.purge_at.filter(|_| change.work != Work::Quarantine);
+                let is_of_quarantine = matches!(change.work, Work::Quarantine | Work::Hold { .. });
+                let purge_at = topic.purge_at.filter(|_| !is_of_quarantine);
+                // What the broker has of a hold then shows as drift.
+                let hold = topic.hold.clone().filter(|_| !is_of_quarantine);
                 let status = if purge_at.is_some() { Status::Quarantined } else { Status::Active };
-                topics::save(db, &TopicRecord { status, purge_at, ..topic }).await?;
+                topics::save(db, &TopicRecord { status, purge_at, hold, ..topic }).await?;
             }
         }
         // Its throttle may be on the brokers, and the next step removes that.
@@ -51,6 +57,7 @@ async fn withdraw(db: &mut Db, cluster: &ClusterName, change: &Change) -> store:
         Work::Revoke { .. }
         | Work::CreateTopic { again: true, .. }
         | Work::AlterTopic { .. }
+        | Work::Hold { quarantines: false, .. }
         | Work::Replicate { planned: None, .. }
         | Work::Release
         | Work::RepairAcls { .. }

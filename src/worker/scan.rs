@@ -9,10 +9,12 @@ use engine::drift::{self as diff, Drift};
 use engine::{Notice, Seen};
 use model::acl::Acl;
 use model::audit::Author;
-use model::record::{Status, TopicRecord};
+use model::names::user_name;
+use model::record::{Password, Status, TopicRecord};
 use model::typed::{ClusterName, TeamName, TopicId};
 use store::audit;
 use store::drift;
+use store::observed::NameKind;
 use store::outbox;
 use store::topics;
 use store::{Db, acls, changes, clusters, grants, observed, reservations, users};
@@ -27,12 +29,19 @@ const SECOND_LOOK: Duration = Duration::from_millis(500);
 /// Each finding with the topic that it is on, and the team to settle it.
 type Findings = BTreeMap<(Option<TopicId>, Drift), Option<TeamName>>;
 
+/// One read of a cluster.
+struct Look {
+    snapshot: Snapshot,
+    /// The users with a password or an account, unless that list is closed to the portal.
+    passwords: Option<BTreeSet<String>>,
+}
+
 fn key(row: &DriftRow) -> (Option<TopicId>, Drift) {
     (row.topic_id, row.finding.clone())
 }
 
 /// What differs from the records, apart from what is still on its way to Kafka.
-async fn compare(db: &mut Db, cluster: &Cluster, snapshot: &Snapshot) -> store::Result<Findings> {
+async fn compare(db: &mut Db, cluster: &Cluster, Look { snapshot, passwords }: &Look) -> store::Result<Findings> {
     let records = topics::all(db, &cluster.name, None).await?;
     let (mut busy, mut unsettled) = (BTreeSet::new(), BTreeSet::new());
     let pending = changes::pending(db, &cluster.name).await?;
@@ -48,11 +57,18 @@ async fn compare(db: &mut Db, cluster: &Cluster, snapshot: &Snapshot) -> store::
         let found = diff::of_topic(topic, snapshot.topics.get(topic.name.as_str()).map(Seen::from).as_ref());
         findings.extend(found.into_iter().map(|finding| ((Some(topic.id), finding), Some(topic.team.clone()))));
     }
+    let users = users::all(db, &cluster.name).await?;
+    for (user, credential) in users.iter().flat_map(|user| user.credentials.iter().map(move |one| (user, one))) {
+        let is_gone = passwords.as_ref().is_some_and(|all| !all.contains(user_name(&credential.principal)));
+        if is_gone && credential.password == Password::Set && !credential.retiring {
+            let finding = Drift::MissingPassword { principal: credential.principal.clone() };
+            findings.insert((None, finding), user.team.clone());
+        }
+    }
     let Some(actual) = &snapshot.acls else { return Ok(findings) };
 
     let by_name: BTreeMap<&str, &TopicRecord> = records.iter().map(|topic| (topic.name.as_str(), topic)).collect();
-    let owned =
-        users::all(db, &cluster.name).await?.into_iter().filter_map(|user| Some((user.team?, user.credentials)));
+    let owned = users.into_iter().filter_map(|user| Some((user.team?, user.credentials)));
     let teams: BTreeMap<String, TeamName> =
         owned.flat_map(|(team, all)| all.into_iter().map(move |c| (c.principal, team.clone()))).collect();
     let watched = |acl: &Acl| {
@@ -73,12 +89,15 @@ async fn compare(db: &mut Db, cluster: &Cluster, snapshot: &Snapshot) -> store::
 async fn store_snapshot(db: &mut Db, cluster: &ClusterName, snapshot: &Snapshot) -> store::Result<()> {
     let known = observed::topics(db, cluster, None).await?;
     let changed = snapshot.topics.iter().filter(|(name, live)| known.get(*name) != Some(live));
-    observed::put_topics(db, cluster, &changed.map(|(name, live)| (name.clone(), live.clone())).collect()).await?;
+    let changed: BTreeMap<_, _> = changed.map(|(name, live)| (name.clone(), live.clone())).collect();
+    let is_replaced = |name: &&String| known.get(*name).is_some_and(|old| !changed[*name].is(old.id.as_ref()));
+    let replaced = Vec::from_iter(changed.keys().filter(is_replaced).cloned());
     let gone: Vec<String> = known
         .into_keys()
         .filter(|name| !snapshot.topics.contains_key(name) && !snapshot.unreadable.contains(name))
         .collect();
-    observed::remove_topics(db, cluster, &gone).await?;
+    observed::remove_topics(db, cluster, &[gone, replaced].concat()).await?;
+    observed::put_topics(db, cluster, &changed).await?;
     if let Some(seen) = &snapshot.acls {
         let known = acls::observed(db, cluster).await?;
         acls::forget_observed(db, cluster, &(&known - seen)).await?;
@@ -175,33 +194,56 @@ async fn store_drift(db: &mut Db, cluster: &ClusterName, mut findings: Findings)
 
 impl Leader {
     /// The outer error is the database's, and the inner one the cluster's.
-    pub async fn scan(&mut self) -> anyhow::Result<kafka::Result<()>> {
-        let mut snapshot = match self.cluster.kafka.snapshot().await {
+    async fn look(&mut self) -> anyhow::Result<kafka::Result<Look>> {
+        let snapshot = match self.cluster.kafka.snapshot().await {
             Ok(snapshot) => snapshot,
             Err(error) => return Ok(Err(error)),
         };
+        let kafka = self.cluster.kafka.within(Duration::from_secs(3));
+        let (groups, users) = tokio::join!(kafka.groups(), kafka.scram_users(None));
+        // Another cluster may have taken the address while this one was read.
+        if let Err(error) = self.recognise().await? {
+            return Ok(Err(error));
+        }
+        // Either list may be closed to the portal, which costs only that list.
+        let groups = groups.map(|all| all.into_iter().map(|group| group.name).collect());
+        for (kind, names) in [(NameKind::Group, groups), (NameKind::User, users.clone())] {
+            match names {
+                Ok(names) => observed::replace_names(&mut self.db, &self.cluster.name, kind, names).await?,
+                Err(error) => tracing::debug!(cluster = %self.cluster.name, %kind, %error, "can't list names"),
+            }
+        }
+        Ok(Ok(Look { snapshot, passwords: users.ok() }))
+    }
+
+    /// The errors are those of [`Self::look`].
+    pub async fn scan(&mut self) -> anyhow::Result<kafka::Result<()>> {
+        let mut look = match self.look().await? {
+            Ok(look) => look,
+            Err(error) => return Ok(Err(error)),
+        };
         // One read proves nothing, so new drift counts only if a second read shows it too.
-        let first = compare(&mut self.db, &self.cluster, &snapshot).await?;
+        let first = compare(&mut self.db, &self.cluster, &look).await?;
         let known: BTreeSet<_> = drift::all(&mut self.db, &self.cluster.name).await?.iter().map(key).collect();
         if first.keys().any(|finding| !known.contains(finding)) {
             tokio::time::sleep(SECOND_LOOK).await;
-            snapshot = match self.cluster.kafka.snapshot().await {
-                Ok(snapshot) => snapshot,
+            look = match self.look().await? {
+                Ok(look) => look,
                 Err(error) => return Ok(Err(error)),
             };
         }
-        self.note_names().await?;
+        let snapshot = &look.snapshot;
 
         // Only the leader writes what was observed, so that needs no lock until the records are compared with it.
         let (mut tx, cluster) = (store::Tx::begin(&mut self.db).await?, &self.cluster.name);
-        store_snapshot(&mut tx, cluster, &snapshot).await?;
+        store_snapshot(&mut tx, cluster, snapshot).await?;
         clusters::lock(&mut tx, cluster).await?;
         clusters::mark_scanned(&mut tx, cluster, &snapshot.facts).await?;
         // Again under the lock, since someone may have accepted or changed something meanwhile.
         let mut findings =
-            if first.is_empty() { Findings::new() } else { compare(&mut tx, &self.cluster, &snapshot).await? };
+            if first.is_empty() { Findings::new() } else { compare(&mut tx, &self.cluster, &look).await? };
         findings.retain(|finding, _| first.contains_key(finding));
-        let followed = follow_applications(&mut tx, cluster, &snapshot, &findings).await?;
+        let followed = follow_applications(&mut tx, cluster, snapshot, &findings).await?;
         findings.retain(|(topic, finding), _| {
             !topic.is_some_and(|id| {
                 followed.contains(&id) && (finding.acls().is_empty() || matches!(finding, Drift::ForeignAcl { .. }))
@@ -213,6 +255,7 @@ impl Leader {
         clusters::raise_revision(&mut tx, cluster).await?;
         tx.commit().await?;
         changes::prune(&mut self.db, cluster).await?;
+        store::setbacks::prune(&mut self.db, cluster).await?;
         if self.cluster.auto_repair
             && let Err(error) = self.app.repair(&self.cluster, lasting).await
         {

@@ -76,6 +76,7 @@ pub async fn of(db: &mut Db, cluster: &ClusterName, changes: &[&Change]) -> Resu
             }
             Work::CreateTopic { .. }
             | Work::AlterTopic { .. }
+            | Work::Hold { .. }
             | Work::Replicate { .. }
             | Work::DeleteTopic { .. }
             | Work::SetQuota { .. }

@@ -6,6 +6,7 @@ use clients::kafka::error::TOPIC_EXISTS;
 use clients::kafka::{self, KafkaError, Topics, until_visible};
 use engine::drift::Drift;
 use engine::{Step, Work};
+use model::configs::Configs;
 use model::names::EVERYONE;
 use model::record::TopicRecord;
 use model::topic::{LiveTopic, TopicSpec};
@@ -15,6 +16,9 @@ use store::topics;
 use store::{clusters, drift, grants, observed};
 
 use super::leader::{Answer, Leader, locked};
+
+/// For how many seconds a broker keeps trying to pass a write on to the controller.
+const FORWARDING: f64 = 60.0;
 
 /// A change with its topic. No two in a round have the same topic.
 pub type Job<'a> = (&'a Change, TopicRecord);
@@ -27,7 +31,7 @@ fn names(jobs: &[Job<'_>]) -> Vec<String> {
 pub type Results = BTreeMap<String, Vec<kafka::Result<()>>>;
 
 fn creation(jobs: &[Job<'_>]) -> Vec<Step> {
-    jobs.iter().map(|(_, topic)| Step::CreateTopic { topic: topic.name.to_string(), spec: topic.spec() }).collect()
+    jobs.iter().map(|(_, topic)| Step::CreateTopic { topic: topic.name.to_string(), spec: topic.on_broker() }).collect()
 }
 
 /// Whether a topic on the broker looks like the one that was asked for.
@@ -51,7 +55,7 @@ impl Leader {
         let ids: Vec<_> = changes.iter().filter_map(|change| change.topic_id).collect();
         let mut records: BTreeMap<_, _> =
             topics::by_ids(&mut self.db, &ids).await?.into_iter().map(|t| (Some(t.id), t)).collect();
-        let (mut creates, mut alters, mut deletes) = (Vec::new(), Vec::new(), Vec::new());
+        let [mut creates, mut alters, mut holds, mut deletes] = <[Vec<Job<'_>>; 4]>::default();
         for change in changes {
             let Some(topic) = records.remove(&change.topic_id) else {
                 changes::refuse(&mut self.db, change.id, &KafkaError::invalid("The topic is gone.")).await?;
@@ -60,10 +64,12 @@ impl Leader {
             let job = || (*change, topic.clone());
             creates.extend(matches!(change.work, Work::CreateTopic { .. }).then(job));
             alters.extend(matches!(change.work, Work::AlterTopic { .. }).then(job));
+            holds.extend(matches!(change.work, Work::Hold { .. }).then(job));
             deletes.extend(matches!(change.work, Work::DeleteTopic { .. }).then(job));
         }
         self.create(creates).await?;
         self.alter(alters).await?;
+        self.hold(holds).await?;
         self.delete(deletes).await
     }
 
@@ -141,10 +147,14 @@ impl Leader {
         if jobs.is_empty() {
             return Ok(());
         }
-        let factor = clusters::state(&mut self.db, &self.cluster.name).await?.facts.default_replication();
+        let facts = clusters::state(&mut self.db, &self.cluster.name).await?.facts;
         for (change, topic) in &mut jobs {
             if matches!(change.work, Work::CreateTopic { fit_replication: true, .. }) {
-                topic.replication_factor = factor;
+                let mut spec = TopicSpec { replication_factor: facts.default_replication(), ..topic.spec() };
+                if self.cluster.policy.may_guard(&spec) {
+                    spec.guard_writes(&facts.defaults);
+                }
+                (topic.replication_factor, topic.configs) = (spec.replication_factor, spec.configs);
             }
         }
         // "Seen absent, create sent" is recorded first. Without it, a topic that exists is not ours.
@@ -171,13 +181,15 @@ impl Leader {
             })
             .await?;
         let (jobs, seen) =
-            self.read(jobs, |(_, topic), live| live.is_some_and(|live| resembles(live, &topic.spec()))).await?;
+            self.read(jobs, |(_, topic), live| live.is_some_and(|live| resembles(live, &topic.on_broker()))).await?;
         let is_ours = |(_, topic): &Job<'_>| match (seen.live.get(topic.name.as_str()), exists(topic)) {
             (None, _) => Answer::Unknown(KafkaError::unanswered("The new topic is not visible yet.")),
-            (Some(live), Some(conflict)) if !resembles(live, &topic.spec()) => Answer::Refused(conflict.clone()),
+            (Some(live), Some(conflict)) if !resembles(live, &topic.on_broker()) => Answer::Refused(conflict.clone()),
             _ => Answer::Accepted,
         };
-        let (done, mut made): (Vec<&Change>, Vec<TopicRecord>) = self.sift(jobs, is_ours).await?.into_iter().unzip();
+        let jobs = self.sift(jobs, is_ours).await?;
+        let (jobs, seen) = self.disinherit(jobs, seen, &facts.defaults).await?;
+        let (done, mut made): (Vec<&Change>, Vec<TopicRecord>) = jobs.into_iter().unzip();
 
         made.iter_mut()
             .for_each(|topic| topic.kafka_id = seen.live.get(topic.name.as_str()).and_then(|live| live.id.clone()));
@@ -190,6 +202,54 @@ impl Leader {
             .await?;
         changes::finish(&mut tx, &done.iter().map(|change| change.id).collect::<Vec<_>>()).await?;
         Ok(tx.commit().await?)
+    }
+
+    /// Rids new topics of the overrides that earlier ones of their names had, which a broker may keep or bring back.
+    async fn disinherit<'a>(
+        &mut self,
+        jobs: Vec<Job<'a>>,
+        seen: Topics,
+        defaults: &Configs,
+    ) -> anyhow::Result<(Vec<Job<'a>>, Topics)> {
+        let mut inherited: BTreeMap<String, Configs> = BTreeMap::new();
+        let former = observed::former_overrides(&mut self.db, &self.cluster.name, &names(&jobs)).await?;
+        let shown = seen.live.iter().map(|(name, live)| (name.clone(), live.spec().configs));
+        former
+            .into_iter()
+            .chain(shown)
+            .for_each(|(name, overrides)| inherited.entry(name).or_default().extend(overrides));
+        let mut passing = BTreeMap::new();
+        for (_, topic) in &jobs {
+            let (mut keys, own) =
+                (inherited.remove(topic.name.as_str()).unwrap_or_default(), topic.on_broker().configs);
+            keys.retain(|key, _| !own.contains_key(key) && !configs::THROTTLES.contains(&key.as_str()));
+            // Setting the default changes nothing, where that is known.
+            let default = |key: &String| seen.defaults.get(key).or(defaults.get(key)).cloned();
+            let keys: Configs =
+                keys.into_iter().map(|(key, old)| (key.clone(), default(&key).unwrap_or(old))).collect();
+            passing.extend((!keys.is_empty()).then(|| (topic.name.to_string(), keys)));
+        }
+        if passing.is_empty() {
+            return Ok((jobs, seen));
+        }
+        let (setting, removing): (Vec<_>, Vec<_>) =
+            passing.iter().map(|(name, keys)| <(Step, Step)>::from(kafka::disinherit(name, keys))).unzip();
+        let mut results = self.execute(&setting).await?;
+        results.extend(self.execute(&removing).await?);
+        let results = self.by_topic(&jobs, &[setting, removing].concat(), results).await?;
+        // The topic is there, so a refusal must not undo it. What is left then shows as drift.
+        let answer = |(_, topic): &Job<'_>| match Answer::of(results.get(topic.name.as_str()).into_iter().flatten()) {
+            Answer::Refused(_) => Answer::Accepted,
+            other => other,
+        };
+        let jobs = self.sift(jobs, answer).await?;
+        let is_clean = |(_, topic): &Job<'_>, live: Option<&LiveTopic>| {
+            let mut keys = passing.get(topic.name.as_str()).into_iter().flat_map(Configs::keys);
+            live.is_some_and(|live| keys.all(|key| !live.overrides.contains_key(key)))
+        };
+        let (jobs, mut after) = self.read(jobs, is_clean).await?;
+        after.live = seen.live.into_iter().chain(after.live).collect();
+        Ok((jobs, after))
     }
 
     /// Whether the broker's topic may be deleted now. `Ok(false)` means that ours is gone already.
@@ -236,12 +296,17 @@ impl Leader {
 
         // The ACLs go only now, so that a refused delete breaks no client.
         let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
+        observed::put_topics(&mut tx, cluster, &before.live).await?;
         observed::remove_topics(&mut tx, cluster, &names(&jobs)).await?;
         for (change, topic) in jobs {
             grants::detach_all(&mut tx, cluster, &topic).await?;
-            topics::save(&mut tx, &TopicRecord { purge_at: None, ..topic }).await?;
+            topics::save(&mut tx, &TopicRecord { purge_at: None, ..topic.clone() }).await?;
             let subjects = if let Work::DeleteTopic { subjects, .. } = &change.work { subjects.clone() } else { None };
             changes::advance(&mut tx, change.id, &Work::ClearTopic { subjects }, None).await?;
+            // An earlier try went unanswered and had not landed. It must not meet the next topic of the name.
+            if change.sent && is_there(&topic) {
+                changes::postpone(&mut tx, &[change.id], FORWARDING, None).await?;
+            }
         }
         Ok(tx.commit().await?)
     }

@@ -3,7 +3,7 @@
 use clients::kafka::KafkaError;
 use engine::{Labels, Notice, Relabel, Work};
 use model::acl;
-use model::record::{GrantStatus, Status, TopicRecord};
+use model::record::{GrantStatus, Hold, Status, TopicRecord};
 use store::changes::{self, Change};
 use store::{Db, acls, grants, outbox, topics, users};
 use time::{Duration, OffsetDateTime};
@@ -23,7 +23,10 @@ impl Leader {
     pub async fn undo(&mut self, change: &Change, why: &KafkaError) -> anyhow::Result<()> {
         let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
         let (topic, mut tidy) = (topics::by_id(&mut tx, change.topic_id.unwrap_or_default()).await?, None);
-        let was_announced = matches!(change.work, Work::DeleteTopic { expired: false, .. } | Work::Quarantine);
+        let was_announced = matches!(
+            change.work,
+            Work::DeleteTopic { expired: false, .. } | Work::Quarantine | Work::Hold { quarantines: true, .. }
+        );
         if let Some(topic) = topic.as_ref().filter(|_| was_announced) {
             let holders = grants::touching(&mut tx, cluster, std::slice::from_ref(&topic.name)).await?;
             let teams = holders.into_iter().filter_map(|grant| grant.team).chain([topic.team.clone()]);
@@ -55,7 +58,19 @@ impl Leader {
             Work::Quarantine => {
                 if let Some(topic) = topic.filter(|topic| topic.status == Status::Quarantined) {
                     tidy = Some(Work::RepairAcls { acls: acl::quarantine(&topic.name).into() });
-                    topics::save(&mut tx, &TopicRecord { status: Status::Active, purge_at: None, ..topic }).await?;
+                    let hold = topic.hold.clone().map(|hold| Hold { until: Some(OffsetDateTime::now_utc()), ..hold });
+                    topics::save(&mut tx, &TopicRecord { status: Status::Active, purge_at: None, hold, ..topic })
+                        .await?;
+                }
+            }
+            // A quarantine that can't keep the messages doesn't begin. One that has begun stays, and asks no more.
+            Work::Hold { delta, quarantines } => {
+                if let Some(mut topic) = topic {
+                    topic.let_go_of(delta.configs.keys());
+                    if *quarantines && topic.status == Status::Quarantined {
+                        (topic.status, topic.purge_at, topic.hold) = (Status::Active, None, None);
+                    }
+                    topics::save(&mut tx, &topic).await?;
                 }
             }
             Work::Release => {

@@ -37,16 +37,14 @@ pub async fn sample_at(app: &App, cluster: &Cluster, scan: &ActivityScan, now: O
     let on_disk = sizes.iter().map(|(topic, size)| (*topic, size.all_replicas)).collect();
     meters::set_sizes(&mut db, &cluster.name, &on_disk).await?;
     let mut topics = meters::topics(&mut db, &cluster.name).await?;
-    let mut book = Book::new(now, cluster.prometheus.is_none());
-    for (topic, used) in traffic.unwrap_or_default() {
-        topics.get(&topic).inspect(|reading| book.add(now.date(), &topic, reading, used));
-    }
+    let mut book = Book::new(now, traffic);
     for (topic, reading) in &mut topics {
         reading.counters = scan.topics.get(topic).map(|activity| Counters {
             written: activity.written,
             kept: activity.messages,
             kept_bytes: sizes.get(topic.as_str()).map_or(0, |size| size.one_copy),
             consumed: scan.consumed.get(topic).cloned().unwrap_or_default(),
+            ..Counters::default()
         });
     }
     for meter in meters::meters(&mut db, &cluster.name).await? {
@@ -104,15 +102,16 @@ fn topic_sizes(replicas: &ReplicaSizes) -> BTreeMap<&str, Size> {
 /// What one sample has to write.
 struct Book {
     now: OffsetDateTime,
-    estimate_bytes: bool,
+    /// `None` while Prometheus has yet to be asked about this time.
+    traffic: Option<Traffic>,
     additions: Additions,
     readings: BTreeMap<String, Reading>,
     gone: Vec<String>,
 }
 
 impl Book {
-    fn new(now: OffsetDateTime, estimate_bytes: bool) -> Self {
-        Self { now, estimate_bytes, additions: Additions::new(), readings: BTreeMap::new(), gone: Vec::new() }
+    fn new(now: OffsetDateTime, traffic: Option<Traffic>) -> Self {
+        Self { now, traffic, additions: Additions::new(), readings: BTreeMap::new(), gone: Vec::new() }
     }
 
     fn add(&mut self, day: Date, topic: &str, reading: &Reading, used: Used) {
@@ -122,11 +121,17 @@ impl Book {
     }
 
     fn known_topic(&mut self, Meter { topic, reading: before, read_at }: Meter, reading: Option<Reading>) {
-        if reading.as_ref() == Some(&before) && self.now - read_at < QUIET && self.now.date() == read_at.date() {
+        let has_traffic = |traffic: &Traffic| traffic.contains_key(&topic) || before.unbilled() != (0, 0);
+        let is_quiet =
+            reading.as_ref().is_some_and(|now| now.repeats(&before)) && !self.traffic.as_ref().is_some_and(has_traffic);
+        if is_quiet && self.now - read_at < QUIET && self.now.date() == read_at.date() {
             return;
         }
         for (day, used) in before.held(read_at, self.now) {
             self.add(day, &topic, &before, used);
+        }
+        if reading.as_ref().is_none_or(|reading| reading.replaces(&before)) {
+            self.add(self.now.date(), &topic, &before, Used::default().or_estimate(before.unbilled()));
         }
         match reading {
             None => self.gone.push(topic),
@@ -138,16 +143,23 @@ impl Book {
     fn read(&mut self, topic: String, mut reading: Reading, earlier: Option<Counters>) {
         match (&mut reading.counters, earlier) {
             (Some(counters), Some(earlier)) => {
-                if counters.kept_bytes == 0 && earlier.kept > 0 {
-                    // The log dirs didn't answer, so messages are taken to be as large as before.
-                    counters.kept_bytes =
-                        (earlier.kept_bytes as f64 / earlier.kept as f64 * counters.kept as f64) as i64;
+                if counters.kept_bytes == 0 && counters.kept > 0 {
+                    // The log dirs didn't answer. The growth is booked once they do.
+                    counters.kept_bytes = earlier.kept_bytes;
                 }
-                let used = counters.since(&earlier, self.estimate_bytes);
-                self.add(self.now.date(), &topic, &reading, used);
+                let Used { messages_in, messages_out, bytes_in, bytes_out, .. } = counters.follow(&earlier);
+                counters.unbilled = (counters.unbilled.0 + bytes_in, counters.unbilled.1 + bytes_out);
+                self.add(self.now.date(), &topic, &reading, Used { messages_in, messages_out, ..Used::default() });
             }
             (None, earlier) => reading.counters = earlier,
             (Some(_), None) => {}
+        }
+        if let Some(measured) = self.traffic.as_mut().map(|traffic| traffic.remove(&topic).unwrap_or_default()) {
+            let estimate = reading.counters.as_mut().map(|counters| std::mem::take(&mut counters.unbilled));
+            let used = measured.or_estimate(estimate.unwrap_or_default());
+            if used != Used::default() {
+                self.add(self.now.date(), &topic, &reading, used);
+            }
         }
         self.readings.insert(topic, reading);
     }

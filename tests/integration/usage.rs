@@ -1,16 +1,14 @@
 //! Usage, statements and idle topics, measured on real brokers.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::process::Command;
 
-use axum::extract::Query;
-use axum::http::{HeaderMap, StatusCode};
 use model::month::Month;
 use time::{Duration, OffsetDateTime};
 use topicdesk::config::Config;
 use topicdesk::portal::App;
 use topicdesk::worker::usage::sample_at;
 
+use crate::support::process::Process;
 use crate::support::*;
 
 const PRICES: &str =
@@ -41,7 +39,7 @@ async fn take_over(portal: &mut Portal, topic: &str) -> App {
     portal.as_admin().get_until(&format!("/usage?topic={topic}"), |usage| usage["total"]["topics"] == 1).await;
     portal.kill();
     let app = App::open(Config::load(&portal.config_path()).unwrap()).await.unwrap();
-    sqlx::query("TRUNCATE usage_clocks, usage_meters, usage_days").execute(&*app.pool).await.unwrap();
+    sqlx::query("TRUNCATE usage_clocks, usage_meters, usage_days").execute(&mut portal.database().await).await.unwrap();
     app
 }
 
@@ -81,9 +79,8 @@ async fn storage_agrees_with_kafkas_tool_and_only_the_team_sees_it() {
     assert_eq!(usage["days"][29]["storage_bytes"], size);
 
     let metrics = portal.visitor().get("/metrics").await.html;
-    let gauge =
-        format!(r#"topicdesk_usage_storage_bytes{{cluster="prod-int",team="payments",namespace="",topic=""}} {size}"#);
-    assert!(metrics.contains(&gauge) && !metrics.contains(&topic), "{metrics}");
+    let gauge = r#"topicdesk_usage_storage_bytes{cluster="prod-int"} "#;
+    assert!(metrics.contains(gauge) && !metrics.contains(&topic) && !metrics.contains("payments"), "{metrics}");
 
     let other = portal.as_team("logistics");
     assert_eq!(other.get(&path).await.expect(200)["rows"], json!([]));
@@ -110,11 +107,13 @@ async fn a_statement_follows_the_calculation_and_outlives_the_topic() {
     sample(&app, &topic, day(10)).await;
     sample(&app, &topic, day(10)).await;
     let gib = size_on_disk(&cluster, &topic).await as f64 / GIB;
-    sqlx::query("UPDATE topics SET team = 'logistics'").execute(&*app.pool).await.unwrap();
+    sqlx::query("UPDATE topics SET team = 'logistics'").execute(&mut portal.database().await).await.unwrap();
     sample(&app, &topic, day(20)).await;
     sample(&app, &topic, OffsetDateTime::now_utc()).await;
     let rows = "SELECT count(*) FROM usage_days WHERE team = 'payments'";
-    assert_eq!(sqlx::query_scalar::<_, i64>(rows).fetch_one(&*app.pool).await.unwrap(), 1);
+    assert_eq!(sqlx::query_scalar::<_, i64>(rows).fetch_one(&mut portal.database().await).await.unwrap(), 1);
+    // A new price holds from this month on.
+    portal.reconfigure(|config| config["clusters"][0]["prices"]["partition_month"] = 700.into());
     portal.restart().await;
     portal.as_admin().on("test-int").delete(&format!("/topics/{topic}")).await.expect(204);
 
@@ -158,38 +157,61 @@ async fn an_idle_topic_is_listed_with_its_cost_and_a_written_one_is_not() {
     api.get("/usage/idle?days=-1").await.expect_problem(422, "from 0 to 3650");
 }
 
-/// Prometheus is a stand-in here, which answers as its HTTP API does.
-#[tokio::test]
-async fn bytes_come_from_prometheus_and_an_outage_is_made_up_for() {
-    let address = format!("127.0.0.1:{}", free_port());
-    let source = format!("prometheus = {{ url = 'http://{address}/prom/', token = 'sesame' }}");
-    let mut portal = Portal::builder().clusters(&["test-int"]).cluster_toml("test-int", &source).start().await;
-    let topic = create(&portal, "test-int", "orders").await;
-    let app = take_over(&mut portal, &topic).await;
-    let start = OffsetDateTime::now_utc() - Duration::minutes(20);
-    sample(&app, &topic, start).await;
-    Cluster::named("test-int").super_client().produce(&topic, &messages(10)).await;
-    sample(&app, &topic, start + Duration::minutes(10)).await;
-
-    let asked = Arc::new(Mutex::new(Vec::new()));
-    let (log, name) = (asked.clone(), topic.clone());
-    let answer = move |headers: HeaderMap, Query(query): Query<BTreeMap<String, String>>| async move {
-        if headers["authorization"] != "Bearer sesame" {
-            return Err(StatusCode::UNAUTHORIZED);
+/// Serves counters that rise evenly over the last ten of thirty minutes from `start`, and have no samples before.
+async fn prometheus(dir: &std::path::Path, port: u16, topic: &str, start: OffsetDateTime) -> Process {
+    let mut samples = String::new();
+    for (name, each_minute) in [("bytesin", 1000), ("bytesout", 5000)] {
+        let family = format!("kafka_server_brokertopicmetrics_{name}");
+        samples += &format!("# TYPE {family} counter\n");
+        for minute in 0..=10 {
+            let at = start.unix_timestamp() + (20 + minute) * 60;
+            samples += &format!("{family}_total{{topic=\"{topic}\"}} {} {at}\n", minute * each_minute);
         }
-        log.lock().unwrap().push(query["query"].clone());
-        let bytes = if query["query"].contains("bytesin") { "1234.4" } else { "5678" };
-        let result = json!([{"metric": {"topic": name}, "value": [1.5, bytes]}, {"metric": {}, "value": [1.5, "NaN"]}]);
-        Ok(axum::Json(json!({"status": "success", "data": {"resultType": "vector", "result": result}})))
-    };
-    let router = axum::Router::new().route("/prom/api/v1/query", axum::routing::get(answer));
-    tokio::spawn(axum::serve(tokio::net::TcpListener::bind(address).await.unwrap(), router).into_future());
-    sample(&app, &topic, start + Duration::minutes(20)).await;
+    }
+    std::fs::write(dir.join("samples"), samples + "# EOF\n").unwrap();
+    std::fs::write(dir.join("prometheus.yml"), "").unwrap();
+    let fill = Command::new("promtool")
+        .args(["tsdb", "create-blocks-from", "openmetrics", "samples", "data"])
+        .current_dir(dir)
+        .output();
+    assert!(fill.unwrap().status.success());
+    let mut command = Command::new("prometheus");
+    command.current_dir(dir).args([
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        "--web.route-prefix=/prom",
+    ]);
+    let mut server = Process::spawn(command.arg(format!("--web.listen-address=127.0.0.1:{port}")), &dir.join("log"));
+    server.wait_for_line("Server is ready").await;
+    server
+}
 
-    let whole_gap = "sum by (topic) (increase(kafka_server_brokertopicmetrics_bytesin_total[1200s]))";
-    assert!(asked.lock().unwrap().iter().any(|query| query == whole_gap), "{asked:?}");
-    portal.restart().await;
-    let total = &portal.as_team("payments").get("/usage").await.expect(200)["total"];
-    let seen = ["messages_in", "bytes_in", "bytes_out", "estimated"].map(|key| total[key].clone());
-    assert_eq!(seen, [json!(10), json!(1234), json!(5678), json!(false)]);
+#[tokio::test]
+async fn bytes_come_from_prometheus_and_from_the_log_where_it_has_none() {
+    let (port, dir) = (free_port(), tempfile::tempdir().unwrap());
+    let source = format!("prometheus = {{ url = 'http://127.0.0.1:{port}/prom/' }}");
+    let mut portal = Portal::builder().clusters(&["test-int"]).cluster_toml("test-int", &source).start().await;
+    let (cluster, topic) = (Cluster::named("test-int"), create(&portal, "test-int", "orders").await);
+    let app = take_over(&mut portal, &topic).await;
+    let start = (OffsetDateTime::now_utc() - Duration::minutes(40)).replace_nanosecond(0).unwrap();
+    let booked = async || {
+        let sum = async |column| {
+            portal
+                .count(&format!("SELECT coalesce(sum({column}), 0)::bigint FROM usage_days WHERE topic = '{topic}'"))
+                .await
+        };
+        [sum("bytes_in").await, sum("bytes_out").await, sum("estimated::int").await.min(1)]
+    };
+    sample(&app, &topic, start).await;
+    cluster.super_client().produce(&topic, &messages(10)).await;
+    sample(&app, &topic, start + Duration::minutes(6)).await;
+    assert_eq!(booked().await, [0, 0, 0], "it is down, and will be asked again");
+
+    let _server = prometheus(dir.path(), port, &topic, start).await;
+    sample(&app, &topic, start + Duration::minutes(15)).await;
+    let size = size_on_disk(&cluster, &topic).await;
+    assert_eq!(booked().await, [size, 0, 1], "its answer is empty");
+    cluster.super_client().produce(&topic, &messages(10)).await;
+    sample(&app, &topic, start + Duration::minutes(30)).await;
+    assert_eq!(booked().await, [size + 10_000, 50_000, 1]);
 }

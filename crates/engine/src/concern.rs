@@ -37,6 +37,8 @@ pub struct Concern {
     pub topic_names: bool,
     pub groups: bool,
     pub acls: bool,
+    /// Topics that may be created. Their ACLs are needed, unless they exist.
+    pub acls_on: BTreeSet<String>,
     /// Topics whose ids and settings are needed.
     pub settings: BTreeSet<String>,
     /// Every topic's, which only the last scan has.
@@ -74,8 +76,12 @@ impl Concern {
         }
         match intent {
             Intent::CreateTopics { team, topics } => topics.iter().for_each(|order| self.add_new(&order.name, team)),
-            Intent::EditTopic { topic, .. } => self.add_settings(topic),
-            Intent::DeleteTopic { topic, .. } | Intent::PurgeTopic { topic } => self.add_doomed(topic),
+            Intent::EditTopic { topic, .. } | Intent::TendRetention { topic } => self.add_settings(topic),
+            Intent::DeleteTopic { topic, .. } => {
+                self.add_settings(topic);
+                self.add_doomed(topic);
+            }
+            Intent::PurgeTopic { topic } => self.add_doomed(topic),
             Intent::RestoreTopic { .. } => self.acls = true,
             Intent::Transfer { to, .. } => self.teams.extend([to.clone()]),
             Intent::Grant(order) => self.add_grant(&order.principal, &order.spec),
@@ -85,8 +91,10 @@ impl Concern {
             }
             Intent::CreateUser { name, .. } => self.add_new_user(name),
             Intent::SetQuota { user, .. } | Intent::ResetPassword { user } => self.users.extend([user.clone()]),
-            Intent::DeleteUser { user } | Intent::PruneUser { user } | Intent::RetireCredential { user, .. } => {
+            Intent::DeleteUser { user } | Intent::PruneUser { user } => self.add_user(user),
+            Intent::RetireCredential { user, .. } => {
                 self.add_user(user);
+                self.passwords = true;
             }
             Intent::RotatePassword { user } => {
                 self.add_user(user);
@@ -133,7 +141,10 @@ impl Concern {
                 declared.grant.topic().into_iter().for_each(|topic| self.add_settings(topic));
             }
             Intent::Several { actions, .. } => actions.iter().for_each(|part| self.add(part)),
-            Intent::SetLimits { .. } | Intent::Withdraw { .. } | Intent::Bare(_) => {}
+            Intent::ConfirmReplacement { .. }
+            | Intent::SetLimits { .. }
+            | Intent::Withdraw { .. }
+            | Intent::Bare(_) => {}
         }
     }
 
@@ -145,6 +156,10 @@ impl Concern {
                 self.add_doomed(topic);
                 self.absent.insert(topic.to_string());
             }
+        }
+        if let Drift::MissingPassword { principal } = &row.finding {
+            self.passwords = true;
+            self.users.insert(names::user_name(principal).into());
         }
         for acl in row.finding.acls() {
             self.groups = true;
@@ -188,6 +203,7 @@ impl Concern {
         self.add_topic(topic);
         self.topic_names = true;
         self.teams.insert(team.into());
+        self.acls_on.extend(names::check_topic(topic).ok().map(|()| topic.to_string()));
         self.subjects_of.insert(topic.into());
     }
 

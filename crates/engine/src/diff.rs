@@ -9,7 +9,9 @@ use model::record::{Grant, KafkaUser, Reservation, Status, TopicRecord};
 use model::typed::TeamName;
 
 use crate::item::{Pin, Touch};
+use crate::kinds::replacement;
 use crate::kinds::{adoption, bare, drift, files, grant, namespace, offsets, rebuild, release, subject, topic, user};
+use crate::openness;
 use crate::record::{Change, Record};
 use crate::{Fate, Intent, Item, Job, Line, Sign, Snapshot, Step, Turn, Work, access, loss};
 
@@ -23,8 +25,11 @@ pub(crate) fn diff(snapshot: &mut Snapshot, intent: &Intent) -> Item {
         (Err(error), _) => item.fate = Fate::Failed(error),
         (Ok(()), Some(why)) => item.fate = Fate::Failed(Error::new(model::error::Kind::Invalid, why)),
         (Ok(()), None) => {
+            let reached = openness::before(s, &item);
             let (gains, lost) = access::compare(s, &mut item);
             (item.gains, item.losses) = (gains, loss::of(s, &item, lost));
+            openness::note(s, &mut item, reached);
+            grant::note_obstacle(s, &mut item);
             grant::note_what_remains(s, &mut item);
         }
     }
@@ -52,6 +57,7 @@ impl Draft<'_> {
             Intent::DeleteTopic { topic, immediately } => topic::delete(self, topic, *immediately),
             Intent::RestoreTopic { topic } => topic::restore(self, topic),
             Intent::PurgeTopic { topic } => topic::purge(self, topic),
+            Intent::TendRetention { topic } => topic::tend_retention(self, topic),
             Intent::Transfer { topic, to } => topic::transfer(self, topic, to),
             Intent::Grant(order) => grant::allow(self, order),
             Intent::Revoke { grant, topic } => grant::revoke(self, *grant, topic.as_deref()),
@@ -72,6 +78,7 @@ impl Draft<'_> {
             Intent::RestoreDrift { finding } => drift::restore(self, *finding),
             Intent::AcceptDrift { finding } => drift::accept(self, *finding),
             Intent::Rebuild => rebuild::rebuild(self),
+            Intent::ConfirmReplacement { id } => replacement::confirm(self, id),
             Intent::CreateNamespace { prefix, team } => namespace::create(self, prefix, team),
             Intent::DeleteNamespace { prefix } => namespace::delete(self, prefix),
             Intent::SetLimits { team, limits } => namespace::set_limits(self, team, *limits),
@@ -212,6 +219,9 @@ impl Draft<'_> {
     pub fn reserve(&mut self, name: &Name, team: &str) -> Result<()> {
         let holders = self.s.holders(name.clone());
         holders.open_to(team)?;
+        if holders.enclosing().is_none() {
+            holders.without_strangers(team)?;
+        }
         if holders.enclosing().is_none_or(|held| held.name == *name) {
             self.put_along(self.assignment(name, team, false));
         }

@@ -40,7 +40,9 @@ fn stable(step: &Step) -> StableStep<'_> {
 /// The digest of what an item does.
 pub(crate) fn effect(s: &Snapshot, item: &Item) -> String {
     let records: Vec<Value> = item.changes().map(|record| face(s, item, record)).collect();
-    let steps = [&item.steps, &item.later].map(|steps| steps.iter().map(stable).collect::<Vec<_>>());
+    // A quarantine suspends whatever retention the topic has by then.
+    let counts = |step: &&Step| item.later.is_empty() || !matches!(step, Step::AlterConfigs { .. });
+    let steps = [&item.steps, &item.later].map(|steps| steps.iter().filter(counts).map(stable).collect::<Vec<_>>());
     of(&(&s.rules.cluster, &item.pins, records, steps, &item.losses))
 }
 
@@ -57,6 +59,7 @@ fn face(s: &Snapshot, item: &Item, record: &Record) -> Value {
         Record::Settled(row) => json!([row.topic, row.finding]),
         Record::Limits { team, change } => json!([team, change.before, change.after]),
         Record::Withdrawn(id) => json!(id),
+        Record::Cluster { from, to } => json!([from, to]),
     }
 }
 

@@ -43,6 +43,10 @@ pub enum Drift {
         principal: String,
         acls: Vec<Acl>,
     },
+    /// A password that the portal made is gone from the broker.
+    MissingPassword {
+        principal: String,
+    },
 }
 
 impl Drift {
@@ -50,6 +54,7 @@ impl Drift {
     pub fn beyond_repair(&self) -> Option<&'static str> {
         match self {
             Self::Partitions { expected, actual } if actual > expected => Some("Kafka can't remove partitions."),
+            Self::MissingPassword { .. } => Some("Topicdesk keeps no passwords, so only a reset makes one again."),
             Self::ReplacedTopic => Some("The earlier topic and its messages are gone."),
             _ => None,
         }
@@ -59,6 +64,16 @@ impl Drift {
         match self {
             Self::MissingAcl { acls, .. } | Self::ForeignAcl { acls, .. } => acls,
             _ => &[],
+        }
+    }
+
+    /// The principal whose ACLs or password it is about.
+    pub fn principal(&self) -> Option<&str> {
+        match self {
+            Self::MissingAcl { principal, .. }
+            | Self::ForeignAcl { principal, .. }
+            | Self::MissingPassword { principal } => Some(principal),
+            _ => None,
         }
     }
 
@@ -75,6 +90,7 @@ impl Drift {
             Self::Replication { expected, actual } => {
                 format!("The replication factor is {actual} on the broker, and should be {expected}")
             }
+            Self::MissingPassword { principal } => format!("The password of {principal} is gone from the broker"),
             Self::MissingTopic => "The topic is gone from the broker".into(),
             Self::ReplacedTopic => "The topic was deleted and made anew by another tool".into(),
             Self::MissingAcl { principal, acls } => {
@@ -93,7 +109,7 @@ pub fn of_topic(record: &TopicRecord, live: Option<&Seen>) -> Vec<Drift> {
     if !live.is(record.kafka_id.as_ref()) {
         return vec![Drift::ReplacedTopic];
     }
-    let Delta { partitions, replication_factor, configs } = difference(&live.spec, &record.spec());
+    let Delta { partitions, replication_factor, configs } = difference(&live.spec, &record.on_broker());
     let config = |(key, expected)| Drift::Config { actual: live.spec.configs.get(&key).cloned(), key, expected };
     let partitions = partitions.map(|expected| Drift::Partitions { expected, actual: live.spec.partitions });
     let factor =
@@ -123,15 +139,39 @@ pub struct DriftRow {
     pub id: i64,
     pub team: Option<TeamName>,
     pub topic_id: Option<TopicId>,
-    /// Absent for ACLs that name no owned topic.
+    /// Absent for passwords, and for ACLs that name no owned topic.
     pub topic: Option<TopicName>,
     pub finding: Drift,
     pub since: OffsetDateTime,
 }
 
 impl DriftRow {
-    /// ACLs are permissions, and so an owner's business.
+    /// ACLs and passwords are permissions, and so an owner's business.
     pub fn standing(&self) -> Standing {
-        if self.finding.acls().is_empty() { Standing::Member } else { Standing::Owner }
+        if self.finding.principal().is_none() { Standing::Member } else { Standing::Owner }
+    }
+}
+
+/// Part of a write of the portal's that went unanswered.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Echo {
+    Config { topic: TopicId, key: String, value: Option<String> },
+    Added(Acl),
+    Removed(Acl),
+}
+
+impl DriftRow {
+    /// Whether it is no outside change, but such a write that has landed after a later one.
+    pub fn is_among(&self, echoes: &BTreeSet<Echo>) -> bool {
+        match &self.finding {
+            Drift::Config { key, actual, .. } => echoes.iter().any(|echo| {
+                matches!(echo, Echo::Config { topic, key: sent, value }
+                    if (Some(*topic), sent) == (self.topic_id, key) && configs::same_override(key, value.as_ref(), actual.as_ref()))
+            }),
+            Drift::ForeignAcl { acls, .. } => acls.iter().all(|acl| echoes.contains(&Echo::Added(acl.clone()))),
+            Drift::MissingAcl { acls, .. } => acls.iter().all(|acl| echoes.contains(&Echo::Removed(acl.clone()))),
+            _ => false,
+        }
     }
 }

@@ -32,6 +32,10 @@ pub enum Intent {
     PurgeTopic {
         topic: TopicName,
     },
+    /// Suspends a quarantined topic's retention, or gives it back once a restored topic's readers have had their time.
+    TendRetention {
+        topic: TopicName,
+    },
     Transfer {
         topic: TopicName,
         to: TeamName,
@@ -99,6 +103,10 @@ pub enum Intent {
         finding: i64,
     },
     Rebuild,
+    /// The cluster with this id, which answers at the address, takes the recorded one's place.
+    ConfirmReplacement {
+        id: String,
+    },
     CreateNamespace {
         prefix: String,
         team: TeamName,
@@ -156,6 +164,7 @@ impl Intent {
             | Self::DeleteTopic { topic, .. }
             | Self::RestoreTopic { topic }
             | Self::PurgeTopic { topic }
+            | Self::TendRetention { topic }
             | Self::Transfer { topic, .. }
             | Self::Subject { topic, .. }
             | Self::DeclareSubject { topic, .. }
@@ -178,6 +187,7 @@ impl Intent {
             | Self::RestoreDrift { .. }
             | Self::AcceptDrift { .. }
             | Self::Rebuild
+            | Self::ConfirmReplacement { .. }
             | Self::CreateNamespace { .. }
             | Self::DeleteNamespace { .. }
             | Self::SetLimits { .. }

@@ -6,6 +6,7 @@ use model::acl::{Acl, Verdict};
 use model::actor::{Party, Standing};
 use model::audit::Entry;
 use model::error::Error;
+use model::ownership::Name;
 use model::quota::Footprint;
 use model::record::{Grant, Status};
 use model::typed::TeamName;
@@ -63,6 +64,14 @@ pub struct Item {
     /// A topic that it relies on has a change on its way, so the item may soon be another.
     pub is_in_flux: bool,
 
+    /// For a grant: why it won't work all the same.
+    pub obstacle: Option<String>,
+    /// Names that it leaves with no ACL, where that may open them to all.
+    pub(crate) opened: Vec<Name>,
+    /// Names that it takes, each with an ACL that lets a client in already.
+    pub(crate) inherited: Vec<(Name, Acl)>,
+    /// The new topics that it gives two replicas in sync, unasked.
+    pub(crate) guarded: Vec<String>,
     pub(crate) touches: Vec<Touch>,
     pub(crate) pins: BTreeMap<Uuid, Pin>,
     /// Each with whether it only follows from another, so that no rule or digest looks at it.

@@ -8,6 +8,21 @@ use sha2::{Digest, Sha256};
 use crate::report::ItemStatus;
 use crate::{Fate, Item, Line, Plan, Seen, Step};
 
+/// An item's lines, as they are without the two replicas in sync that format 1 gave no topic.
+fn unguarded(item: &Item) -> Vec<Line> {
+    let mut lines = item.lines.clone();
+    for step in &item.steps {
+        if let Step::CreateTopic { topic, mut spec } = step.clone()
+            && item.guarded.contains(&topic)
+        {
+            spec.configs.remove(model::configs::MIN_ISR);
+            let (now, then) = (step.lines(), Step::CreateTopic { topic, spec }.lines());
+            lines.iter_mut().filter(|line| now.contains(line)).zip(then).for_each(|(line, then)| *line = then);
+        }
+    }
+    lines
+}
+
 /// An item's lines, less the steps of a topic's or user's delete that format 1 took without showing.
 fn lines(item: &Item) -> Vec<Line> {
     let all = || item.steps.iter().chain(&item.later);
@@ -15,10 +30,10 @@ fn lines(item: &Item) -> Vec<Line> {
     let was_unshown = |step: &&Step| match step.acl() {
         _ if item.subject.starts_with("user ") => item.sign == Some(crate::Sign::Remove),
         Some(acl) => deletes_topic && acl.rule.resource != Resource::Topic,
-        None => deletes_topic && matches!(step, Step::DeleteSubject { .. }),
+        None => deletes_topic && matches!(step, Step::DeleteSubject { .. } | Step::AlterConfigs { .. }),
     };
     let unshown: Vec<Line> = all().filter(was_unshown).flat_map(Step::lines).collect();
-    item.lines.iter().filter(|line| !unshown.contains(line)).cloned().collect()
+    unguarded(item).into_iter().filter(|line| !unshown.contains(line)).collect()
 }
 
 fn watched(item: &Item) -> Option<serde_json::Value> {
@@ -28,7 +43,7 @@ fn watched(item: &Item) -> Option<serde_json::Value> {
 
 /// Whether a request that has no digest still does what its approvers read.
 pub(crate) fn is_as_requested(item: &Item, shown: &[Line], reason: &str) -> bool {
-    lines(item) == shown
+    (lines(item) == shown || item.lines == shown)
         && item.breaches.iter().all(|breach| reason.contains(breach.text.split(". ").next().unwrap_or_default()))
 }
 
@@ -48,7 +63,7 @@ pub fn direct_fingerprint(plan: &Plan) -> String {
     let mut hash = Sha256::new();
     for item in &plan.items {
         let status = if item.failure().is_some() { ItemStatus::Failed } else { ItemStatus::Planned };
-        hash.update(json!([item.subject, item.lines, status, watched(item)]).to_string());
+        hash.update(json!([item.subject, unguarded(item), status, watched(item)]).to_string());
     }
     hex::encode(hash.finalize())
 }

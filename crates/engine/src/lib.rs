@@ -13,6 +13,7 @@ mod kinds;
 pub mod legacy;
 mod loss;
 mod notice;
+mod openness;
 mod plan;
 mod record;
 pub mod report;

@@ -1,8 +1,10 @@
 //! What an item takes away: access, data, or the chance to go back.
 
+use model::acl::Acl;
 use model::acl::Resource;
 use model::configs::Configs;
 use model::harm::{self, HarmKind};
+use model::ownership::Name;
 use model::record::{Password, Status};
 use model::topic::TopicSpec;
 use serde::{Deserialize, Serialize};
@@ -15,6 +17,14 @@ use crate::{Access, Item, Snapshot, Step, align};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub enum Loss {
     Access(Access),
+    /// The first ACL on a name, where having none may mean being open to all.
+    Closed {
+        on: Name,
+    },
+    /// Kafka's id of the cluster that is given up.
+    Cluster {
+        id: String,
+    },
     Setting {
         topic: String,
         key: String,
@@ -72,9 +82,15 @@ pub struct Effect {
     pub text: String,
 }
 
+const IF_OPEN: &str = "If allow.everyone.if.no.acl.found is true, which Kafka hides";
+
 impl Item {
     pub fn gains_in_words(&self) -> Vec<Effect> {
-        self.gains.iter().map(|gain| Effect { kind: EffectKind::Access, text: gain.sentence("can") }).collect()
+        let opened = |on| format!("No ACL is left on the {on}. {IF_OPEN}, that opens it to every client.");
+        let inherited = |(on, acl): &(Name, Acl)| format!("An ACL that is there already reaches the {on}: “{acl}”.");
+        let given = self.gains.iter().map(|gain| gain.sentence("can"));
+        let all = given.chain(self.opened.iter().map(opened)).chain(self.inherited.iter().map(inherited));
+        all.map(|text| Effect { kind: EffectKind::Access, text }).collect()
     }
 
     pub fn losses_in_words(&self) -> Vec<Effect> {
@@ -87,6 +103,18 @@ impl Loss {
         use EffectKind::{Data, Final};
         let (kind, text) = match self {
             Self::Access(access) => (EffectKind::Access, access.sentence("can no longer")),
+            Self::Closed { on } => (
+                EffectKind::Access,
+                format!(
+                    "The {on} has no ACL yet. {IF_OPEN}, any client can use it, and one that no ACL allows can no longer."
+                ),
+            ),
+            Self::Cluster { id } => (
+                Final,
+                format!(
+                    "Topicdesk stops acting on the cluster {id}. Changes that wait, and automatic repair, go to the new one."
+                ),
+            ),
             Self::Role { binding } => (EffectKind::Access, format!("The role binding “{binding}” is removed.")),
             Self::Setting { topic, harm, .. } => (Data, format!("{topic}: {harm}")),
             Self::Replicas { topic, from, to } => {
@@ -123,7 +151,7 @@ impl Loss {
     /// The one topic whose messages or clients are at risk.
     pub(crate) fn topic(&self) -> Option<&str> {
         match self {
-            Self::Access(Access { on, .. }) => {
+            Self::Access(Access { on, .. }) | Self::Closed { on } => {
                 (on.resource == Resource::Topic && !on.is_prefix()).then_some(on.name.as_str())
             }
             Self::Setting { topic, .. }
@@ -133,7 +161,11 @@ impl Loss {
             | Self::Topic { topic, .. }
             | Self::Forgotten { topic }
             | Self::Offsets { topic, .. } => Some(topic),
-            Self::Subject { .. } | Self::Password { .. } | Self::Connector { .. } | Self::Role { .. } => None,
+            Self::Subject { .. }
+            | Self::Password { .. }
+            | Self::Connector { .. }
+            | Self::Role { .. }
+            | Self::Cluster { .. } => None,
         }
     }
 }
@@ -145,6 +177,9 @@ pub(crate) fn of(s: &Snapshot, item: &Item, access: Vec<Access>) -> Vec<Loss> {
         losses.extend(steps.iter().flat_map(|step| of_step(s, step, None, later)));
     }
     for record in item.changes() {
+        if let Record::Cluster { from, .. } = record {
+            losses.push(Loss::Cluster { id: from.clone() });
+        }
         let Record::Topic(change) = record else { continue };
         let (Some(before), Some(after)) = (&change.before, &change.after) else { continue };
         // The records give up settings that the broker has lost already. Its partitions are there to stay.

@@ -68,6 +68,10 @@ pub(crate) fn of<'a>(s: &Snapshot, items: impl Iterator<Item = &'a Item>, actor:
 fn audience(s: &Snapshot, loss: &Loss) -> (&'static str, BTreeSet<TeamName>) {
     match loss {
         Loss::Access(access) => ("access.lost", access.team.iter().cloned().collect()),
+        Loss::Closed { .. } => (
+            "access.lost",
+            loss.topic().and_then(|name| s.records.topic(name)).map(|t| t.team.clone()).into_iter().collect(),
+        ),
         Loss::Password { user } => {
             ("access.lost", s.records.user(user_name(user)).and_then(|user| user.team.clone()).into_iter().collect())
         }
@@ -83,6 +87,7 @@ fn audience(s: &Snapshot, loss: &Loss) -> (&'static str, BTreeSet<TeamName>) {
         | Loss::Subject { .. }
         | Loss::Offsets { .. }
         | Loss::Connector { .. }
+        | Loss::Cluster { .. }
         | Loss::Role { .. } => ("", BTreeSet::new()),
     }
 }

@@ -34,6 +34,11 @@ pub(crate) enum Record {
     },
     /// A request, by its id.
     Withdrawn(i64),
+    /// Kafka's id of the cluster.
+    Cluster {
+        from: String,
+        to: String,
+    },
 }
 
 /// Each record's state before a plan and after it, to be written in bulk.
@@ -48,6 +53,7 @@ pub struct Writes<'a> {
     pub settled: Vec<i64>,
     pub limits: BTreeMap<&'a str, Option<Limits>>,
     pub withdrawn: Vec<i64>,
+    pub identity: Option<&'a str>,
 }
 
 fn merge<'a, K: Ord, T>(all: &mut BTreeMap<K, Change<&'a T>>, change: &'a Change<T>, key: fn(&'a T) -> K) {
@@ -69,6 +75,7 @@ impl<'a> Writes<'a> {
             Record::Settled(row) => self.settled.push(row.id),
             Record::Limits { team, change } => drop(self.limits.insert(team, change.after)),
             Record::Withdrawn(id) => self.withdrawn.push(*id),
+            Record::Cluster { to, .. } => self.identity = Some(to),
         }
     }
 }

@@ -41,6 +41,11 @@ pub enum Work {
         #[serde(default)]
         subjects: Option<Vec<String>>,
     },
+    /// Changes settings on the broker and not in the record. With `quarantines`, [`Self::Quarantine`] follows.
+    Hold {
+        delta: Delta,
+        quarantines: bool,
+    },
     Quarantine,
     Release,
     Grant {

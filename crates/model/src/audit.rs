@@ -14,6 +14,8 @@ pub struct Author {
     pub person_id: Option<Uuid>,
     pub token_id: Option<Uuid>,
     pub request_id: Option<String>,
+    /// Who approved what they asked for.
+    pub approved_by: Vec<String>,
 }
 
 impl Author {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::acl::{self, Acl, Answer, Operation, Pattern, Resource};
 use super::names::EVERYONE;
 use super::ownership::Name;
+use crate::acl::{Permission, Rule, Verdict};
 
 /// As the host of a question, one that no ACL names.
 pub const ANY_HOST: &str = "*";
@@ -76,6 +77,38 @@ impl Authorizer {
 
     pub fn of_principal<'a>(&'a self, principal: &'a str) -> impl Iterator<Item = &'a Acl> {
         self.0.values().flat_map(BTreeMap::values).filter_map(move |place| place.get(principal)).flatten()
+    }
+
+    /// Whether any ACL covers all of a name or prefix. What none does is open, where the brokers say so.
+    pub fn guards(&self, on: &Name) -> bool {
+        self.above(on).into_iter().flat_map(BTreeMap::values).any(|acls| !acls.is_empty())
+    }
+
+    /// The answer that a client gets. It looks a name up before it uses it, so a DENY of that stops it too.
+    pub fn verdict(&self, principal: &str, host: Option<&str>, on: &Name, operation: Operation) -> Verdict {
+        let ask = |operation| acl::weigh(self.bearing_on(principal, on), host, operation);
+        let verdict = ask(operation);
+        let is_use = matches!(operation, Operation::Read | Operation::Write) && verdict.answer != Answer::Denied;
+        match is_use.then(|| ask(Operation::Describe)).filter(|lookup| lookup.answer == Answer::Denied) {
+            Some(lookup) => Verdict { answer: Answer::Denied, denied_by: lookup.denied_by, ..verdict },
+            None => verdict,
+        }
+    }
+
+    /// In words, why a grant's rules don't do for a principal what they say.
+    pub fn obstacle<'a>(&self, principal: &str, rules: impl IntoIterator<Item = &'a Rule>) -> Option<String> {
+        let lacking = |rule: &Rule| format!("The broker lacks its ACL “{rule}”.");
+        rules.into_iter().find_map(|rule| {
+            if rule.permission == Permission::Deny {
+                return (!self.contains(&rule.of(principal))).then(|| lacking(rule));
+            }
+            let host = Some(rule.host.as_str()).filter(|host| *host != ANY_HOST);
+            let parts = [rule.operation, Operation::Read, Operation::Write];
+            let operations = parts.into_iter().take(if rule.operation == Operation::All { 3 } else { 1 });
+            let mut verdicts = operations.map(|operation| self.verdict(principal, host, &rule.area(), operation));
+            let refusal = verdicts.find(|verdict| verdict.answer == Answer::Denied)?;
+            Some(refusal.denied_by.first().map_or_else(|| lacking(rule), |acl| format!("It is blocked by “{acl}”.")))
+        })
     }
 
     /// For a prefix, the answer is that for a name under it which no narrower ACL covers.

@@ -40,7 +40,7 @@ impl ClusterFacts {
         [
             (no_authorizer, "This cluster has no authorizer: any client may read, write and delete every topic. Topics work here, but grants and quarantine don't. Set authorizer.class.name on the brokers."),
             (self.auto_create, "auto.create.topics.enable is on: a client with Create rights makes an unowned topic by mistyping a name. Turn it off on the brokers."),
-            (self.allow_everyone_set, "allow.everyone.if.no.acl.found is set, and Kafka hides its value. If it is true, a resource with no ACL is open to all, and its first ACL locks everyone else out. Remove it from the brokers."),
+            (self.allow_everyone_set, "allow.everyone.if.no.acl.found is set, and Kafka hides its value. If it is true, a resource with no ACL is open to all, and its first ACL locks everyone else out. Give every client its ACLs, and only then remove it from the brokers."),
             (!no_authorizer && !self.acls_readable && self.broker_count > 0, "The portal may not read this cluster's ACLs, so it can't manage access here. Give its principal Alter on the cluster."),
         ]
         .into_iter()

@@ -126,6 +126,11 @@ impl Policy {
         self.ranges().try_for_each(|(key, range)| range.check(key))
     }
 
+    /// Whether a new topic would still have its spare replicas with two in sync.
+    pub fn may_guard(&self, spec: &TopicSpec) -> bool {
+        self.spare_replicas.is_none_or(|spare| spec.replication_factor >= spare.saturating_add(2))
+    }
+
     pub fn allows_key(&self, key: &str) -> bool {
         [configs::RETENTION, configs::SIZE_LIMIT, configs::CLEANUP].contains(&key)
             || self.allowed_configs.as_ref().is_none_or(|allowed| allowed.iter().any(|k| k == key))

@@ -1,6 +1,6 @@
 //! What the portal records about a cluster's topics, Kafka users, grants and names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
@@ -39,6 +39,20 @@ crate::word_enum! {
     }
 }
 
+/// Keeps a topic's messages through its quarantine, and for as long again after a restore.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    /// What the broker has in place of the topic's own settings.
+    pub configs: Configs,
+    /// What it had before, and gets back. `None` is the cluster's default.
+    pub before: BTreeMap<String, Option<String>>,
+    #[serde(with = "time::serde::timestamp")]
+    pub since: OffsetDateTime,
+    /// Unset while the quarantine lasts.
+    #[serde(default, with = "time::serde::timestamp::option")]
+    pub until: Option<OffsetDateTime>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct TopicRecord {
     pub id: TopicId,
@@ -53,6 +67,7 @@ pub struct TopicRecord {
     pub kafka_id: Option<String>,
     #[serde(skip)]
     pub purge_at: Option<OffsetDateTime>,
+    pub hold: Option<Hold>,
     pub by_application: bool,
     /// The subjects named after it that were there before it. `None` where that is not known.
     pub prior_subjects: Option<Vec<String>>,
@@ -78,6 +93,7 @@ impl TopicRecord {
             configs: spec.configs,
             kafka_id: None,
             purge_at: None,
+            hold: None,
             by_application: false,
             prior_subjects: None,
             version: 1,
@@ -92,6 +108,26 @@ impl TopicRecord {
             partitions: self.partitions,
             replication_factor: self.replication_factor,
             configs: self.configs.clone(),
+        }
+    }
+
+    /// The settings that the broker should show, which differ during a hold.
+    pub fn on_broker(&self) -> TopicSpec {
+        let mut spec = self.spec();
+        spec.configs.extend(self.hold.iter().flat_map(|hold| hold.configs.clone()));
+        spec
+    }
+
+    pub fn holds(&self, key: &str) -> bool {
+        self.hold.as_ref().is_some_and(|hold| hold.configs.contains_key(key))
+    }
+
+    /// Ends the hold on the keys that someone has set anew.
+    pub fn let_go_of<'a>(&mut self, keys: impl IntoIterator<Item = &'a String>) {
+        let Some(hold) = &mut self.hold else { return };
+        for key in keys {
+            hold.configs.remove(key);
+            hold.before.remove(key);
         }
     }
 
@@ -197,6 +233,8 @@ pub struct Grant {
     /// What the grant puts on the broker, for each of the user's credentials.
     pub acls: BTreeSet<Rule>,
     pub source: Option<ManagedBy>,
+    /// Why it doesn't work on the broker. Only reads for people fill it in.
+    pub obstacle: Option<String>,
 }
 
 impl Grant {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::configs::Configs;
+use super::configs::MIN_ISR;
 
 /// Kafka writes at most 10,000 metadata records per request: one per topic, partition and config.
 pub const MAX_PARTITIONS: i32 = 9_000;
@@ -29,13 +30,41 @@ pub struct Delta {
     pub configs: BTreeMap<String, Option<String>>,
 }
 
+fn in_sync(configs: &Configs) -> i32 {
+    configs.get(MIN_ISR).and_then(|count| count.parse().ok()).unwrap_or(1)
+}
+
 impl Delta {
+    /// Whether it bears on how many replicas must be in sync, of how many.
+    pub fn touches_replicas(&self) -> bool {
+        self.replication_factor.is_some() || self.configs.contains_key(MIN_ISR)
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 }
 
 impl TopicSpec {
+    /// Gives a new topic with three replicas or more two in sync, unless it or the cluster says more. With one, a write
+    /// that was acknowledged is lost with its broker. Returns whether it did.
+    pub fn guard_writes(&mut self, defaults: &Configs) -> bool {
+        let is_due = self.replication_factor >= 3 && !self.configs.contains_key(MIN_ISR) && in_sync(defaults) < 2;
+        self.configs.extend(is_due.then(|| (MIN_ISR.into(), "2".into())));
+        is_due
+    }
+
+    /// Kafka takes more replicas in sync than there are, and then refuses every write or ignores the setting.
+    pub fn check_in_sync(&self) -> Result<(), String> {
+        let (wanted, factor) = (in_sync(&self.configs), self.replication_factor);
+        if wanted <= factor {
+            return Ok(());
+        }
+        Err(format!(
+            "{MIN_ISR} would be {wanted}, which is above the replication factor of {factor}. Set it to {factor} or less."
+        ))
+    }
+
     pub fn with(&self, delta: &Delta) -> Self {
         let mut configs = self.configs.clone();
         for (key, value) in &delta.configs {

@@ -27,6 +27,12 @@ pub struct Counters {
     pub kept_bytes: i64,
     /// The sum of each group's committed offsets.
     pub consumed: BTreeMap<String, i64>,
+    /// How many bytes had been written by some counts of `written`, oldest first. Sizes are even between two marks.
+    #[serde(default)]
+    pub marks: Vec<(i64, i64)>,
+    /// The estimate of bytes in and out that stands in if Prometheus has no figure.
+    #[serde(default)]
+    pub unbilled: (i64, i64),
 }
 
 /// What was used over some time. Storage and partitions are weighted by how long they were held.
@@ -38,7 +44,7 @@ pub struct Used {
     pub messages_out: i64,
     pub bytes_in: i64,
     pub bytes_out: i64,
-    /// Whether any of the bytes in or out are an estimate from message counts and sizes.
+    /// Whether any of the bytes in or out are an estimate from the growth of the log.
     pub estimated: bool,
 }
 
@@ -54,7 +60,29 @@ impl std::ops::AddAssign for Used {
     }
 }
 
+impl Used {
+    /// Takes an estimate of bytes in and out for each figure that is missing. A monitor with no data says none too.
+    pub fn or_estimate(mut self, (bytes_in, bytes_out): (i64, i64)) -> Self {
+        for (measured, estimate) in [(&mut self.bytes_in, bytes_in), (&mut self.bytes_out, bytes_out)] {
+            if *measured == 0 && estimate > 0 {
+                (*measured, self.estimated) = (estimate, true);
+            }
+        }
+        self
+    }
+}
+
 impl Reading {
+    pub fn unbilled(&self) -> (i64, i64) {
+        self.counters.as_ref().map_or((0, 0), |counters| counters.unbilled)
+    }
+
+    /// Whether the brokers say the same as they did.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        let read = |counters: Counters| Counters { marks: Vec::new(), unbilled: (0, 0), ..counters };
+        *self == Self { counters: earlier.counters.clone().map(read), ..earlier.clone() }
+    }
+
     /// The storage and partitions held from one time to another, for each UTC day in between.
     pub fn held(&self, mut from: OffsetDateTime, until: OffsetDateTime) -> Vec<(Date, Used)> {
         let mut days = Vec::new();
@@ -74,23 +102,70 @@ impl Reading {
     }
 }
 
+/// How many changes in the size of a topic's messages are remembered, for readers that lag.
+const MARKS: usize = 12;
+
+fn slope([from, to]: [(i64, i64); 2]) -> f64 {
+    (to.1 - from.1) as f64 / (to.0 - from.0).max(1) as f64
+}
+
 impl Counters {
-    /// The messages that came and went since an earlier reading. A counter that went back adds nothing.
-    pub fn since(&self, earlier: &Self, estimate_bytes: bool) -> Used {
-        let messages_in = (self.written - earlier.written).max(0);
-        // A group that is new can't have read what had already expired.
-        let log_start = self.written - self.kept;
-        let read = |(group, now): (&String, &i64)| (now - earlier.consumed.get(group).unwrap_or(&log_start)).max(0);
-        let messages_out = self.consumed.iter().map(read).sum();
-        let mut used = Used { messages_in, messages_out, ..Used::default() };
-        if estimate_bytes {
-            let sample = [self, earlier].into_iter().find(|counters| counters.kept > 0);
-            let each = sample.map_or(0.0, |counters| counters.kept_bytes as f64 / counters.kept as f64);
-            used.bytes_in = (messages_in as f64 * each).round() as i64;
-            used.bytes_out = (messages_out as f64 * each).round() as i64;
-            used.estimated = messages_in + messages_out > 0;
+    fn log_start(&self) -> i64 {
+        self.written - self.kept
+    }
+
+    /// The size of the messages between two counts.
+    fn bytes_between(&self, from: i64, to: i64) -> f64 {
+        let part =
+            |pair: &[(i64, i64)]| (to.min(pair[1].0) - from.max(pair[0].0)).max(0) as f64 * slope([pair[0], pair[1]]);
+        self.marks.windows(2).map(part).sum()
+    }
+
+    /// What has been written since an earlier reading: the log's growth, unless Kafka has also removed some of it.
+    fn growth(&self, earlier: &Self, messages: i64) -> i64 {
+        let grown = self.kept_bytes - earlier.kept_bytes;
+        if self.log_start() <= earlier.log_start() && grown >= 0 {
+            return grown;
         }
-        used
+        let mean = slope([(0, 0), (self.kept, self.kept_bytes)]);
+        let each = self.marks.last_chunk().map_or(mean, |last| slope(*last));
+        let estimate = ((messages as f64 * each).round() as i64).max(grown);
+        if messages <= self.kept { estimate.min(self.kept_bytes) } else { estimate }
+    }
+
+    fn mark(&mut self, bytes: i64) {
+        let Some(last) = self.marks.pop() else { return };
+        // A size can show a moment after its messages do.
+        let next = (self.written.max(last.0), last.1 + bytes);
+        let is_alike = |before: &(i64, i64)| (0.8..1.25).contains(&(slope([last, next]) / slope([*before, last])));
+        let replaces = self.marks.last().is_some_and(|before| next.0 == last.0 || is_alike(before));
+        self.marks.extend((!replaces).then_some(last).into_iter().chain([next]));
+        self.marks.dedup_by_key(|mark| mark.0);
+        if self.marks.len() > MARKS {
+            self.marks.remove(1);
+        }
+    }
+
+    /// Carries on from an earlier reading, and returns what came and went since. A counter that went back adds nothing.
+    pub fn follow(&mut self, earlier: &Self) -> Used {
+        let messages_in = (self.written - earlier.written).max(0);
+        (self.marks, self.unbilled) = (earlier.marks.clone(), earlier.unbilled);
+        if self.marks.last().is_none_or(|last| last.0 > self.written) {
+            self.marks = vec![(earlier.log_start(), 0), (earlier.written, earlier.kept_bytes)];
+            self.marks.dedup_by_key(|mark| mark.0);
+        }
+        let bytes_in = self.growth(earlier, messages_in);
+        self.mark(bytes_in);
+
+        let (mut messages_out, mut bytes_out) = (0, 0.0);
+        for (group, now) in &self.consumed {
+            // A group that is new can't have read what had already expired.
+            let from = earlier.consumed.get(group).copied().unwrap_or(self.log_start());
+            messages_out += (now - from).max(0);
+            bytes_out += self.bytes_between(from, *now);
+        }
+        let bytes_out = bytes_out.round() as i64;
+        Used { messages_in, messages_out, bytes_in, bytes_out, estimated: bytes_in + bytes_out > 0, ..Used::default() }
     }
 }
 
@@ -102,7 +177,7 @@ mod tests {
 
     fn counters(written: i64, kept: i64, consumed: &[(&str, i64)]) -> Counters {
         let consumed = consumed.iter().map(|(group, sum)| (group.to_string(), *sum)).collect();
-        Counters { written, kept, kept_bytes: kept * 100, consumed }
+        Counters { written, kept, kept_bytes: kept * 100, consumed, ..Counters::default() }
     }
 
     #[test]
@@ -121,9 +196,29 @@ mod tests {
     #[test]
     fn a_rewound_group_subtracts_nothing_and_a_new_one_starts_at_the_logs_start() {
         let before = counters(1000, 200, &[("steady", 990), ("rewound", 1000)]);
-        let used = counters(1050, 250, &[("steady", 1050), ("rewound", 800), ("new", 900)]).since(&before, true);
+        let used = counters(1050, 250, &[("steady", 1050), ("rewound", 800), ("new", 900)]).follow(&before);
         assert_eq!((used.messages_in, used.messages_out), (50, 60 + 100));
         assert_eq!((used.bytes_in, used.bytes_out, used.estimated), (5000, 16_000, true));
-        assert_eq!(counters(10, 10, &[]).since(&before, true), Used::default());
+        assert_eq!(counters(10, 10, &[]).follow(&before), Used::default());
+    }
+
+    #[test]
+    fn bytes_follow_the_logs_growth_when_messages_change_size() {
+        let reading =
+            |written, kept, kept_bytes, read| Counters { kept_bytes, ..counters(written, kept, &[("g", read)]) };
+        let mut earlier = reading(1_000_000, 1_000_000, 10_000_000, 1_000_000);
+        let steps = [
+            // A hundred large messages, which their reader gets to only after some small ones have followed.
+            (reading(1_000_100, 1_000_100, 11_000_000, 1_000_000), (1_000_000, 0)),
+            (reading(1_000_200, 1_000_200, 11_001_000, 1_000_000), (1000, 0)),
+            (reading(1_000_200, 1_000_200, 11_001_000, 1_000_200), (0, 1_001_000)),
+            // Retention takes the first million while a hundred more small ones come.
+            (reading(1_000_300, 300, 1_002_000, 1_000_300), (1000, 1000)),
+        ];
+        for (mut now, expected) in steps {
+            let used = now.follow(&earlier);
+            assert_eq!((used.bytes_in, used.bytes_out), expected, "{now:?}");
+            earlier = now;
+        }
     }
 }

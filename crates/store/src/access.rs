@@ -1,4 +1,4 @@
-//! Reads who may write and read topics, from grants and from the broker's other ACLs.
+//! Reads the broker's ACLs on topics as the last scan saw them, each with the grant that holds it.
 
 use model::acl::{Acl, Operation, Pattern, Permission, Resource, Rule};
 use model::typed::ClusterName;
@@ -19,7 +19,7 @@ pub struct ListedTopic {
 pub struct Selection<'a> {
     pub clusters: Vec<ClusterName>,
     pub team: &'a str,
-    /// Also takes other teams' topics on which `team`'s Kafka users have a grant.
+    /// Also takes other teams' topics on which `team`'s Kafka users have an ACL.
     pub and_used: bool,
     pub part: &'a str,
     pub name: &'a str,
@@ -34,9 +34,10 @@ pub async fn topics(db: &mut Db, selection: &Selection<'_>) -> Result<Vec<Listed
     let query = sqlx::query_as!(
         ListedTopic,
         r#"WITH used AS MATERIALIZED (
-            SELECT DISTINCT u.cluster, r.name, r.pattern
-            FROM kafka_users u JOIN grants g ON g.user_id = u.id JOIN grant_rules r ON r.grant_id = g.id
-            WHERE $3 AND u.team = $2 AND r.resource = 'topic'),
+            SELECT DISTINCT u.cluster, a.name, a.pattern
+            FROM kafka_users u JOIN credentials c ON c.user_id = u.id
+                JOIN observed_acls a ON (a.cluster, a.principal) = (c.cluster, c.principal)
+            WHERE $3 AND u.team = $2 AND a.resource = 'topic' AND a.permission = 'allow'),
         prefixes AS MATERIALIZED (SELECT * FROM used WHERE pattern = 'prefixed' OR name = '*')
         SELECT cluster AS "cluster!", name AS "name!", team AS "team?" FROM (
             SELECT cluster, name, team FROM topics
@@ -60,7 +61,7 @@ pub async fn topics(db: &mut Db, selection: &Selection<'_>) -> Result<Vec<Listed
     Ok(query.fetch_all(db).await?)
 }
 
-/// An ACL on reading or writing, with where it comes from.
+/// An ACL on topics, with where it comes from.
 #[derive(Debug, Clone)]
 pub struct Route {
     pub acl: Acl,
@@ -72,27 +73,24 @@ pub struct Route {
     pub expires_at: Option<OffsetDateTime>,
 }
 
-/// Every ACL that may bear on reading or writing some topics. A DENY counts only while the broker has it.
+/// Every ACL on the broker that may bear on some topics.
 pub async fn routes(db: &mut Db, cluster: &ClusterName, topics: &[&str]) -> Result<Vec<Route>> {
     let query = sqlx::query!(
-        r#"SELECT DISTINCT ON (a.principal, a.name, pattern, operation, permission, host)
+        r#"SELECT
             a.principal AS "principal!", resource AS "resource!: Word<Resource>", a.name AS "name!",
             pattern AS "pattern!: Word<Pattern>", operation AS "operation!: Word<Operation>",
-            permission AS "permission!: Word<Permission>", host AS "host!", via AS "via!", expires_at,
+            permission AS "permission!: Word<Permission>", host AS "host!", coalesce(held.via, 'outside') AS "via!", held.expires_at AS "expires_at?",
             u.name AS "user_name?", u.team, u.organisation
-        FROM (
-            SELECT c.principal, r.resource, r.name, r.pattern, r.operation, r.permission, r.host,
-                g.spec ->> 'kind' AS via, g.expires_at
-            FROM grants g JOIN grant_rules r ON r.grant_id = g.id JOIN credentials c ON c.user_id = g.user_id
-            WHERE g.cluster = $1 AND g.status <> 'revoking' AND NOT c.retiring AND r.permission = 'allow'
-            UNION ALL
-            SELECT principal, resource, name, pattern, operation, permission, host, 'outside', NULL
-            FROM observed_acls WHERE cluster = $1) a
+        FROM observed_acls a
         LEFT JOIN credentials c ON c.cluster = $1 AND c.principal = a.principal
         LEFT JOIN kafka_users u ON u.id = c.user_id
-        WHERE resource = 'topic' AND operation IN ('read', 'write', 'all')
-            AND (a.name = ANY($2) OR a.name = '*' OR pattern = 'prefixed')
-        ORDER BY a.principal, a.name, pattern, operation, permission, host, via = 'outside', expires_at DESC"#,
+        LEFT JOIN LATERAL (
+            SELECT g.spec ->> 'kind' AS via, g.expires_at FROM grants g JOIN grant_rules r ON r.grant_id = g.id
+            WHERE g.user_id = u.id AND (r.resource, r.name, r.pattern, r.operation, r.permission, r.host)
+                = (a.resource, a.name, a.pattern, a.operation, a.permission, a.host)
+            ORDER BY g.expires_at DESC LIMIT 1) held ON true
+        WHERE a.cluster = $1 AND resource = 'topic' AND (a.name = ANY($2) OR a.name = '*' OR pattern = 'prefixed')
+        ORDER BY a.principal, a.name, pattern, operation, permission, host"#,
         cluster.as_str(),
         topics as &[&str]
     );

@@ -73,6 +73,33 @@ pub async fn observed(db: &mut Db, cluster: &ClusterName) -> Result<BTreeSet<Acl
     set(query.fetch_all(db).await?)
 }
 
+/// Those of the last scan that may bear on these names: theirs, every prefix and every wildcard.
+pub async fn observed_on(db: &mut Db, cluster: &ClusterName, names: &[&str]) -> Result<BTreeSet<Acl>> {
+    let query = sqlx::query_as!(
+        Row,
+        r#"SELECT principal AS "principal!", resource AS "resource!", name AS "name!", pattern AS "pattern!",
+            operation AS "operation!", permission AS "permission!", host AS "host!"
+        FROM (
+            SELECT a.* FROM unnest((SELECT $2::text[]) || '*'::text) AS given (name),
+                LATERAL (SELECT * FROM observed_acls WHERE cluster = $1 AND name = given.name COLLATE "C" OFFSET 0) a
+            UNION ALL SELECT * FROM observed_acls WHERE cluster = $1 AND pattern = 'prefixed') found"#,
+        cluster.as_str(),
+        names as &[&str]
+    );
+    set(query.fetch_all(db).await?)
+}
+
+/// The ACLs on topics that the portal removed so lately that a read may still show them.
+pub async fn just_removed(db: &mut Db, cluster: &ClusterName) -> Result<BTreeSet<Acl>> {
+    let query = sqlx::query_as!(
+        Row,
+        "SELECT principal, resource, name, pattern, operation, permission, host FROM managed_acls
+         WHERE cluster = $1 AND removed_at > now() - interval '10 seconds' AND resource = 'topic'",
+        cluster.as_str()
+    );
+    set(query.fetch_all(db).await?)
+}
+
 pub async fn forget_observed(db: &mut Db, cluster: &ClusterName, acls: &BTreeSet<Acl>) -> Result<()> {
     if acls.is_empty() {
         return Ok(());

@@ -32,17 +32,18 @@ async fn insert(db: &mut Db, author: &Author, entries: &[Entry], outcome: &str) 
     // An entry that names a topic but not its team, as a refusal does, is filed under both.
     sqlx::query!(
         "INSERT INTO audit (actor, person_id, token_id, request_id, outcome, action, cluster, team, object, topic_id,
-            change_id, detail, before, after)
-        SELECT $1, $2, $3, $4, $5, action, n.cluster, coalesce(n.team, t.team), object, coalesce(topic_id, t.id),
-            change_id, detail, before, after
-        FROM jsonb_populate_recordset(NULL::audit, $6) n
+            change_id, detail, before, after, approved_by)
+         SELECT $1, $2, $3, $4, $5, action, n.cluster, coalesce(n.team, t.team), object, coalesce(topic_id, t.id),
+            change_id, detail, before, after, $7
+         FROM jsonb_populate_recordset(NULL::audit, $6) n
         LEFT JOIN LATERAL (SELECT id, team FROM topics WHERE $5 = 'refused' AND cluster = n.cluster AND name = object LIMIT 1) t ON true",
         author.label,
         author.person_id,
         author.token_id,
         author.request_id,
         outcome,
-        Json(Vec::from_iter(entries.iter().map(tamed))) as _
+        Json(Vec::from_iter(entries.iter().map(tamed))) as _,
+        &author.approved_by
     )
     .execute(db)
     .await?;
@@ -88,7 +89,7 @@ pub struct AuditRow {
     pub at: OffsetDateTime,
     pub actor: String,
     pub action: String,
-    /// `done`, `refused`, `pending`, or `undone` for an intent that Kafka then refused.
+    /// `done`, `refused`, `pending`, `undone` for an intent that then failed, or `unknown` if no answer came.
     pub outcome: String,
     pub cluster: Option<String>,
     pub team: Option<String>,
@@ -97,6 +98,8 @@ pub struct AuditRow {
     pub before: Option<Value>,
     pub after: Option<Value>,
     pub request_id: Option<String>,
+    /// Who approved it, if it was a request.
+    pub approved_by: Vec<String>,
 }
 
 /// An empty field filters nothing.
@@ -106,13 +109,13 @@ pub struct AuditRow {
 pub struct AuditFilter {
     pub cluster: String,
     pub team: String,
-    /// Part of the actor's name.
+    /// Part of the name of the actor or of an approver.
     pub actor: String,
     /// The start of an action, such as `topic` or `topic.delete`.
     pub action: String,
-    /// Part of the name of what was changed.
+    /// Part of the name of what was changed: a topic, a Kafka user, a subject or a group.
     pub q: String,
-    /// `done` or `refused`.
+    /// One of those that a row can have.
     pub outcome: String,
     /// The first day, as `2026-01-31`, in UTC.
     pub from: String,
@@ -139,18 +142,29 @@ pub struct Window {
 /// Newest first.
 pub async fn list(db: &mut Db, filter: &AuditFilter, window: &Window) -> Result<Page<AuditRow>> {
     let given = |text: &str| (!text.is_empty()).then(|| tame(text, 600));
+    let former = match given(&filter.cluster) {
+        Some(name) => {
+            sqlx::query_scalar!("SELECT former_names FROM clusters WHERE name = $1 AND former_names <> '{}'", name)
+                .fetch_optional(&mut *db)
+                .await?
+        }
+        None => None,
+    };
     let query = sqlx::query_as!(
         AuditRow,
-        r#"SELECT id, at, actor, action, cluster, team, object, detail, before, after, request_id,
-            CASE (SELECT state FROM changes WHERE id = a.change_id)
-                WHEN 'pending' THEN 'pending' WHEN 'refused' THEN 'undone' ELSE outcome END AS "outcome!"
-        FROM audit a
-        WHERE ($1::text IS NULL OR cluster = $1)
+        r#"SELECT id, at, actor, action, cluster, team, object, detail, before, after, request_id, approved_by,
+            ended.outcome AS "outcome!"
+        FROM audit a, LATERAL (SELECT coalesce(
+            (SELECT CASE WHEN is_unknown THEN 'unknown' WHEN state = 'refused' THEN 'undone' ELSE state END
+                FROM changes WHERE id = a.change_id),
+            (SELECT CASE WHEN is_unknown THEN 'unknown' ELSE 'undone' END FROM failures WHERE change_id = a.change_id),
+            a.outcome) AS outcome) ended
+        WHERE ($1::text IS NULL OR cluster = $1 OR $14::text[] IS NOT NULL AND cluster = ANY($14))
             AND ($2::text IS NULL OR team = $2)
-            AND ($3::text IS NULL OR outcome = $3)
+            AND ($3::text IS NULL OR (a.outcome = 'refused') = ($3 = 'refused') AND ended.outcome = $3)
             AND ($4::text IS NULL OR starts_with(action, $4))
-            AND ($5::text IS NULL OR strpos(lower(actor), lower($5)) > 0)
-            AND ($6::text IS NULL OR lower(object) LIKE lower($6))
+            AND ($5::text IS NULL OR strpos(lower(actor || ' ' || array_to_string(approved_by, ' ')), lower($5)) > 0)
+            AND ($6::text IS NULL OR audit_names(action, object, detail) LIKE lower($6))
             AND ($7::text[] IS NULL OR team = ANY($7) OR person_id = $8)
             AND ($9::uuid IS NULL OR topic_id = $9)
             AND ($10::timestamptz IS NULL OR at >= $10)
@@ -169,7 +183,8 @@ pub async fn list(db: &mut Db, filter: &AuditFilter, window: &Window) -> Result<
         window.from,
         window.until,
         window.before_id.unwrap_or(i64::MAX),
-        window.limit + 1
+        window.limit + 1,
+        former.as_deref()
     );
     Ok(Page::cut(query.fetch_all(Replanned(db)).await?, window.limit, |row| row.id.to_string()))
 }

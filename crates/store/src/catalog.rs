@@ -2,6 +2,7 @@
 
 use model::activity::Activity;
 use model::configs::Configs;
+use model::record::Hold;
 use model::record::ManagedBy;
 use model::record::Status;
 use model::replicas::Progress;
@@ -30,6 +31,7 @@ pub struct Topic {
     pub version: i64,
     /// When a quarantined topic is deleted for good.
     pub purge_at: Option<OffsetDateTime>,
+    pub hold: Option<Hold>,
     /// Made by an application, whose changes to it are followed and are no drift.
     pub by_application: bool,
     pub source: Option<ManagedBy>,
@@ -57,6 +59,7 @@ struct Row {
     version: Option<i64>,
     purge_at: Option<OffsetDateTime>,
     by_application: Option<bool>,
+    hold: Option<Hold>,
     source: Option<ManagedBy>,
     edits: Vec<Delta>,
     progress: Option<Json<Progress>>,
@@ -91,6 +94,7 @@ impl From<Row> for Topic {
             spec: row.edits.iter().fold(spec, |spec, edit| spec.with(edit)),
             version: row.version.unwrap_or(0),
             purge_at: row.purge_at,
+            hold: row.hold.filter(|hold| !hold.configs.is_empty()),
             by_application: row.by_application.unwrap_or(false),
             source: row.source,
             replication_progress: row.progress.map(|progress| progress.0),
@@ -110,7 +114,7 @@ async fn details(db: &mut Db, clusters: &[&str], names: &[&str]) -> Result<Vec<T
         r#"SELECT t.id, found.cluster AS "cluster!", found.name AS "name!", t.team, t.status AS "status: Word<Status>",
             t.description, t.organisation, t.partitions, t.replication_factor, t.configs AS "configs: Json<Configs>",
             t.version, t.purge_at, t.by_application, t.source AS "source!: Json<Option<ManagedBy>>",
-            coalesce(t.edits, '[]') AS "edits!: Json<Vec<Delta>>",
+            coalesce(t.edits, '[]') AS "edits!: Json<Vec<Delta>>", t.hold AS "hold!: Json<Option<Hold>>",
             o.live AS "live?: Json<LiveTopic>", o.activity AS "activity: Json<Activity>", o.bytes,
             EXISTS (SELECT FROM drift WHERE topic_id = t.id) AS "drifted!",
             (SELECT progress FROM changes WHERE topic_id = t.id AND state = 'pending' AND progress IS NOT NULL LIMIT 1)

@@ -251,10 +251,27 @@ pub async fn finish(db: &mut Db, ids: &[i64]) -> Result<()> {
 }
 
 pub async fn refuse(db: &mut Db, id: i64, why: &KafkaError) -> Result<()> {
-    sqlx::query!("UPDATE changes SET state = 'refused', refusal = $2 WHERE id = $1", id, Json(why) as _)
-        .execute(&mut *db)
-        .await?;
+    sqlx::query!(
+        "UPDATE changes SET state = 'refused', refusal = $2, untold_since = now() WHERE id = $1",
+        id,
+        Json(why) as _
+    )
+    .execute(&mut *db)
+    .await?;
     super::audit::record_kafka_refusal(db, id, &why.message).await?;
+    notify(db, SETTLED_CHANNEL, "").await
+}
+
+/// Ends a change that was sent and never answered. It may have gone through, so no refusal is audited.
+pub async fn give_up(db: &mut Db, id: i64, why: &KafkaError) -> Result<()> {
+    sqlx::query!(
+        "UPDATE changes SET state = 'refused', refusal = $2, is_unknown = true, untold_since = now()
+         WHERE id = $1 AND state = 'pending'",
+        id,
+        Json(why) as _
+    )
+    .execute(&mut *db)
+    .await?;
     notify(db, SETTLED_CHANNEL, "").await
 }
 
@@ -288,17 +305,28 @@ pub struct Unfinished {
 pub async fn unfinished(db: &mut Db, ids: &[i64]) -> Result<Vec<Unfinished>> {
     let query = sqlx::query_as!(
         Unfinished,
-        r#"SELECT id, CASE state WHEN 'refused' THEN refusal END AS "refusal!: Json<Option<KafkaError>>"
-        FROM changes WHERE id = ANY($1) AND state <> 'done' ORDER BY id"#,
-        ids
+        r#"SELECT id AS "id!", CASE state WHEN 'refused' THEN refusal END AS "refusal!: Json<Option<KafkaError>>"
+        FROM changes WHERE id = ANY($1) AND state <> 'done'
+        UNION ALL SELECT change_id, $2::jsonb FROM failures WHERE change_id = ANY($1) ORDER BY 1"#,
+        ids,
+        Json(KafkaError::invalid("It failed. The audit log says why.")) as _
     );
     Ok(query.fetch_all(db).await?)
 }
 
-/// Forgets old successes. Refusals stay, since the audit log reads them.
+/// Forgets successes after a day, and failures after a week. One stays while a removal of its run must not go ahead.
 pub async fn prune(db: &mut Db, cluster: &ClusterName) -> Result<()> {
     sqlx::query!(
-        "DELETE FROM changes WHERE cluster = $1 AND state = 'done' AND created_at < now() - interval '1 day'",
+        "WITH done AS (DELETE FROM changes WHERE cluster = $1 AND state = 'done' AND created_at < now() - interval '1 day'),
+             failed AS (
+                 DELETE FROM changes c
+                 WHERE cluster = $1 AND state = 'refused' AND created_at < now() - interval '7 days' AND untold_since IS NULL
+                     AND NOT EXISTS (SELECT FROM requests WHERE state = 'open' AND run = c.run)
+                     AND NOT EXISTS (SELECT FROM changes WHERE state = 'pending' AND run = c.run)
+                 RETURNING id, is_unknown, refusal),
+             asked AS (UPDATE requests r SET state = 'failed', note = 'Kafka refused: ' || (f.refusal ->> 'message') FROM failed f
+                 WHERE r.cluster = $1 AND r.state = 'approved' AND f.id = ANY(r.change_ids))
+         INSERT INTO failures SELECT id, is_unknown FROM failed",
         cluster.as_str()
     )
     .execute(db)

@@ -8,7 +8,6 @@ use super::column::Json;
 use super::{Db, Result};
 
 const WRITE_LOCK: i32 = 1;
-const LEADER_LOCK: i32 = 2;
 
 #[derive(Debug, Clone, Default)]
 pub struct ClusterState {
@@ -20,6 +19,9 @@ pub struct ClusterState {
     pub activity_at: Option<OffsetDateTime>,
     /// Since a restore, the records may be older than the broker.
     pub repair_paused: bool,
+    pub kafka_id: Option<String>,
+    /// The id of another cluster, while that one answers at the address.
+    pub found_id: Option<String>,
 }
 
 pub async fn ensure(db: &mut Db, names: &[&str]) -> Result<()> {
@@ -36,7 +38,7 @@ pub async fn ensure(db: &mut Db, names: &[&str]) -> Result<()> {
 pub async fn state(db: &mut Db, cluster: &ClusterName) -> Result<ClusterState> {
     let query = sqlx::query_as!(
         ClusterState,
-        r#"SELECT name, facts AS "facts: Json<ClusterFacts>", error, scanned_at, activity_at, repair_paused
+        r#"SELECT name, facts AS "facts: Json<ClusterFacts>", error, scanned_at, activity_at, repair_paused, kafka_id, found_id
         FROM clusters WHERE name = $1"#,
         cluster.as_str()
     );
@@ -50,7 +52,7 @@ pub async fn mark_down(db: &mut Db, cluster: &ClusterName, why: &str) -> Result<
 
 pub async fn mark_scanned(db: &mut Db, cluster: &ClusterName, facts: &ClusterFacts) -> Result<()> {
     sqlx::query!(
-        "UPDATE clusters SET error = NULL, scanned_at = now(), facts = $2 WHERE name = $1",
+        "UPDATE clusters SET error = NULL, found_id = NULL, scanned_at = now(), facts = $2 WHERE name = $1",
         cluster.as_str(),
         Json(facts) as _
     )
@@ -98,24 +100,6 @@ pub async fn raise_revision(db: &mut Db, cluster: &ClusterName) -> Result<()> {
     Ok(())
 }
 
-/// Makes this connection the cluster's leader for as long as it lives, unless another is.
-pub async fn try_lead(db: &mut Db, cluster: &ClusterName) -> Result<bool> {
-    // So that Postgres notices within seconds when the leader's machine has vanished.
-    sqlx::query!(
-        "SELECT set_config(name, value, false) FROM (VALUES
-            ('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3')
-        ) AS wanted (name, value)"
-    )
-    .fetch_all(&mut *db)
-    .await?;
-    let query = sqlx::query_scalar!(
-        r#"SELECT pg_try_advisory_lock($1, hashtext($2)) AS "leads!""#,
-        LEADER_LOCK,
-        cluster.as_str()
-    );
-    Ok(query.fetch_one(db).await?)
-}
-
 /// Records for how long a write may still leave for Kafka, or that none may.
 pub async fn set_writing(db: &mut Db, cluster: &ClusterName, limit: Option<std::time::Duration>) -> Result<()> {
     sqlx::query!(
@@ -134,4 +118,10 @@ pub async fn is_being_written(db: &mut Db, cluster: &ClusterName) -> Result<bool
         cluster.as_str()
     );
     Ok(query.fetch_one(db).await?)
+}
+
+/// Whether the last leader stopped before its last write was answered.
+pub async fn was_writing(db: &mut Db, cluster: &ClusterName) -> Result<bool> {
+    let query = sqlx::query!("SELECT FROM clusters WHERE name = $1 AND writing_until IS NOT NULL", cluster.as_str());
+    Ok(query.fetch_optional(db).await?.is_some())
 }

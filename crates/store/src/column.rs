@@ -122,6 +122,7 @@ unwraps!(Json:
     BTreeSet<model::acl::Rule>,
     Option<clients::kafka::KafkaError>,
     Option<crate::sessions::Flash>,
+    Option<model::record::Hold>,
     Option<model::record::ManagedBy>,
     Vec<engine::Line>,
     Vec<engine::request::Approval>,

@@ -9,21 +9,27 @@ pub mod catalog;
 pub mod changes;
 pub mod clusters;
 mod column;
+mod db;
 pub mod device_logins;
 pub mod drift;
+pub mod echoes;
 mod error;
 pub mod grants;
 pub mod health;
+pub mod identity;
+pub mod leases;
 pub mod meters;
 pub mod observed;
 pub mod outbox;
 pub mod people;
 mod pool;
+pub mod prices;
 pub mod recovery;
 mod replanned;
 pub mod requests;
 pub mod reservations;
 pub mod sessions;
+pub mod setbacks;
 pub mod snapshot;
 pub mod sources;
 pub mod teams;
@@ -32,61 +38,33 @@ pub mod topics;
 pub mod trusts;
 pub mod usage;
 pub mod users;
+pub mod write_keys;
 pub mod writes;
 
-use std::time::Duration;
-
 use anyhow::Context;
-use secrecy::{ExposeSecret, SecretString};
-pub use sqlx::PgConnection as Db;
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 
+pub use self::db::{Db, Tx};
 pub use self::error::{Error, Result};
-pub use self::pool::{PgPool, Tx};
+pub use self::pool::{Limits, PgPool};
 
 // Makes cargo compile this crate again when `scripts/sql` names a folder for the macros to write to.
 const _: Option<&str> = option_env!("SQLX_OFFLINE_DIR");
 
-pub async fn connect(url: &SecretString, max_connections: u32) -> anyhow::Result<PgPool> {
-    let options: PgConnectOptions = url.expose_secret().parse().context("database.url is not a Postgres URL")?;
-    // A pool retries until it times out, and then hides the reason.
-    let first = tokio::time::timeout(Duration::from_secs(10), <Db as sqlx::Connection>::connect_with(&options));
-    sqlx::Connection::close(first.await.context("Postgres doesn't answer")?.context("can't connect to Postgres")?)
-        .await?;
-    let pool = PgPoolOptions::new()
-        .max_connections(max_connections)
-        .acquire_timeout(Duration::from_secs(15))
-        // A connection is pinged as it is returned, so one that has only just been needs no second ping.
-        .test_before_acquire(false)
-        .before_acquire(|db, meta| {
-            Box::pin(async move {
-                Ok(meta.idle_for < Duration::from_millis(50) || sqlx::Connection::ping(db).await.is_ok())
-            })
-        })
-        // Or each connection would come to keep room for the largest query of a scan.
-        .after_release(|db, _| {
-            shrink(db);
-            Box::pin(async { Ok(true) })
-        })
-        .connect_lazy_with(options);
-    Ok(PgPool(pool))
-}
-
-/// Frees the room that a connection has kept from large queries.
-pub fn shrink(db: &mut Db) {
-    sqlx::Connection::shrink_buffers(db);
-}
-
 pub async fn migrate(pool: &PgPool) -> anyhow::Result<()> {
+    // Building an index takes as long as it takes, and so does waiting for the replica that builds it.
+    let mut connection = pool.unlimited().await?;
     // Migrations only add, so a release runs on a database that a later one has migrated.
-    sqlx::migrate!("../../migrations").set_ignore_missing(true).run(&pool.0).await.context("can't migrate the database")
+    let mut all = sqlx::migrate!("../../migrations");
+    all.set_ignore_missing(true).run(&mut connection).await.context("can't migrate the database")?;
+    Ok(sqlx::Connection::close(connection).await?)
 }
 
 /// How many of this release's migrations the database has yet to run.
 pub async fn pending_migrations(pool: &PgPool) -> Result<usize> {
+    let db = &mut *pool.acquire().await?;
     let started = sqlx::query_scalar!(r#"SELECT to_regclass('_sqlx_migrations') IS NOT NULL AS "started!""#);
-    let applied = if started.fetch_one(&pool.0).await? {
-        sqlx::query_scalar!("SELECT version FROM _sqlx_migrations").fetch_all(&pool.0).await?
+    let applied = if started.fetch_one(&mut *db).await? {
+        sqlx::query_scalar!("SELECT version FROM _sqlx_migrations").fetch_all(db).await?
     } else {
         Vec::new()
     };
@@ -99,11 +77,6 @@ pub async fn refresh_statistics(db: &mut Db) -> Result<()> {
     sqlx::query!("ANALYZE (SKIP_LOCKED) topics, kafka_users, credentials, grants, grant_rules, reservations, changes")
         .execute(db)
         .await?;
-    Ok(())
-}
-
-pub async fn ping(db: &mut Db) -> Result<()> {
-    sqlx::query!("SELECT").execute(db).await?;
     Ok(())
 }
 

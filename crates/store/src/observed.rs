@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::activity::Activity;
+use model::configs::Configs;
 use model::topic::LiveTopic;
 use model::typed::{ClusterName, TeamName};
 
@@ -62,11 +63,30 @@ pub async fn put_topics(db: &mut Db, cluster: &ClusterName, topics: &BTreeMap<St
     Ok(())
 }
 
+/// Their overrides are kept, for [`former_overrides`].
 pub async fn remove_topics(db: &mut Db, cluster: &ClusterName, names: &[String]) -> Result<()> {
-    sqlx::query!("DELETE FROM observed_topics WHERE cluster = $1 AND name = ANY($2)", cluster.as_str(), names)
-        .execute(db)
-        .await?;
+    sqlx::query!(
+        "WITH gone AS (DELETE FROM observed_topics WHERE cluster = $1 AND name = ANY($2) RETURNING name, live -> 'overrides' AS own),
+             old AS (DELETE FROM former_topics WHERE cluster = $1 AND gone_at < now() - interval '1 year' AND name <> ALL($2))
+         INSERT INTO former_topics AS f (cluster, name, overrides) SELECT $1, name, own FROM gone WHERE own <> '{}'
+         ON CONFLICT (cluster, name) DO UPDATE SET overrides = f.overrides || excluded.overrides, gone_at = now()",
+        cluster.as_str(),
+        names
+    )
+    .execute(db)
+    .await?;
     Ok(())
+}
+
+/// The overrides that earlier topics of these names were seen to have.
+pub async fn former_overrides(db: &mut Db, cluster: &ClusterName, names: &[String]) -> Result<Vec<(String, Configs)>> {
+    let query = sqlx::query!(
+        r#"SELECT name AS "name!", overrides AS "overrides!: Json<Configs>" FROM former_topics WHERE cluster = $1 AND name = ANY($2)
+        UNION ALL SELECT name, live -> 'overrides' FROM observed_topics WHERE cluster = $1 AND name = ANY($2)"#,
+        cluster.as_str(),
+        names
+    );
+    Ok(query.map(|row| (row.name, row.overrides.0)).fetch_all(db).await?)
 }
 
 pub async fn put_activity(db: &mut Db, cluster: &ClusterName, activity: &BTreeMap<String, Activity>) -> Result<()> {

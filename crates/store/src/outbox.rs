@@ -57,7 +57,7 @@ pub struct Target {
     pub waiting: i64,
 }
 
-/// What it takes to reach a target.
+/// What it takes to reach a target. A webhook's URL and signing secret are sealed.
 #[derive(Debug, Clone)]
 pub struct Destination {
     pub channel: Channel,
@@ -124,6 +124,18 @@ pub async fn destination(db: &mut Db, target: Uuid) -> Result<Option<Destination
         address: row.address.into(),
         signing_secret: row.signing_secret.map(Into::into),
     }))
+}
+
+pub async fn set_destination(db: &mut Db, target: Uuid, to: &Destination) -> Result<()> {
+    sqlx::query!(
+        "UPDATE notification_targets SET address = $2, signing_secret = $3 WHERE id = $1",
+        target,
+        to.address.expose_secret(),
+        to.signing_secret.as_ref().map(ExposeSecret::expose_secret)
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 pub async fn note_attempt(db: &mut Db, target: Uuid, error: Option<&str>) -> Result<()> {

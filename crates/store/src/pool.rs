@@ -1,74 +1,124 @@
-//! sqlx's pool and transaction, failing with the store's [`Error`](super::Error).
+//! Opens connections to Postgres, each with time limits at both ends.
 
-use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 
-use sqlx::Postgres;
-use sqlx::pool::PoolConnection;
+use anyhow::Context;
+use secrecy::{ExposeSecret, SecretString};
+use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
+use sqlx::{Connection, PgConnection};
 
-use super::{Db, Result};
+use super::db::{Link, within};
+use super::{Db, Result, Tx};
+
+const CONNECTING: Duration = Duration::from_secs(10);
+
+/// All follow from the time that one statement may take.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits(pub Duration);
+
+impl Limits {
+    /// For what takes Postgres no time.
+    pub fn ping(self) -> Duration {
+        self.0 / 6
+    }
+
+    /// By then Postgres would have said that it gave the statement up.
+    pub fn answer(self) -> Duration {
+        self.0 + self.ping()
+    }
+
+    /// How long a replica may be silent while it holds a lock.
+    pub fn absence(self) -> Duration {
+        self.0 / 2
+    }
+
+    async fn set(self, connection: &mut PgConnection) -> sqlx::Result<()> {
+        let [statement, absence] = [self.0, self.absence()].map(|limit| limit.as_millis().to_string());
+        let query = sqlx::query!(
+            "SELECT set_config(name, value, false) FROM (VALUES
+                 ('statement_timeout', $1), ('idle_in_transaction_session_timeout', $2), ('tcp_user_timeout', $1),
+                 ('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'),
+                 ('client_connection_check_interval', CASE WHEN version() ~ 'Visual C|mingw' THEN '0' ELSE '1000' END)
+             ) AS wanted (name, value)",
+            statement,
+            absence
+        );
+        within(self.answer(), query.fetch_all(connection)).await.map(drop)
+    }
+}
 
 #[derive(Debug, Clone)]
-pub struct PgPool(pub(super) sqlx::PgPool);
+pub struct PgPool {
+    pool: sqlx::PgPool,
+    pub limits: Limits,
+}
+
+fn pool_options(limits: Limits) -> PgPoolOptions {
+    PgPoolOptions::new()
+        .acquire_timeout(Duration::from_secs(15))
+        .after_connect(move |connection, _| Box::pin(limits.set(connection)))
+        // A connection is pinged as it is returned, so one that has only just been needs no second ping.
+        .test_before_acquire(false)
+        .before_acquire(|connection, meta| {
+            Box::pin(async move {
+                if meta.idle_for > Duration::from_millis(50) {
+                    // Brief, since after a break in the network every idle connection is dead, and each costs this.
+                    within(Duration::from_secs(1), connection.ping()).await?;
+                }
+                Ok(true)
+            })
+        })
+}
 
 impl PgPool {
-    pub async fn acquire(&self) -> Result<PoolConnection<Postgres>> {
-        Ok(self.0.acquire().await?)
+    pub async fn connect(url: &SecretString, max_connections: u32, limits: Limits) -> anyhow::Result<Self> {
+        let options: PgConnectOptions = url.expose_secret().parse().context("database.url is not a Postgres URL")?;
+        // A pool retries until it times out, and then hides the reason.
+        let first = async { PgConnection::connect_with(&options).await?.close().await };
+        within(CONNECTING, first).await.context("can't connect to Postgres")?;
+        Ok(Self { pool: pool_options(limits).max_connections(max_connections).connect_lazy_with(options), limits })
+    }
+
+    pub async fn acquire(&self) -> Result<Box<Db>> {
+        Ok(Box::new(Db::new(Link::Pooled(self.pool.acquire().await?), self.limits)))
+    }
+
+    pub(super) async fn unlimited(&self) -> Result<PgConnection> {
+        Ok(within(CONNECTING, PgConnection::connect_with(&self.pool.connect_options())).await?)
+    }
+
+    /// A connection outside the pool, to hold a lock with.
+    pub async fn dedicated(&self) -> Result<Db> {
+        let mut connection = self.unlimited().await?;
+        self.limits.set(&mut connection).await?;
+        Ok(Db::new(Link::Own(connection), self.limits))
     }
 
     pub async fn begin(&self) -> Result<Tx<'static>> {
-        Ok(Tx(self.0.begin().await?))
+        Tx::owning(self.acquire().await?, "BEGIN").await
     }
 
     /// A transaction that gives way: it fails where it would have to wait for another's rows.
     pub async fn begin_yielding(&self) -> Result<Tx<'static>> {
-        let mut tx = self.begin().await?;
-        sqlx::query!("SET LOCAL lock_timeout = '100ms'").execute(&mut *tx).await?;
-        Ok(tx)
+        Tx::owning(self.acquire().await?, "BEGIN; SET LOCAL lock_timeout = '100ms'").await
     }
 
     /// A transaction that only reads, and sees one moment throughout.
     pub async fn begin_reading(&self) -> Result<Tx<'static>> {
-        Ok(Tx(self.0.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY").await?))
-    }
-}
-
-impl Deref for PgPool {
-    type Target = sqlx::PgPool;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-/// A transaction. Dropping it rolls it back.
-#[derive(Debug)]
-pub struct Tx<'a>(sqlx::PgTransaction<'a>);
-
-impl<'a> Tx<'a> {
-    /// On a connection that is in a transaction already, this is a savepoint.
-    pub async fn begin(db: &'a mut Db) -> Result<Self> {
-        Ok(Self(sqlx::Connection::begin(db).await?))
+        Tx::owning(self.acquire().await?, "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY").await
     }
 
-    pub async fn commit(self) -> Result<()> {
-        Ok(self.0.commit().await?)
-    }
-
-    pub async fn rollback(self) -> Result<()> {
-        Ok(self.0.rollback().await?)
-    }
-}
-
-impl Deref for Tx<'_> {
-    type Target = Db;
-
-    fn deref(&self) -> &Db {
-        &self.0
-    }
-}
-
-impl DerefMut for Tx<'_> {
-    fn deref_mut(&mut self) -> &mut Db {
-        &mut self.0
+    /// Hands on the payload of each notification, until the connection fails or goes silent.
+    pub async fn listen(&self, channels: [&str; 2], heard: impl Fn(&str)) -> Result<()> {
+        let own = pool_options(self.limits).max_connections(1).max_lifetime(None).idle_timeout(None);
+        let mut listener =
+            PgListener::connect_with(&own.connect_lazy_with((*self.pool.connect_options()).clone())).await?;
+        within(self.limits.ping(), listener.listen_all(channels)).await?;
+        loop {
+            match tokio::time::timeout(self.limits.ping(), listener.recv()).await {
+                Ok(notification) => heard(notification?.payload()),
+                Err(_) => drop(within(self.limits.ping(), sqlx::query!("SELECT").execute(&mut listener)).await?),
+            }
+        }
     }
 }

@@ -27,8 +27,9 @@ pub async fn is_restored(db: &mut Db, cluster: &ClusterName) -> Result<bool> {
 /// Notes that a restore has been dealt with, and pauses automatic repair. Not for use under a savepoint.
 pub async fn acknowledge(db: &mut Db, cluster: &ClusterName) -> Result<()> {
     sqlx::query!(
-        "WITH beat AS (UPDATE heartbeats SET written_by = DEFAULT, at = DEFAULT WHERE cluster = $1)
-        UPDATE clusters SET repair_paused = true WHERE name = $1",
+        "WITH beat AS (UPDATE heartbeats SET written_by = DEFAULT, at = DEFAULT WHERE cluster = $1),
+             stale AS (DELETE FROM echoes WHERE cluster = $1)
+         UPDATE clusters SET repair_paused = true WHERE name = $1",
         cluster.as_str()
     )
     .execute(db)

@@ -1,4 +1,4 @@
-//! Sign-ins under way and browser sessions, each under the hash of its secret.
+//! Browser sessions, each under the hash of its secret.
 
 use std::time::Duration;
 
@@ -7,15 +7,6 @@ use uuid::Uuid;
 
 use super::column::Json;
 use super::{Db, Result};
-
-/// How long someone may spend at the provider.
-pub const ATTEMPT_LIFE: Duration = Duration::from_secs(30 * 60);
-
-pub struct Attempt {
-    pub nonce: String,
-    pub verifier: String,
-    pub return_to: String,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -39,51 +30,38 @@ pub struct SessionRow {
     pub id_hash: Vec<u8>,
     pub person_id: Uuid,
     pub csrf: String,
+    /// Sealed, or empty where there is no key.
     pub id_token: String,
     pub flash: Option<Flash>,
 }
 
-pub async fn begin_attempt(db: &mut Db, state: &[u8], browser: &[u8], attempt: &Attempt) -> Result<()> {
-    sqlx::query!(
-        "WITH old AS (DELETE FROM sign_in_attempts WHERE created_at < now() - make_interval(secs => $6))
-        INSERT INTO sign_in_attempts (state_hash, browser_hash, nonce, verifier, return_to)
-        VALUES ($1, $2, $3, $4, $5)",
-        state,
-        browser,
-        attempt.nonce,
-        attempt.verifier,
-        attempt.return_to,
-        ATTEMPT_LIFE.as_secs_f64()
-    )
-    .execute(db)
-    .await?;
+/// Whether a sign-in has led to a session already.
+pub async fn has_begun(db: &mut Db, sign_in: &[u8]) -> Result<bool> {
+    Ok(sqlx::query!("SELECT FROM sessions WHERE sign_in_hash = $1", sign_in).fetch_optional(db).await?.is_some())
+}
+
+/// Each session's id, with its ID token as it is stored.
+pub async fn id_tokens(db: &mut Db) -> Result<Vec<(Vec<u8>, String)>> {
+    let query = sqlx::query!("SELECT id_hash, id_token FROM sessions WHERE id_token <> ''");
+    Ok(query.map(|row| (row.id_hash, row.id_token)).fetch_all(db).await?)
+}
+
+pub async fn set_id_token(db: &mut Db, id: &[u8], sealed: &str) -> Result<()> {
+    sqlx::query!("UPDATE sessions SET id_token = $2 WHERE id_hash = $1", id, sealed).execute(db).await?;
     Ok(())
 }
 
-/// Gives an attempt out once, and only to the browser that began it.
-pub async fn take_attempt(db: &mut Db, state: &[u8], browser: &[u8]) -> Result<Option<Attempt>> {
-    let query = sqlx::query_as!(
-        Attempt,
-        "DELETE FROM sign_in_attempts
-        WHERE state_hash = $1 AND browser_hash = $2 AND created_at > now() - make_interval(secs => $3)
-        RETURNING nonce, verifier, return_to",
-        state,
-        browser,
-        ATTEMPT_LIFE.as_secs_f64()
-    );
-    Ok(query.fetch_optional(db).await?)
-}
-
 /// Starts a session, and clears away those past the absolute limit.
-pub async fn create(db: &mut Db, session: &SessionRow, max: Duration) -> Result<()> {
+pub async fn create(db: &mut Db, session: &SessionRow, sign_in: &[u8], max: Duration) -> Result<()> {
     sqlx::query!(
         "WITH old AS (DELETE FROM sessions WHERE created_at < now() - make_interval(secs => $5))
-        INSERT INTO sessions (id_hash, person_id, csrf, id_token) VALUES ($1, $2, $3, $4)",
+        INSERT INTO sessions (id_hash, person_id, csrf, id_token, sign_in_hash) VALUES ($1, $2, $3, $4, $6)",
         session.id_hash,
         session.person_id,
         session.csrf,
         session.id_token,
-        max.as_secs_f64()
+        max.as_secs_f64(),
+        sign_in
     )
     .execute(db)
     .await?;

@@ -53,13 +53,14 @@ fn storable<N: AsRef<str>>(names: impl IntoIterator<Item = N>) -> Vec<N> {
 pub async fn load(db: &mut Db, query: &Query<'_>) -> Result<Read> {
     let (cluster, concern) = (&query.rules.cluster, query.concern);
     let head = sqlx::query!(
-        r#"SELECT revision, facts AS "facts: Json<model::cluster::ClusterFacts>", clock_timestamp() AS "now!"
+        r#"SELECT revision, kafka_id, found_id, facts AS "facts: Json<model::cluster::ClusterFacts>", clock_timestamp() AS "now!"
         FROM clusters WHERE name = $1"#,
         cluster.as_str()
     );
     let head = head.fetch_one(&mut *db).await?;
     let mut stored = Stored {
         facts: head.facts.0,
+        replacement: head.kafka_id.zip(head.found_id),
         admitted: teams::admitted(db).await?.into_iter().collect(),
         limits: reservations::limits(db, cluster).await?,
         ..Stored::default()
@@ -71,6 +72,9 @@ pub async fn load(db: &mut Db, query: &Query<'_>) -> Result<Read> {
         part(db, cluster, concern, &mut stored).await?;
     }
 
+    if concern.everything || !concern.acls_on.is_empty() {
+        stored.just_removed = acls::just_removed(db, cluster).await?;
+    }
     let of_topics = stored.topics.iter().map(|topic| &topic.team);
     let counts = |limits: &Limits| limits.topics.or(limits.partitions).or(limits.storage).is_some();
     let mut limited = storable(concern.teams.iter().chain(of_topics).cloned().collect::<BTreeSet<_>>());
@@ -150,6 +154,8 @@ async fn part(db: &mut Db, cluster: &ClusterName, concern: &Concern, stored: &mu
         let credentials = stored.users.iter().flat_map(|user| &user.credentials);
         stored.managed =
             acls::managed_of(db, cluster, &Vec::from_iter(credentials.map(|c| c.principal.clone()))).await?;
+    }
+    if concern.acls || !concern.acls_on.is_empty() {
         stored.logins = users::logins(db, cluster).await?;
     }
     all.sort_by_key(|grant| grant.id);

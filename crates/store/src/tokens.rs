@@ -62,11 +62,17 @@ pub async fn present(db: &mut Db, secret_hash: &[u8]) -> Result<Option<Token>> {
 
 /// A token that is not revoked. It may have expired.
 pub async fn get(db: &mut Db, id: Uuid) -> Result<Option<Token>> {
+    find(db, id, false).await
+}
+
+/// [`get`], or with `or_lapsed` also one that was revoked because its maker left.
+pub async fn find(db: &mut Db, id: Uuid, or_lapsed: bool) -> Result<Option<Token>> {
     let query = sqlx::query_as!(
         Token,
         "SELECT id, name, team, read_only, created_by, person_id, expires_at, used_at, personal, trust_id
-        FROM tokens WHERE id = $1 AND revoked_at IS NULL",
-        id
+        FROM tokens WHERE id = $1 AND (revoked_at IS NULL OR lapsed AND $2)",
+        id,
+        or_lapsed
     );
     Ok(query.fetch_optional(db).await?)
 }
@@ -77,7 +83,8 @@ pub async fn list(db: &mut Db, teams: Option<Vec<TeamName>>, person: Option<Uuid
     let query = sqlx::query_as!(
         Token,
         "SELECT id, name, team, read_only, created_by, person_id, expires_at, used_at, personal, trust_id
-        FROM tokens WHERE revoked_at IS NULL AND expires_at > now() - interval '30 days'
+        FROM tokens WHERE (revoked_at IS NULL OR lapsed AND revoked_at > now() - interval '30 days')
+             AND expires_at > now() - interval '30 days'
             AND trust_id IS NULL AND (NOT personal OR expires_at > now())
             AND ($1::text[] IS NULL OR team = ANY($1) OR (personal AND person_id = $2))
         ORDER BY id DESC",
@@ -88,8 +95,45 @@ pub async fn list(db: &mut Db, teams: Option<Vec<TeamName>>, person: Option<Uuid
 }
 
 pub async fn revoke(db: &mut Db, id: Uuid) -> Result<()> {
-    sqlx::query!("UPDATE tokens SET revoked_at = now() WHERE id = $1", id).execute(db).await?;
+    sqlx::query!("UPDATE tokens SET revoked_at = now(), lapsed = false WHERE id = $1", id).execute(db).await?;
     Ok(())
+}
+
+/// The working tokens that people have made: those of one team, or else of one person.
+pub async fn made(db: &mut Db, team: Option<&str>, person: Option<Uuid>) -> Result<Vec<Token>> {
+    let query = sqlx::query_as!(
+        Token,
+        "SELECT id, name, team, read_only, created_by, person_id, expires_at, used_at, personal, trust_id FROM tokens
+         WHERE revoked_at IS NULL AND expires_at > now() AND trust_id IS NULL AND NOT personal AND person_id IS NOT NULL
+             AND (team = $1 OR person_id = $2)",
+        team,
+        person
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+/// Revokes a token in a way that [`take_over`] undoes.
+pub async fn lapse(db: &mut Db, id: Uuid) -> Result<()> {
+    sqlx::query!("UPDATE tokens SET revoked_at = now(), lapsed = true WHERE id = $1 AND revoked_at IS NULL", id)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+pub async fn lapsed(db: &mut Db) -> Result<Vec<Uuid>> {
+    Ok(sqlx::query_scalar!("SELECT id FROM tokens WHERE lapsed").fetch_all(db).await?)
+}
+
+/// False if someone has revoked it meanwhile.
+pub async fn take_over(db: &mut Db, id: Uuid, by: &Author) -> Result<bool> {
+    let query = sqlx::query!(
+        "UPDATE tokens SET revoked_at = NULL, lapsed = false, person_id = $2, created_by = $3
+         WHERE id = $1 AND (revoked_at IS NULL OR lapsed)",
+        id,
+        by.person_id,
+        by.label
+    );
+    Ok(query.execute(db).await?.rows_affected() == 1)
 }
 
 /// Returns the login's name, or `None` if the token is no login.
@@ -130,7 +174,12 @@ impl Token {
             Some(_) => format!("pipeline {}", self.name),
             None => format!("token {} (made by {})", self.name, self.created_by),
         };
-        Author { label, person_id: self.person_id, token_id: Some(self.id), request_id: None }
+        Author { label, person_id: self.person_id, token_id: Some(self.id), ..Author::default() }
+    }
+
+    /// The person whose standing it rests on. A login acts as its person, and a job's token rests on its trust.
+    pub fn maker(&self) -> Option<Uuid> {
+        self.person_id.filter(|_| !self.personal && self.trust_id.is_none())
     }
 
     pub fn is_login_of(&self, actor: &Actor) -> bool {

@@ -7,6 +7,7 @@ use model::acl::Resource;
 use model::audit::{Author, Entry};
 use model::configs::Configs;
 use model::ownership::Name;
+use model::record::Hold;
 use model::record::{ManagedBy, Status, TopicRecord};
 use model::topic::Delta;
 use model::typed::{ClusterName, TeamName, TopicId, TopicName};
@@ -105,7 +106,7 @@ pub async fn by_ids(db: &mut Db, ids: &[TopicId]) -> Result<Vec<TopicRecord>> {
             description AS "description!", organisation, partitions AS "partitions!",
             replication_factor AS "replication_factor!", configs AS "configs!: Json<Configs>", kafka_id, purge_at,
             by_application AS "by_application!", version AS "version!", prior_subjects, source AS "source!: Json<Option<ManagedBy>>",
-            edits AS "edits!: Json<Vec<Delta>>"
+            edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>"
         FROM topic_records t WHERE id = ANY($1)"#,
         &uuids(ids)
     );
@@ -124,7 +125,7 @@ pub async fn all(db: &mut Db, cluster: &ClusterName, team: Option<&str>) -> Resu
             description AS "description!", organisation, partitions AS "partitions!",
             replication_factor AS "replication_factor!", configs AS "configs!: Json<Configs>", kafka_id, purge_at,
             by_application AS "by_application!", version AS "version!", prior_subjects, source AS "source!: Json<Option<ManagedBy>>",
-            edits AS "edits!: Json<Vec<Delta>>"
+            edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>"
         FROM topic_records t WHERE cluster = $1 AND ($2::text IS NULL OR team = $2) ORDER BY name"#,
         cluster.as_str(),
         team
@@ -154,18 +155,30 @@ pub async fn due_for_purge(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Top
     Ok(query.fetch_all(db).await?.into_iter().map(TopicName::from).collect())
 }
 
+/// The names of the topics whose retention is to be suspended, or to return.
+pub async fn due_for_hold(db: &mut Db, cluster: &ClusterName) -> Result<Vec<TopicName>> {
+    let query = sqlx::query_scalar!(
+        "SELECT name FROM topics WHERE cluster = $1 AND (status = 'quarantined' AND purge_at > now() AND hold IS NULL
+             OR status = 'active' AND hold IS NOT NULL AND (hold -> 'until') <> 'null'
+                 AND (hold ->> 'until')::bigint <= extract(epoch FROM now()))",
+        cluster.as_str()
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(TopicName::from).collect())
+}
+
 /// Saves what people decide about a topic, which makes open forms stale.
 pub async fn save(db: &mut Db, topic: &TopicRecord) -> Result<()> {
     sqlx::query!(
-        "UPDATE topics SET team = $2, status = $3, description = $4, organisation = $5, purge_at = $6,
-            version = version + 1
+        "UPDATE topics SET team = $2, status = $3, description = $4, organisation = $5, purge_at = $6, hold = $7,
+             version = version + 1
         WHERE id = $1",
         topic.id.0,
         topic.team.as_str(),
         topic.status.to_string(),
         topic.description,
         topic.organisation,
-        topic.purge_at
+        topic.purge_at,
+        topic.hold.as_ref().map(Json) as _
     )
     .execute(db)
     .await?;
@@ -175,7 +188,8 @@ pub async fn save(db: &mut Db, topic: &TopicRecord) -> Result<()> {
 /// Quarantines a topic for a whole period from now, whatever part of one it has served.
 pub async fn restart_quarantine(db: &mut Db, id: TopicId, period: std::time::Duration) -> Result<()> {
     sqlx::query!(
-        "UPDATE topics SET status = 'quarantined', purge_at = now() + make_interval(secs => $2), version = version + 1
+        "UPDATE topics SET status = 'quarantined', purge_at = now() + make_interval(secs => $2),
+             hold = hold - 'until', version = version + 1
         WHERE id = $1",
         id.0,
         period.as_secs_f64()

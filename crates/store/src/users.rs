@@ -117,19 +117,22 @@ pub async fn prune_unowned(db: &mut Db, cluster: &ClusterName) -> Result<()> {
 }
 
 /// Keeps a credential from being retired until the transaction ends. False if it already is.
-pub async fn hold_credential(db: &mut Db, cluster: &ClusterName, principal: &str) -> Result<bool> {
-    let query = sqlx::query!(
-        "SELECT FROM credentials WHERE cluster = $1 AND principal = $2 AND NOT retiring FOR UPDATE",
+/// Returns how often its password has been reset.
+pub async fn hold_credential(db: &mut Db, cluster: &ClusterName, principal: &str) -> Result<Option<i32>> {
+    let query = sqlx::query_scalar!(
+        "SELECT resets FROM credentials WHERE cluster = $1 AND principal = $2 AND NOT retiring FOR UPDATE",
         cluster.as_str(),
         principal
     );
-    Ok(query.fetch_optional(db).await?.is_some())
+    Ok(query.fetch_optional(db).await?)
 }
 
 /// Records that Kafka has a password of the portal's for a credential.
 pub async fn note_password(db: &mut Db, cluster: &ClusterName, principal: &str) -> Result<()> {
     sqlx::query!(
-        "UPDATE credentials SET password = 'set' WHERE cluster = $1 AND principal = $2",
+        "WITH mended AS (DELETE FROM drift
+             WHERE cluster = $1 AND finding ->> 'kind' = 'missing_password' AND finding ->> 'principal' = $2)
+         UPDATE credentials SET password = 'set' WHERE cluster = $1 AND principal = $2",
         cluster.as_str(),
         principal
     )

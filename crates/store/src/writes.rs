@@ -48,6 +48,9 @@ pub async fn apply(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>) -> R
     for (team, limits) in &writes.limits {
         reservations::set_limits(db, cluster, team, *limits).await?;
     }
+    if let Some(id) = writes.identity {
+        super::identity::record(db, cluster, id).await?;
+    }
     requests::withdraw(db, &writes.withdrawn).await?;
     Ok(true)
 }
@@ -69,7 +72,7 @@ async fn update_topics(db: &mut Db, topics: &[(&TopicRecord, &TopicRecord)]) -> 
     };
     sqlx::query!(
         "UPDATE topics t SET team = n.team, status = n.status, description = n.description,
-            organisation = n.organisation, purge_at = n.purge_at, version = n.version, source_id = n.source_id,
+            organisation = n.organisation, purge_at = n.purge_at, version = n.version, source_id = n.source_id, hold = n.hold,
             partitions = coalesce(n.partitions, t.partitions), configs = coalesce(n.configs, t.configs),
             replication_factor = coalesce(n.replication_factor, t.replication_factor),
             kafka_id = coalesce(n.kafka_id, t.kafka_id)

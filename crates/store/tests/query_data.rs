@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, Executor, SqlSafeStr};
-use topicdesk_store::Db;
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, SqlSafeStr};
+use topicdesk_store::{Limits, PgPool};
 use url::Url;
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
@@ -46,11 +46,11 @@ async fn query_data_matches_the_migrations() {
     let config = fs::read_to_string(Path::new(ROOT).join(".stack/topicdesk.toml"));
     let config: toml::Table = config.expect("the development stack, which scripts/test starts").parse().unwrap();
     let mut url = Url::parse(config["database"]["url"].as_str().unwrap()).unwrap();
-    let mut admin = Db::connect(url.as_str()).await.unwrap();
+    let mut admin = PgConnection::connect(url.as_str()).await.unwrap();
     let name = format!("query_data_{}", uuid::Uuid::now_v7().simple());
     admin.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
     url.set_path(&name);
-    let pool = topicdesk_store::connect(&url.as_str().into(), 1).await.unwrap();
+    let pool = PgPool::connect(&url.as_str().into(), 1, Limits(std::time::Duration::from_secs(30))).await.unwrap();
     topicdesk_store::migrate(&pool).await.unwrap();
 
     let mut db = pool.acquire().await.unwrap();

@@ -14,7 +14,7 @@ const SERVERS: &str = "platform.servers.connect";
 pub fn executor(settings: &Settings, connect: BTreeMap<String, Connect>) -> anyhow::Result<Executor> {
     let (properties, client) = (&settings.properties, clients::java::Settings(&settings.properties));
     let bootstrap = properties.get("bootstrap.servers").context("give --brokers, or the property bootstrap.servers")?;
-    Ok(Executor { kafka: client.kafka(bootstrap)?, registry: client.registry()?, connect })
+    Ok(Executor { connect, ..Executor::new(client.kafka(bootstrap)?, client.registry()?) })
 }
 
 /// Fails if a connector names a server that there is not.

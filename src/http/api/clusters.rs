@@ -2,15 +2,20 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
+use engine::Intent;
 use model::policy::Preset;
+use serde::Deserialize;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::extract::Caller;
+use super::extract::{Body, Params};
+use super::plans::{self, Expected, Preview};
 use super::problem::Result;
 use super::{Routes, reply};
 use crate::config::{Exposure, Tier};
+use crate::portal::Wish;
 use crate::portal::{Actor, App};
 
 pub fn routes() -> Routes {
@@ -18,6 +23,8 @@ pub fn routes() -> Routes {
         .routes(routes!(list_clusters))
         .routes(routes!(get_cluster))
         .routes(routes!(scan_cluster))
+        .routes(routes!(confirm_replacement))
+        .routes(routes!(preview_replacement))
         .routes(routes!(get_plugin_settings))
 }
 
@@ -31,6 +38,10 @@ struct ClusterView {
     /// What is appended to a topic's name, with `{env}` for the environment.
     suffix: String,
     preset_settings: std::collections::BTreeMap<String, Preset>,
+    /// Kafka's id of the cluster. Topicdesk acts on no other.
+    id: Option<String>,
+    /// The id of another cluster, while that one answers at the address.
+    found_id: Option<String>,
     brokers: i32,
     up: bool,
     /// Why it counts as down.
@@ -62,6 +73,8 @@ async fn view(app: &App, actor: &Actor, name: &str) -> Result<ClusterView> {
         environments: cluster.environments.clone(),
         suffix: cluster.suffix.suffix("{env}"),
         preset_settings: cluster.presets.clone(),
+        id: state.kafka_id,
+        found_id: state.found_id,
         brokers: state.facts.broker_count,
         up: state.error.is_none() && state.scanned_at.is_some(),
         error: state.error,
@@ -94,6 +107,38 @@ async fn get_cluster(
 #[utoipa::path(post, path = "/clusters/{cluster}/scan", responses((status = 204)))]
 async fn scan_cluster(State(app): State<App>, Caller(actor): Caller, Path(cluster): Path<String>) -> Result {
     Ok(reply::no_content(app.scan(&actor, &cluster).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Replacement {
+    /// The cluster's `found_id`.
+    id: String,
+}
+
+/// See what confirming a replacement would do
+#[utoipa::path(post, path = "/clusters/{cluster}/replacement-preview", request_body = Replacement, responses((status = 200, body = Preview)))]
+async fn preview_replacement(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+    Body(Replacement { id }): Body<Replacement>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, Wish::new(&cluster, Intent::ConfirmReplacement { id })).await
+}
+
+/// Accept the cluster that answers at the address in place of the recorded one
+#[utoipa::path(post, path = "/clusters/{cluster}/replacement", params(Expected), request_body = Replacement, responses((status = 204)))]
+async fn confirm_replacement(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(cluster): Path<String>,
+    Params(expected): Params<Expected>,
+    Body(Replacement { id }): Body<Replacement>,
+) -> Result {
+    Ok(reply::no_content(
+        app.submit(&actor, Wish::new(&cluster, Intent::ConfirmReplacement { id }), expected.terms()).await?,
+    ))
 }
 
 /// Read the broker plug-in's settings for a cluster's policy

@@ -5,6 +5,7 @@ mod clusters;
 mod declare;
 pub(super) mod extract;
 mod grants;
+mod idempotency;
 mod login;
 mod namespaces;
 mod notifications;
@@ -73,6 +74,7 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
     document.info.license = None;
     problem::describe(&mut document);
+    idempotency::describe(&mut document);
     (router, document)
 }
 
@@ -88,6 +90,7 @@ pub fn router(app: App) -> Router<App> {
         problem::Failure::from(Error::not_found("There is no such route. /api/v1/openapi.json lists them all."))
     };
     router
+        .route_layer(middleware::from_fn_with_state(app.clone(), idempotency::honour))
         .route_layer(middleware::from_fn_with_state((app, operations), undeclared::refuse))
         .route("/api/v1/openapi.json", get(([(CONTENT_TYPE, "application/json")], json)))
         .route("/api/{*rest}", any(unknown))

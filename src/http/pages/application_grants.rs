@@ -4,6 +4,7 @@ use askama::Template;
 use axum::extract::Path;
 use model::acl::{CLUSTER, Operation, Resource, Rule};
 use model::grant::{Connector, GrantSpec, Role};
+use store::sessions::Tone;
 use strum::VariantNames;
 
 use super::confirm::is_stale;
@@ -12,6 +13,7 @@ use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
 use crate::portal::grants::NewGrant;
 use crate::portal::namespaces::Namespace;
 use crate::portal::{self, Cluster, Error, Preview};
+use crate::portal::{Made, Outcome};
 
 const MAX_ROWS: usize = 200;
 const KINDS: [(&str, &str); 5] = [
@@ -85,8 +87,13 @@ async fn submit(Path((cluster, user)): Path<(String, String)>, Posted(visitor, m
         Ok(grant) => NewGrant { principal: user.clone(), grant, expires: form.optional("expires") },
         Err(error) => return show(&visitor, &cluster, &user, form.refused(error)?, None).await,
     };
-    if !form.has("preview") {
+    let needs_a_look = form.terms().expect.is_none() && app.may_be_open(actor, &cluster).await?;
+    if !form.has("preview") && !needs_a_look {
         match app.submit(actor, input.wish(&cluster), form.terms().asking()).await {
+            Ok(Outcome::Done(Made { preview: Preview { obstacle: Some(why), .. }, .. })) => {
+                let text = format!("{user} has the grant, but it doesn't work yet. {why}");
+                return visitor.redirect(Tone::Warn, text, &user_path(&cluster, &user)).await;
+            }
             Ok(outcome) => {
                 let done = format!("Granted: {}.", input.grant.summary());
                 return visitor.concluded(outcome, done, &user_path(&cluster, &user)).await;

@@ -3,18 +3,23 @@
 use askama::Template;
 use askama::filters::HtmlSafe;
 use axum::extract::Path;
+use engine::Intent;
 use model::configs::{self, CLEANUP, RETENTION};
 use model::record::Status;
 use model::units::rough_size;
 use store::catalog::Topic;
 use store::clusters::ClusterState;
 use store::sessions::Tone;
+use store::setbacks::Setback;
 
+use super::confirm::{Confirmed, Question};
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
+use crate::portal::Wish;
 use crate::portal::topics::Listing;
 use crate::portal::{App, Cluster, Error, Outcome};
 
 const SUGGESTIONS: i64 = 8;
+const SETBACKS: usize = 10;
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -23,6 +28,8 @@ pub fn routes() -> Routes {
         .get("/search/suggestions", suggestions)
         .get("/clusters/{group}/{cluster}", cluster)
         .post("/scan/{cluster}", scan)
+        .post("/replace/{cluster}", replace)
+        .post("/setbacks/dismiss", dismiss)
 }
 
 /// The search that a query string asks for.
@@ -75,6 +82,8 @@ struct Home<'a> {
     table: Table<'a>,
     /// Requests that this visitor can decide.
     waiting: usize,
+    /// One more than are shown, if there are more.
+    setbacks: Vec<Setback>,
 }
 
 async fn home(visitor: Reader) -> Result {
@@ -82,6 +91,7 @@ async fn home(visitor: Reader) -> Result {
     render(&Home {
         table: Table::load(&visitor, None, &listing).await?,
         waiting: visitor.app.inbox(&visitor.actor).await?.len(),
+        setbacks: visitor.app.setbacks(&visitor.actor, SETBACKS as i64 + 1).await?,
         page: visitor.page(if listing.mine { "Your teams' topics" } else { "All topics" }).await?,
     })
 }
@@ -148,4 +158,22 @@ async fn scan(Path(name): Path<String>, Posted(visitor, _): Posted) -> Result {
         Outcome::Done(()) => visitor.done("The list is up to date.", &path).await,
         _ => visitor.redirect(Tone::Warn, "The cluster didn't answer in time, so this is the last scan.", &path).await,
     }
+}
+
+async fn replace(Path(name): Path<String>, Posted(visitor, form): Posted) -> Result {
+    let path = visitor.app.cluster(&name)?.path();
+    let question = Question { cluster: &name, title: "Confirm the replacement", back: ("Topics", &path) };
+    let wish = || Wish::new(&name, Intent::ConfirmReplacement { id: form.get("id").into() });
+    match visitor.confirmed(&form, question, wish).await? {
+        Confirmed::Asked(page) => Ok(page),
+        Confirmed::Ended(ended) => {
+            let done = format!("{name} is now the cluster that answers. Rebuild it to make what it lacks.");
+            visitor.concluded(ended?, done, &path).await
+        }
+    }
+}
+
+async fn dismiss(Posted(visitor, form): Posted) -> Result {
+    visitor.app.dismiss_setbacks(&visitor.actor, form.get("newest").parse().unwrap_or(0)).await?;
+    visitor.done("Dismissed. The audit log keeps them.", "/").await
 }

@@ -48,6 +48,7 @@ pub fn consequences(finding: &Drift) -> &'static str {
         Drift::ForeignAcl { .. } => {
             "Restore deletes them from the broker, which stops any client that relies on them. Accept makes them a grant."
         }
+        Drift::MissingPassword { .. } => "Reset it on its user's page. Accept records that it has none.",
         other => other.beyond_repair().unwrap_or_default(),
     }
 }

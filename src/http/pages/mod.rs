@@ -13,6 +13,7 @@ mod error;
 mod form;
 mod namespaces;
 mod notifications;
+mod once;
 mod outcome;
 mod page;
 mod permissions;
@@ -80,6 +81,7 @@ pub fn router(app: App) -> Router<App> {
     let pages = routes()
         .router
         .fallback(error::not_found)
+        .layer(middleware::from_fn_with_state(app.clone(), once::act_once))
         .layer(middleware::from_fn(crate::http::middleware::rate_limit::refuse));
     pages.layer(middleware::from_fn_with_state(app, visitor::identify)).merge(assets::router())
 }

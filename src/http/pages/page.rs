@@ -72,9 +72,12 @@ impl Page {
         self
     }
 
-    /// The hidden field that every posted form needs.
+    /// The hidden fields that every posted form needs: whose it is, and which showing of it.
     pub fn csrf(&self) -> Safe<String> {
-        Safe(format!(r#"<input type="hidden" name="csrf" value="{}">"#, self.csrf))
+        let (csrf, field, once) = (&self.csrf, super::once::FIELD, crate::auth::secret::random());
+        Safe(format!(
+            r#"<input type="hidden" name="csrf" value="{csrf}"><input type="hidden" name="{field}" value="{once}">"#
+        ))
     }
 
     pub fn path(&self) -> &str {

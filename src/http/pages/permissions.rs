@@ -11,8 +11,10 @@ use model::record::Password;
 use model::record::{Grant, GrantStatus};
 use model::typed::{GrantId, TopicName};
 use store::catalog::Topic;
+use store::sessions::Tone;
 
 use super::confirm::is_stale;
+use super::confirm::{Confirmed, Question};
 use super::users::user_path;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::grants::NewGrant;
@@ -76,11 +78,28 @@ async fn allow(Path((cluster, topic, role)): Path<(String, String, Role)>, Poste
     let (group, transactional_id) = (form.optional("group"), form.optional("transactional_id"));
     let grant = GrantSpec::Topic { topic: topic.clone(), role, group, transactional_id };
     let input = NewGrant { principal: form.get("principal").into(), grant, expires: form.optional("expires") };
-    let landing = |grant: Grant| {
-        (format!("{} is now a {role} of {topic}.", grant.user), format!("/grants/{cluster}/{}", grant.id))
+    let Visitor { app, actor, .. } = &visitor;
+    let made = if app.may_be_open(actor, &cluster).await? {
+        let (title, back) = (format!("Allow a {role}"), app.topic_path(&cluster, &topic));
+        let question = Question { cluster: &cluster, title: &title, back: (&topic, &back) };
+        match visitor.confirmed(&form, question, || input.wish(&cluster)).await? {
+            Confirmed::Asked(page) => return Ok(page),
+            Confirmed::Ended(ended) => async { ended?.load(|made| app.made_grant(actor, made)).await }.await,
+        }
+    } else {
+        make(&visitor, &cluster, &input, &form).await
     };
-    match make(&visitor, &cluster, &input, &form).await {
-        Ok(outcome) => visitor.conclude(outcome, landing).await,
+    let path = |grant: &Grant| format!("/grants/{cluster}/{}", grant.id);
+    match made {
+        Ok(Outcome::Done(ref grant @ Grant { obstacle: Some(ref why), .. })) => {
+            let text = format!("{} has the grant, but can't use {topic} yet. {why}", grant.user);
+            visitor.redirect(Tone::Warn, text, &path(grant)).await
+        }
+        Ok(outcome) => {
+            visitor
+                .conclude(outcome, |grant| (format!("{} is now a {role} of {topic}.", grant.user), path(&grant)))
+                .await
+        }
         Err(error) => show_list(&visitor, &cluster, &topic, role, form.refused(error)?).await,
     }
 }

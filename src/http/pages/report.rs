@@ -79,3 +79,9 @@ fn show(app: &App, page: Page, form: Option<Form>, flow: &Flow, team: Option<&st
     });
     render(&FlowPage { page, app, form, maps: maps.collect(), rows: &flow.topics, truncated: flow.truncated })
 }
+
+/// One row of each cluster whose ACLs are not known as they are now.
+fn unsure(rows: &[TopicAccess]) -> Vec<&TopicAccess> {
+    let firsts = rows.chunk_by(|a, b| a.cluster == b.cluster).map(|of_cluster| &of_cluster[0]);
+    firsts.filter(|row| row.cluster_down || row.as_of.is_none()).collect()
+}

@@ -71,7 +71,11 @@ async fn finish(
 ) -> Result {
     let browser = cookies::BROWSER.read(&app, &jar).unwrap_or_default();
     let new = app.finish_sign_in(&browser, &callback, old.as_ref().map(|old| &old.session)).await?;
-    Ok((jar.add(cookies::SESSION.with(&app, new.session_secret)), Redirect::to(&new.return_to)).into_response())
+    Ok((
+        jar.add(cookies::SESSION.with(&app, new.session_secret)),
+        Redirect::to(local_path(&new.return_to).unwrap_or("/")),
+    )
+        .into_response())
 }
 
 async fn sign_out(jar: CookieJar, Posted(visitor, form): Posted) -> Result {

@@ -14,14 +14,19 @@ use crate::portal::tokens::{DEFAULT_LIFE, NewToken};
 const ADMIN: &str = "*";
 
 pub fn routes() -> Routes {
-    Routes::default().get("/tokens", list).post("/tokens", create).post("/tokens/{id}/revoke", revoke)
+    Routes::default()
+        .get("/tokens", list)
+        .post("/tokens", create)
+        .post("/tokens/{id}/revoke", revoke)
+        .post("/tokens/{id}/take-over", take_over)
 }
 
 #[derive(Template)]
 #[template(path = "tokens.html")]
 struct Tokens<'a> {
     page: Page,
-    tokens: Vec<Token>,
+    /// Each with whether its maker has left.
+    tokens: Vec<(Token, bool)>,
     holders: Vec<(String, String)>,
     form: &'a Form,
     /// Shown this once.
@@ -72,4 +77,10 @@ async fn create(Posted(visitor, form): Posted) -> Result {
 async fn revoke(Path(id): Path<Uuid>, Posted(visitor, _): Posted) -> Result {
     let token = visitor.app.revoke_token(&visitor.actor, id).await?;
     visitor.done(format!("The token {} no longer works.", token.name), "/tokens").await
+}
+
+async fn take_over(Path(id): Path<Uuid>, Posted(visitor, _): Posted) -> Result {
+    let token = visitor.app.take_over_token(&visitor.actor, id).await?;
+    let advice = format!("{} may still know it, so replace it soon.", token.created_by);
+    visitor.done(format!("The token {} now rests on you. {advice}", token.name), "/tokens").await
 }

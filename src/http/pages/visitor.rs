@@ -124,6 +124,15 @@ impl Deref for Reader {
     }
 }
 
+pub async fn form_body(request: Request) -> Result<Bytes> {
+    Bytes::from_request(request, &()).await.map_err(|why| {
+        Failure::from(match why.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => Error::new(Kind::TooLarge, "A form may hold at most 1 MiB."),
+            _ => Error::new(Kind::Invalid, "The form didn't arrive whole. Go back and send it again."),
+        })
+    })
+}
+
 impl FromRequest<App> for Posted {
     type Rejection = Response;
 
@@ -131,11 +140,7 @@ impl FromRequest<App> for Posted {
         let refuse = |kind, why: &str| Failure::from(Error::new(kind, why)).into_response();
         let (mut parts, body) = request.into_parts();
         let visitor = Visitor::from_request_parts(&mut parts, app).await.map_err(IntoResponse::into_response)?;
-        let body =
-            Bytes::from_request(Request::from_parts(parts, body), app).await.map_err(|why| match why.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => refuse(Kind::TooLarge, "A form may hold at most 1 MiB."),
-                _ => refuse(Kind::Invalid, "The form didn't arrive whole. Go back and send it again."),
-            })?;
+        let body = form_body(Request::from_parts(parts, body)).await.map_err(IntoResponse::into_response)?;
         let form = Form::decode(&body);
         if !secret::same(form.get("csrf"), &visitor.session.row.csrf) {
             let why = "This form is from an earlier sign-in or another site, so nothing was changed. \

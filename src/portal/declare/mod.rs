@@ -59,7 +59,7 @@ impl App {
             managed = topics::managed_by(&mut *self.db().await?, &cluster.name, &source.name).await?;
         }
         let files = Files { source, team: run.team(actor)? };
-        Ok(Sight { source: files, ..self.look(cluster, run.concern(&managed)).await? })
+        Ok(Sight { source: files, ..self.look_anew(cluster, run.concern(&managed)).await? })
     }
 
     /// Has Kafka rehearse a plan. If it would refuse anything, plans again knowing that, so that removals are held.
@@ -160,6 +160,7 @@ impl App {
                 report.items.push(Item { changes: earlier, ..item });
             }
             let all: Vec<i64> = report.items.iter().flat_map(|item| item.changes.clone()).collect();
+            store::setbacks::mark_told(&mut *self.db().await?, &written.all()).await?;
             let status = self.change_status(actor, &cluster.name, &all).await?;
             let pending = status.pending.into_iter().collect();
             report.items.iter_mut().for_each(|item| item.follow(&pending, &status.refused));

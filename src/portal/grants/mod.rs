@@ -1,6 +1,7 @@
 //! Reading a grant, and the wish for a new one.
 
 mod companions;
+mod obstacles;
 
 pub use companions::Companions;
 use engine::{GrantOrder, Intent};
@@ -9,6 +10,7 @@ use model::grant::GrantSpec;
 use model::record::Grant;
 use model::typed::GrantId;
 use model::units::Quantity;
+pub(super) use obstacles::note_obstacles;
 use serde::Deserialize;
 use store::grants;
 use time::OffsetDateTime;
@@ -65,12 +67,16 @@ impl NewGrant {
 impl App {
     /// The grant that a change has made.
     pub async fn made_grant(&self, actor: &Actor, made: Made) -> Result<Grant> {
-        self.grant_by_id(actor, &made.cluster, made.grant.unwrap_or_default()).await
+        let grant = self.grant_by_id(actor, &made.cluster, made.grant.unwrap_or_default()).await?;
+        // Its plan has read the broker since the last scan.
+        Ok(Grant { obstacle: made.preview.obstacle, ..grant })
     }
 
     pub async fn grant_by_id(&self, actor: &Actor, cluster: &str, id: GrantId) -> Result<Grant> {
         actor.require_reader()?;
-        let found = grants::by_ids(&mut *self.db().await?, &self.cluster(cluster)?.name, &[id]).await?.pop();
-        found.ok_or_else(|| Error::not_found("There is no such grant. It may have been revoked."))
+        let (db, cluster) = (&mut *self.db().await?, &self.cluster(cluster)?.name);
+        let mut found = grants::by_ids(db, cluster, &[id]).await?;
+        note_obstacles(db, cluster, &mut found).await?;
+        found.pop().ok_or_else(|| Error::not_found("There is no such grant. It may have been revoked."))
     }
 }

@@ -146,7 +146,10 @@ impl App {
             (Err(error), _) => (request.state, request.note) = (RequestState::Failed, error.message.clone()),
             (Ok(plan), Ok(requester)) if request.approvals.iter().all(|approval| approval.by.is_some()) => {
                 let run = request.run.unwrap_or_else(Uuid::now_v7);
-                written = Some(desk.write(requester, plan, Filing { reason: "", run }).await?);
+                let mut requester = requester.clone();
+                requester.author.approved_by = request.approvals.iter().filter_map(|one| one.by.clone()).collect();
+                requester.author.approved_by.dedup();
+                written = Some(desk.write(&requester, plan, Filing { reason: "", run }).await?);
                 request.state = RequestState::Approved;
             }
             (Ok(_), _) => {}

@@ -64,7 +64,7 @@ impl App {
             return Ok(true);
         }
         // On another connection, which doesn't see the plan's own rows.
-        let again = self.decide(cluster, sight, decide).await?.value;
+        let again = desk.tx.kept_open(self.decide(cluster, sight, decide)).await??.value;
         let holds = again.writes_as(&decided.value);
         // Freeing it now would slow down the writes that have queued meanwhile.
         tokio::spawn(async move {

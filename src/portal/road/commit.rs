@@ -129,7 +129,8 @@ impl App {
                 return Ok((desk, decided.value));
             } else if tries == TRIES {
                 let read = read(&mut desk.tx, cluster, sight).await?;
-                return Ok((desk, think(cluster, sight, read, decide).await?.value));
+                let decided = desk.tx.kept_open(think(cluster, sight, read, decide)).await??;
+                return Ok((desk, decided.value));
             }
             desk.tx.rollback().await?;
             drop(desk.gate);
@@ -146,7 +147,7 @@ impl<'a> Desk<'a> {
     /// Takes the lock for a desk that was opened without it.
     pub(super) async fn lock_within(&mut self, limit: Duration) -> Result<bool> {
         let started = Instant::now();
-        self.gate = tokio::time::timeout(limit, self.cluster.gate.clone().lock_owned()).await.ok();
+        self.gate = self.tx.kept_open(tokio::time::timeout(limit, self.cluster.gate.clone().lock_owned())).await?.ok();
         while self.gate.is_some() && started.elapsed() < limit {
             if clusters::try_lock(&mut self.tx, &self.cluster.name).await? {
                 return Ok(true);

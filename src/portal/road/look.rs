@@ -8,6 +8,7 @@ use clients::kafka::{self, Kafka};
 use clients::registry::Registry;
 use engine::{Broker, Concern, Plan, Seen, SubjectFacts};
 use model::schema::DeclaredSubject;
+use store::identity;
 use store::observed::{self, NameKind};
 use store::{acls, clusters, drift, users};
 use uuid::Uuid;
@@ -45,12 +46,16 @@ async fn when<T: Default>(wanted: bool, read: impl Future<Output = kafka::Result
 
 async fn read(kafka: &Kafka, concern: &Concern) -> kafka::Result<Broker> {
     let (settings, logins) = (Vec::from_iter(concern.settings.clone()), Vec::from_iter(concern.logins.clone()));
-    let (topic_names, groups, acls, topics) = tokio::try_join!(
+    let (topic_names, groups, mut acls, topics) = tokio::try_join!(
         when(concern.topic_names, kafka.topic_names()),
         when(concern.groups, kafka.groups()),
         when(concern.acls, kafka.acls(None)),
         kafka.topics(&settings),
     )?;
+    let topic_names = BTreeSet::from_iter(topic_names);
+    if !concern.acls {
+        acls = kafka.acls_on(&Vec::from_iter(concern.acls_on.difference(&topic_names).cloned())).await?;
+    }
     // The portal may lack the right to these, which costs only what needs them.
     let (taken, passwords, quotas) = tokio::join!(
         when(!logins.is_empty(), kafka.taken_names(logins.clone())),
@@ -59,7 +64,8 @@ async fn read(kafka: &Kafka, concern: &Concern) -> kafka::Result<Broker> {
     );
     Ok(Broker {
         fresh: true,
-        topic_names: topic_names.into_iter().collect(),
+        topic_names,
+        lists_groups: concern.groups,
         topics: Seen::all(topics.live),
         groups: groups.into_iter().map(|group| group.name).collect(),
         taken: taken.ok(),
@@ -95,18 +101,26 @@ async fn schema_facts(
 }
 
 impl App {
-    /// The cluster's connection for use within a request, unless the cluster is known to be down.
+    /// The cluster's connection for use within a request, unless the cluster is down or another one answers.
     pub(in crate::portal) async fn reachable(&self, cluster: &Cluster) -> Result<Option<Kafka>> {
         let state = clusters::state(&mut *self.db().await?, &cluster.name).await?;
-        Ok(state.error.is_none().then(|| cluster.kafka.within(PATIENCE)))
+        let kafka = cluster.kafka.within(PATIENCE);
+        kafka.expect(state.kafka_id);
+        Ok((state.error.is_none() && kafka.confirm_identity().await.is_ok()).then_some(kafka))
     }
 
-    /// [`Self::look`], after a new scan if the concern goes by the last one, or if there has been none. Defaults come
-    /// from a scan, so a plan from before the first would soon be another.
+    /// [`Self::look`] for someone who asks: after a new scan if the concern goes by the last one, or if there has been
+    /// none. Defaults come from a scan, so a plan from before the first would soon be another.
     pub(in crate::portal) async fn look_anew(&self, cluster: &Cluster, concern: Concern) -> Result<Sight> {
-        let state = clusters::state(&mut *self.db().await?, &cluster.name).await?;
-        if concern.as_scanned || (state.scanned_at.is_none() && state.error.is_none()) {
-            self.scan_now(cluster).await?;
+        let is_new = clusters::state(&mut *self.db().await?, &cluster.name).await?.scanned_at.is_none();
+        let is_scanned = (concern.as_scanned || is_new) && self.scan_now(cluster).await?;
+        // If it is one that was renamed, its records must move in before any are made.
+        if is_new
+            && !is_scanned
+            && let Some((former, _)) = identity::unlisted(&mut *self.db().await?, &self.cluster_names()).await?.pop()
+        {
+            let why = format!("{} has yet to answer, and may be the cluster that was called {former}.", cluster.name);
+            return Err(Error::new(Kind::Unavailable, format!("{why} Try again once it is up.")));
         }
         self.look(cluster, concern).await
     }
@@ -157,10 +171,14 @@ impl App {
             broker.topic_names = observed::partition_counts(db, name).await?.into_keys().collect();
         }
         if concern.groups {
+            broker.lists_groups = true;
             broker.groups = observed::names(db, name, NameKind::Group).await?;
         }
         if concern.acls {
             broker.acls = acls::observed(db, name).await?;
+        } else if !concern.acls_on.is_empty() {
+            broker.acls =
+                acls::observed_on(db, name, &Vec::from_iter(concern.acls_on.iter().map(String::as_str))).await?;
         }
         if concern.passwords {
             broker.passwords = Some(observed::names(db, name, NameKind::User).await?);

@@ -3,6 +3,7 @@
 mod ahead;
 mod commit;
 mod look;
+mod password;
 mod preview;
 mod prompt;
 mod settle;
@@ -86,7 +87,7 @@ pub struct Made {
     pub topics: Vec<String>,
     /// The grant that it makes.
     pub grant: Option<GrantId>,
-    /// The principal whose password it sets, and that password unless the cluster didn't answer.
+    /// The principal whose password it sets, and that password unless it couldn't be sent.
     pub password: Option<(String, Option<SignIn>)>,
 }
 
@@ -168,7 +169,11 @@ impl App {
             return Ok(Outcome::Requested(Box::new(self.stored_request(*id).await?)));
         }
 
-        let (is_done, mut passwords) = self.see_through(cluster, &plan, &written, true).await?;
+        let ended = self.see_through(cluster, &plan, &written, true).await;
+        if ended.is_err() {
+            store::setbacks::mark_told(&mut *self.db().await?, &written.all()).await?;
+        }
+        let (is_done, mut passwords) = ended?;
         let (steps, jobs) =
             (|| plan.items.iter().flat_map(|item| &item.steps), plan.items.iter().flat_map(|item| &item.jobs));
         let created: Vec<String> = steps().filter_map(|step| step.topic().map(String::from)).collect();

@@ -23,6 +23,8 @@ pub struct Preview {
     pub(super) topic_at_risk: Option<String>,
     /// For a revoke: the grant as it was, and what its user can still do by another route.
     pub revoked: Option<(Grant, Vec<Verdict>)>,
+    /// For a grant: why it won't work all the same.
+    pub obstacle: Option<String>,
     /// For a reset of offsets.
     pub moves: Vec<OffsetMove>,
     /// For a rebuild: the users whose passwords need resetting, since the portal never had them.
@@ -50,6 +52,7 @@ impl Preview {
                 .filter(|all| all.len() == 1)
                 .and_then(|all| all.first().map(|t| t.to_string())),
             revoked: item.revoked.clone(),
+            obstacle: item.obstacle.clone(),
             moves: item.steps.iter().flat_map(moves).collect(),
             passwords: item.passwords.clone(),
         }

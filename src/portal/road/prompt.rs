@@ -5,14 +5,32 @@ use std::time::Instant;
 use clients::kafka::{self, KafkaError, SignIn};
 use engine::{Job, Step};
 use store::changes::{self, PROMPT_LEASE};
-use store::users;
 use uuid::Uuid;
 
 use crate::portal::{App, Cluster, Error, Kind, Result};
 
+pub(super) enum Ended {
+    Done,
+    Refused(KafkaError),
+    /// It may have gone through.
+    Unanswered(KafkaError),
+    /// It is being sent again, and stays pending.
+    Continued,
+}
+
+impl Ended {
+    pub fn of(answer: kafka::Result<()>) -> Self {
+        match answer {
+            Ok(()) => Self::Done,
+            Err(why) if why.is_transient() || why.is_unexplained() => Self::Unanswered(why),
+            Err(why) => Self::Refused(why),
+        }
+    }
+}
+
 impl App {
     /// Each job has its change's id. Returns whether all went through, and the passwords. A password that the cluster
-    /// didn't take just now is no error, since a reset finishes the job. Otherwise the first failure is.
+    /// has yet to take is no error. Otherwise the first failure is.
     pub(super) async fn run_prompts(
         &self,
         cluster: &Cluster,
@@ -27,48 +45,58 @@ impl App {
                 renewed = Instant::now();
             }
             let unsettled = changes::additions(&mut *self.db().await?, &[run]).await?.remove(&run).unwrap_or_default();
-            let answer = match (unsettled.obstacle(&job.turn.awaits), &job.steps[..]) {
-                (Some(why), _) => Err(why),
-                (None, [Step::SetPassword { .. }]) if !may_reveal => {
-                    Err(KafkaError::unanswered("An approver is not shown a password. Its team sets one with a reset."))
-                }
+            let ended = match (unsettled.obstacle(&job.turn.awaits), &job.steps[..]) {
+                (Some(why), _) => Ended::Refused(why),
+                (None, [Step::SetPassword { .. }]) if !may_reveal => Ended::Refused(KafkaError::unanswered(
+                    "An approver is not shown a password. Its team sets one with a reset.",
+                )),
                 (None, [Step::SetPassword { user }]) => {
-                    self.set_password(cluster, job, user).await?.map(|made| passwords.extend(made))
+                    let (ended, sign_in) = self.set_password(cluster, *id, run, user).await?;
+                    passwords.extend(sign_in);
+                    ended
                 }
-                (None, steps) => cluster.executor(kafka::TIMEOUT).execute(steps).await.into_iter().collect(),
+                (None, steps) => {
+                    changes::mark_sent(&mut *self.db().await?, &[*id]).await?;
+                    Ended::of(cluster.executor(kafka::TIMEOUT).execute(steps).await.into_iter().collect())
+                }
             };
-            let db = &mut *self.db().await?;
-            match answer {
-                Ok(()) => changes::finish(db, &[*id]).await?,
-                Err(why) => {
-                    changes::refuse(db, *id, &why).await?;
-                    (first, all_sent) = (first.or(explain(&job.steps, why)), false);
-                }
+            match self.record_end(*id, &ended).await {
+                // Or the old password would be gone, and nobody would have the new one.
+                Err(_) if !passwords.is_empty() => {}
+                other => other?,
             }
+            all_sent &= matches!(ended, Ended::Done);
+            first = first.or(explain(&job.steps, ended));
         }
         first.map_or(Ok((all_sent, passwords)), Err)
     }
 
-    async fn set_password(&self, cluster: &Cluster, job: &Job, user: &str) -> Result<kafka::Result<Vec<SignIn>>> {
-        // Held across the write, so that a delete can't slip in and leave a credential with no owner.
-        let (mut tx, principal) = (self.pool.begin().await?, format!("User:{user}"));
-        if !users::hold_credential(&mut tx, &cluster.name, &principal).await? {
-            return Ok(Err(KafkaError::invalid(format!("{user} is being deleted."))));
+    pub(super) async fn record_end(&self, change: i64, ended: &Ended) -> Result<()> {
+        let db = &mut *self.db().await?;
+        match ended {
+            Ended::Done => changes::finish(db, &[change]).await?,
+            Ended::Refused(why) => changes::refuse(db, change, why).await?,
+            Ended::Unanswered(why) => changes::give_up(db, change, why).await?,
+            Ended::Continued => {}
         }
-        let (results, passwords) = cluster.executor(kafka::TIMEOUT).execute_revealing(&job.steps).await;
-        if !passwords.is_empty() {
-            users::note_password(&mut tx, &cluster.name, &principal).await?;
-        }
-        tx.commit().await?;
-        Ok(results.into_iter().collect::<kafka::Result<()>>().map(|()| passwords))
+        Ok(())
     }
 }
 
-fn explain(steps: &[Step], why: KafkaError) -> Option<Error> {
-    if let [Step::SetPassword { user }] = steps {
-        let refusal = format!("Kafka refused the password of {user}: {why} Reset it once that is mended.");
-        return (!why.is_transient()).then(|| Error::new(Kind::Invalid, refusal));
+fn explain(steps: &[Step], ended: Ended) -> Option<Error> {
+    match (ended, steps) {
+        (Ended::Done | Ended::Continued, _) | (Ended::Unanswered(_), [Step::SetPassword { .. }]) => None,
+        (Ended::Refused(why), [Step::SetPassword { user }]) => {
+            let refusal = format!("Kafka refused the password of {user}: {why} Reset it once that is mended.");
+            (!why.is_transient()).then(|| Error::new(Kind::Invalid, refusal))
+        }
+        (Ended::Unanswered(why), _) => {
+            let advice = "No answer came, so this may or may not have been done. Look before you try again.";
+            Some(Error::new(Kind::Unavailable, format!("{advice} {}", Error::from(why).message)))
+        }
+        (Ended::Refused(why), [Step::RegisterSchema { .. }, ..]) if !why.is_transient() => {
+            Some(Error::from(why).at("schema"))
+        }
+        (Ended::Refused(why), _) => Some(why.into()),
     }
-    let is_of_schema = matches!(steps.first(), Some(Step::RegisterSchema { .. })) && !why.is_transient();
-    Some(if is_of_schema { Error::from(why).at("schema") } else { why.into() })
 }

@@ -33,6 +33,8 @@ fn attempt(intent: &Intent) -> Entry {
         Intent::CreateTopics { topics, .. } => Entry::new("topic.create", topics.first().map_or("", |one| &one.name)),
         Intent::EditTopic { topic, .. } => Entry::new("topic.edit", topic),
         Intent::DeleteTopic { topic, .. } | Intent::PurgeTopic { topic } => Entry::new("topic.delete", topic),
+        Intent::TendRetention { topic } => Entry::new("topic.hold", topic),
+        Intent::ConfirmReplacement { id } => Entry::new("cluster.replace", id),
         Intent::RestoreTopic { topic } => Entry::new("topic.restore", topic),
         Intent::Transfer { topic, .. } => Entry::new("topic.transfer", topic),
         Intent::Grant(order) => Entry::new("grant.create", order.spec.topic().unwrap_or(&order.principal)),

@@ -89,12 +89,13 @@ impl App {
             if here.is_empty() {
                 continue;
             }
-            let grants = grants::touching(
+            let mut grants = grants::touching(
                 db,
                 &cluster.name,
                 &here.iter().map(|view| view.topic.name.clone()).collect::<Vec<_>>(),
             )
             .await?;
+            super::grants::note_obstacles(db, &cluster.name, &mut grants).await?;
             let drift =
                 drift::of_topics(db, &cluster.name, &here.iter().filter_map(|view| view.topic.id).collect::<Vec<_>>())
                     .await?;
@@ -126,9 +127,15 @@ impl App {
     pub async fn topic(&self, actor: &Actor, cluster: &str, name: &str) -> Result<TopicView> {
         actor.require_reader()?;
         let found = self.views_named(&self.cluster(cluster)?.name, &[name.replace('\0', "")]).await?.pop();
-        found
-            .filter(|view| view.topic.name == name)
-            .ok_or_else(|| Error::not_found(format!("There is no topic {name} on {cluster}.")))
+        if let Some(view) = found.filter(|view| view.topic.name == name) {
+            return Ok(view);
+        }
+        let refused =
+            store::setbacks::of_creation(&mut *self.db().await?, &cluster.into(), &name.replace('\0', "")).await?;
+        let refused = refused.filter(|setback| setback.team.as_deref().is_some_and(|team| actor.sees_team(team)));
+        let why = refused
+            .map_or(String::new(), |setback| format!(" It was asked for, and could not be created: {}", setback.why));
+        Err(Error::not_found(format!("There is no topic {name} on {cluster}.{why}")))
     }
 
     /// The latest changes to this very topic. Refusals show only to those who see its team's affairs.

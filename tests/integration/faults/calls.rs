@@ -62,7 +62,3 @@ impl Call {
         matches!(self.status, Some(400..500))
     }
 }
-
-/// Every create sets `max.message.bytes` to this. A Kafka 4.4 broker that restarts can give a topic that was made anew
-/// the configs of the deleted one, wherever the new one doesn't set them.
-pub const FIRST_MESSAGE_LIMIT: &str = "100000";

@@ -162,8 +162,7 @@ fn request(call: &Call) -> (Method, String, Value) {
     };
     match &call.change {
         Change::Create { partitions, retention } => {
-            let mut body = json!({"name": call.topic, "environments": ["dev"], "partitions": partitions, "configs": configs(retention)});
-            body["configs"]["max.message.bytes"] = json!(super::calls::FIRST_MESSAGE_LIMIT);
+            let body = json!({"name": call.topic, "environments": ["dev"], "partitions": partitions, "configs": configs(retention)});
             (Method::POST, "/topics".into(), body)
         }
         Change::Edit { partitions, retention, message_limit } => {

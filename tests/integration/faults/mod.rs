@@ -5,6 +5,7 @@
 mod calls;
 mod driver;
 mod replay;
+mod resets;
 mod rig;
 mod tools;
 mod verdict;
@@ -22,6 +23,8 @@ use self::rig::{Fault, Rig};
 use crate::support::setting;
 
 const DRIVERS: usize = 9;
+/// Passwords that are reset in each round.
+const RESETS: usize = 2;
 
 /// One or two faults for each round. Every kind comes up before any is repeated.
 fn schedule(faults: usize, dice: &mut StdRng) -> Vec<(Fault, Option<Fault>)> {
@@ -45,17 +48,28 @@ async fn kafka_agrees_with_every_answer_after_random_changes_under_faults() {
     let (faults, started) = (setting("FAULTS_COUNT", Fault::ALL.len()), Instant::now());
     let mut dice = StdRng::seed_from_u64(seed as u64);
     let mut rig = Rig::start(setting("FAULTS_BROKERS", 1)).await;
+    let (rounds, payments, mut users) =
+        (schedule(faults, &mut dice), rig.portal.team("payments", rig::CLUSTER), Vec::new());
+    for n in 0..rounds.len() * RESETS {
+        users.push(payments.user(&format!("{n}-keys")).await);
+    }
     let pace = Arc::new(Pace::default());
     let drivers: Vec<_> =
         (0..DRIVERS).map(|n| tokio::spawn(Driver::new(n, dice.r#gen(), &rig).run(pace.clone()))).collect();
 
-    let rounds = schedule(faults, &mut dice);
+    let mut resets = Vec::new();
     for (round, (first, second)) in rounds.iter().enumerate() {
         let [begin, end] = [round, round + 1].map(|round| operations * round / rounds.len());
         // Some calls come before the fault, some are under way when it strikes, and some meet the recovery.
         let share = |percent| begin + (end - begin) * percent / 100;
         pace.allow_up_to(share(70));
         pace.reach(share(dice.gen_range(25..55))).await;
+        for (n, user) in users.drain(..RESETS).enumerate() {
+            // The first is under way when the fault strikes.
+            let delay = std::time::Duration::from_millis(dice.gen_range(0..5000) * n as u64);
+            resets.push(resets::Reset::begin(&rig, user, dice.gen_range(0..2), delay));
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(dice.gen_range(0..150))).await;
         rig.strike(*first, *second, &mut dice).await;
         pace.allow_up_to(end);
         pace.reach(end).await;
@@ -74,6 +88,13 @@ async fn kafka_agrees_with_every_answer_after_random_changes_under_faults() {
     }
     assert_eq!(calls.len(), operations);
     rig.portal.settle().await;
+    // A scan undoes any write that has landed late.
+    let admin = rig.portal.admin(rig::CLUSTER);
+    crate::support::eventually("a scan ends", async || {
+        admin.post("/scan", crate::support::json!({})).await.status == 204
+    })
+    .await;
+    rig.portal.settle().await;
 
     let mut tally: BTreeMap<_, BTreeMap<_, usize>> = BTreeMap::new();
     for call in &calls {
@@ -81,7 +102,7 @@ async fn kafka_agrees_with_every_answer_after_random_changes_under_faults() {
         *tally.entry(call.change.action()).or_default().entry(status).or_default() += 1;
     }
     tally.iter().for_each(|(action, statuses)| println!("{action}: {statuses:?}"));
-    let broken = verdict::judge(&rig, &calls).await;
+    let broken = [resets::judge(&rig, resets).await, verdict::judge(&rig, &calls).await].concat();
     assert!(broken.is_empty(), "seed {seed} broke {} promises:\n{}", broken.len(), broken.join("\n"));
     for (action, statuses) in tally {
         assert!(

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::calls::{Call, Change, FIRST_MESSAGE_LIMIT, Grant};
+use super::calls::{Call, Change, Grant};
 use crate::support::Value;
 
 /// The audit row of a change that the portal committed.
@@ -64,6 +64,13 @@ fn pair<'a>(calls: &[&'a Call], rows: &[&'a Intent], broken: &mut Vec<String>) -
     pairs
 }
 
+fn ends(later: &Change, earlier: &Change) -> bool {
+    match (later, earlier) {
+        (Change::Revoke { grant, .. }, Change::Grant(made)) => grant == made,
+        (later, _) => matches!(later, Change::Delete),
+    }
+}
+
 /// The topic that one name's calls leave behind, if any.
 pub fn replay(calls: &[&Call], rows: &[&Intent], broken: &mut Vec<String>) -> Option<Owned> {
     let pairs = pair(calls, rows, broken);
@@ -73,12 +80,12 @@ pub fn replay(calls: &[&Call], rows: &[&Intent], broken: &mut Vec<String>) -> Op
             stillborn = call.invalid;
         }
         if let Some(why) = &row.refusal {
-            // A pending change may fail only by its own fault, or because its topic never came or was deleted first.
+            // A pending change may fail only by its own fault, because its topic never came, or because it was ended first.
             let mut life = pairs[at + 1..]
                 .iter()
                 .map(|(call, _)| &call.change)
                 .take_while(|c| !matches!(c, Change::Create { .. }));
-            let excused = call.invalid || stillborn || life.any(|change| matches!(change, Change::Delete));
+            let excused = call.invalid || stillborn || life.any(|later| ends(later, &call.change));
             if !excused || (call.is_acknowledged() && call.status != Some(202)) {
                 broken.push(format!("a sound change was accepted and then undone ({why}): {call:?}"));
             }
@@ -90,8 +97,7 @@ pub fn replay(calls: &[&Call], rows: &[&Intent], broken: &mut Vec<String>) -> Op
         match (&call.change, &mut topic) {
             (Change::Create { .. }, Some(_)) => broken.push(format!("a name was given out twice: {call:?}")),
             (Change::Create { partitions, retention }, None) => {
-                let limit = ("max.message.bytes".into(), FIRST_MESSAGE_LIMIT.into());
-                let configs = [("retention.ms".into(), retention.to_string()), limit].into();
+                let configs = [("retention.ms".into(), retention.to_string())].into();
                 topic = Some(Owned { team: call.team.into(), partitions: *partitions, configs, ..Owned::default() });
             }
             (_, None) => {}

@@ -11,6 +11,7 @@ use tokio::time::sleep;
 use super::DRIVERS;
 use super::driver::own_topic;
 use super::tools::Topic;
+use crate::support::{Api, Relay, Value, eventually};
 use crate::support::{Portal, ScratchBroker, allow, eventually_ok, json};
 
 pub const CLUSTER: &str = "lab";
@@ -27,19 +28,29 @@ pub enum Fault {
     CutPostgres,
     RestartBroker,
     FreezeBroker,
+    SilencePostgres,
+    SwapCluster,
 }
 
 impl Fault {
-    pub const ALL: [Self; 4] = [Self::KillReplicas, Self::CutPostgres, Self::RestartBroker, Self::FreezeBroker];
+    pub const ALL: [Self; 6] = [
+        Self::SilencePostgres,
+        Self::SwapCluster,
+        Self::KillReplicas,
+        Self::CutPostgres,
+        Self::RestartBroker,
+        Self::FreezeBroker,
+    ];
 
     pub fn hits_broker(self) -> bool {
-        matches!(self, Self::RestartBroker | Self::FreezeBroker)
+        matches!(self, Self::RestartBroker | Self::FreezeBroker | Self::SwapCluster)
     }
 }
 
 pub struct Rig {
     pub portal: Portal,
     pub origins: [String; 2],
+    relay: Relay,
     /// The first is the controller too.
     pub brokers: Vec<ScratchBroker>,
     /// What the cluster had before the first change.
@@ -65,6 +76,27 @@ fn foreign_acls() -> Vec<Acl> {
     Vec::from_iter(BTreeSet::from_iter(acls))
 }
 
+/// Has another cluster answer at the address until the portal has seen it. That one must stay untouched.
+async fn swap(brokers: &mut [ScratchBroker], admin: &Api) {
+    brokers.iter_mut().for_each(ScratchBroker::kill);
+    brokers[0].swap().await;
+    eventually("the portal sees the other cluster", async || {
+        let answer = async { admin.request(reqwest::Method::GET, "").send().await?.json::<Value>().await };
+        answer.await.is_ok_and(|cluster| cluster["found_id"].is_string())
+    })
+    .await;
+    let stranger = brokers[0].cluster();
+    assert_eq!(stranger.topics_with("").await, [].into());
+    assert_eq!(
+        stranger.acls_with("").await,
+        crate::support::scratch::portal_acls("User:topicdesk").into_iter().collect()
+    );
+    brokers[0].swap_back().await;
+    for broker in &mut brokers[1..] {
+        broker.resume().await;
+    }
+}
+
 impl Rig {
     pub async fn start(broker_count: usize) -> Self {
         // A short session, so that a brief freeze gets a broker fenced and a killed one is soon let back in.
@@ -74,7 +106,10 @@ impl Rig {
             brokers.push(brokers[0].add_broker(id as i32).await);
         }
         let builder = Portal::builder().clusters(&[]).scratch(CLUSTER, &brokers[0]).toml("[[teams]]\nname = 'search'");
-        let mut portal = builder.cluster_toml(CLUSTER, "scan_interval = '5 seconds'").wait("3 seconds").start().await;
+        let (builder, relay) = builder.toml("database.timeout = '15 seconds'").relayed();
+        // Its ACLs cover names that the teams want, which a stranger's would keep from them.
+        let settings = "scan_interval = '5 seconds'\nreserved_principals = ['admin', 'legacy']";
+        let mut portal = builder.cluster_toml(CLUSTER, settings).wait("3 seconds").start().await;
         let admin = portal.admin(CLUSTER);
         admin.get_until("", |cluster| cluster["up"] == true && cluster["brokers"] == broker_count).await;
         for team in TEAMS {
@@ -95,14 +130,15 @@ impl Rig {
         let mut foreign_acls = foreign_acls();
         cluster.add_acls(&foreign_acls).await;
         foreign_acls.extend(crate::support::scratch::portal_acls("User:topicdesk"));
-        Self { portal, origins, brokers, foreign_topics, foreign_acls: foreign_acls.into_iter().collect() }
+        Self { portal, origins, relay, brokers, foreign_topics, foreign_acls: foreign_acls.into_iter().collect() }
     }
 
     /// Breaks one or two things at once, and returns when they run again.
     pub async fn strike(&mut self, first: Fault, second: Option<Fault>, dice: &mut StdRng) {
         let (on_broker, on_portal) = if first.hits_broker() { (Some(first), second) } else { (second, Some(first)) };
         let broker = dice.gen_range(0..2) % self.brokers.len();
-        let (broker, gently) = (&mut self.brokers[broker], dice.gen_bool(0.3));
+        let (brokers, relay, gently) = (&mut self.brokers, &self.relay, dice.gen_bool(0.3));
+        let admin = self.portal.admin(CLUSTER);
         // From a hiccup to longer than a write waits.
         let frozen_for = Duration::from_millis(dice.gen_range(1000..8000));
         let delay = Duration::from_millis(dice.gen_range(0..4000) * u64::from(on_broker.is_some()));
@@ -112,12 +148,15 @@ impl Rig {
 
         let break_broker = async {
             match on_broker {
+                Some(Fault::SwapCluster) => swap(brokers, &admin).await,
                 Some(Fault::FreezeBroker) => {
+                    let broker = &mut brokers[broker];
                     broker.freeze();
                     sleep(frozen_for).await;
                     broker.thaw();
                 }
                 Some(_) => {
+                    let broker = &mut brokers[broker];
                     if gently {
                         broker.stop().await
                     } else {
@@ -137,6 +176,7 @@ impl Rig {
                         portal.restart_replica(origin).await;
                     }
                 }
+                Some(Fault::SilencePostgres) => relay.silence(),
                 Some(_) => {
                     let cut = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
                         WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'";

@@ -202,6 +202,18 @@ impl Client {
         eventually_ok(&what, async || refusal(self.try_consume(topic, group).await)).await
     }
 
+    /// Whether the broker takes the password now.
+    pub async fn signs_in(&self) -> bool {
+        eventually_ok("the broker decides on the password", async || {
+            match self.try_produce("nobodys", &["stray"]).await {
+                Err(Failure::BadCredentials) => Ok(false),
+                Err(Failure::Other(why)) => Err(why),
+                Ok(()) | Err(Failure::Refused(_)) => Ok(true),
+            }
+        })
+        .await
+    }
+
     /// Waits until the broker refuses the password.
     pub async fn assert_cannot_sign_in(&self, topic: &str) {
         eventually_ok("the password is refused", async || match self.try_produce(topic, &["stray"]).await {

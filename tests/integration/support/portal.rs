@@ -93,6 +93,14 @@ impl Builder {
         self.toml(&format!("server.wait = {duration:?}"))
     }
 
+    /// Has the portal reach Postgres through a relay.
+    pub fn relayed(self) -> (Self, super::Relay) {
+        let mut url = url::Url::parse(&self.0.database_url()).unwrap();
+        let relay = super::Relay::to(format!("{}:{}", url.host_str().unwrap(), url.port().unwrap()));
+        url.set_port(Some(relay.port)).unwrap();
+        (self.toml(&format!("database.url = {:?}", url.as_str())), relay)
+    }
+
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.0.env.push((name.into(), value.into()));
         self
@@ -101,6 +109,8 @@ impl Builder {
     /// Runs another build than the one under test.
     pub fn binary(mut self, binary: &Path) -> Self {
         self.0.binary = binary.into();
+        // The last release knows no such key.
+        self.0.config["server"].as_table_mut().unwrap().remove("secret_key");
         self
     }
 
@@ -170,6 +180,17 @@ impl Portal {
 
     pub fn config_path(&self) -> PathBuf {
         self.dir.path().join("topicdesk.toml")
+    }
+
+    /// Changes the config file, for the next start.
+    pub fn reconfigure(&mut self, change: impl FnOnce(&mut toml::Table)) {
+        change(&mut self.config);
+        std::fs::write(self.config_path(), self.config.to_string()).unwrap();
+    }
+
+    /// The one number that a query gives.
+    pub async fn count(&self, query: &str) -> i64 {
+        sqlx::query_scalar(sqlx::AssertSqlSafe(query.to_string())).fetch_one(&mut self.database().await).await.unwrap()
     }
 
     /// The binary, in the folder of this portal's `topicdesk.toml`.
@@ -303,10 +324,15 @@ impl Portal {
         let mut db = self.database().await;
         eventually("the lock is taken", async || {
             sqlx::query(evict).bind(cluster).execute(&mut db).await.unwrap();
-            store::clusters::try_lead(&mut db, &cluster.into()).await.unwrap()
+            sqlx::query_scalar("SELECT pg_try_advisory_lock(2, hashtext($1))")
+                .bind(cluster)
+                .fetch_one(&mut db)
+                .await
+                .unwrap()
         })
         .await;
-        store::clusters::mark_down(&mut db, &cluster.into(), "It has no leader.").await.unwrap();
+        let mark_down = sqlx::query("UPDATE clusters SET error = 'It has no leader.' WHERE name = $1");
+        mark_down.bind(cluster).execute(&mut db).await.unwrap();
         db
     }
 

@@ -8,7 +8,8 @@ use tempfile::TempDir;
 use super::process::Process;
 use super::{Cluster, free_port, java, stack};
 
-const CLUSTER_ID: &str = "c2NyYXRjaC1jbHVzdGVyIQ";
+pub const CLUSTER_ID: &str = "c2NyYXRjaC1jbHVzdGVyIQ";
+pub const STRANGERS_ID: &str = "YW5vdGhlci1jbHVzdGVyIQ";
 
 /// Has the users and settings of the stack's brokers, and the portal's ACLs.
 pub struct ScratchBroker {
@@ -26,7 +27,7 @@ pub struct Builder {
     properties: String,
     classpath: Vec<PathBuf>,
     java_options: Vec<String>,
-    no_authorizer: bool,
+    lacks_portal_acls: bool,
 }
 
 fn dev_file(name: &str) -> String {
@@ -67,8 +68,14 @@ impl Builder {
     }
 
     pub fn without_authorizer(mut self) -> Self {
-        self.no_authorizer = true;
+        self.lacks_portal_acls = true;
         self.properties("authorizer.class.name=")
+    }
+
+    /// As on MSK: a name with no ACL is open to all, and there is no ACL yet.
+    pub fn open_to_all(mut self) -> Self {
+        self.lacks_portal_acls = true;
+        self.properties("allow.everyone.if.no.acl.found=true")
     }
 
     pub async fn start(self) -> ScratchBroker {
@@ -92,9 +99,9 @@ impl Builder {
         let bootstrap = format!("127.0.0.1:{port}");
         let mut broker =
             ScratchBroker { bootstrap, process: None, classpath: this.classpath, java_options: this.java_options, dir };
-        broker.format().await;
+        broker.format(CLUSTER_ID).await;
         broker.resume().await;
-        if !this.no_authorizer {
+        if !this.lacks_portal_acls {
             broker.cluster().add_acls(&portal_acls("User:topicdesk")).await;
         }
         broker
@@ -143,26 +150,37 @@ impl ScratchBroker {
         segments.map(|path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned()).collect()
     }
 
-    async fn format(&self) {
+    async fn format(&self, id: &str) {
         let mut format = java::command("kafka.tools.StorageTool", &self.classpath);
-        format.current_dir(self.dir.path()).args([
-            "format",
-            &format!("--cluster-id={CLUSTER_ID}"),
-            "-c",
-            "server.properties",
-        ]);
+        format.current_dir(self.dir.path()).args(["format", &format!("--cluster-id={id}"), "-c", "server.properties"]);
         format.args(["--add-scram", "SCRAM-SHA-512=[name=admin,password=dev-only-admin]"]);
         format.args(["--add-scram", "SCRAM-SHA-512=[name=topicdesk,password=dev-only-portal]"]);
         java::run(format).await.unwrap_or_else(|printed| panic!("can't format the broker's storage: {printed}"));
     }
 
-    /// Starts over on the same ports with no data, as a new cluster that lets the portal in.
+    /// Starts over on the same ports with no data, as a cluster with the same id that lets the portal in.
     pub async fn wipe(&mut self) {
         self.process = None;
         std::fs::remove_dir_all(self.dir.path().join("data")).unwrap();
-        self.format().await;
+        self.format(CLUSTER_ID).await;
         self.resume().await;
         self.cluster().add_acls(&portal_acls("User:topicdesk")).await;
+    }
+
+    /// Puts its data aside, and serves an empty cluster with another id on the same ports. That one lets the portal in too.
+    pub async fn swap(&mut self) {
+        self.process = None;
+        std::fs::rename(self.dir.path().join("data"), self.dir.path().join("aside")).unwrap();
+        self.format(STRANGERS_ID).await;
+        self.resume().await;
+        self.cluster().add_acls(&portal_acls("User:topicdesk")).await;
+    }
+
+    pub async fn swap_back(&mut self) {
+        self.process = None;
+        std::fs::remove_dir_all(self.dir.path().join("data")).unwrap();
+        std::fs::rename(self.dir.path().join("aside"), self.dir.path().join("data")).unwrap();
+        self.resume().await;
     }
 
     pub async fn stop(&mut self) {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use model::activity::{Activity, GroupActivity, GroupState};
 use time::OffsetDateTime;
 
-use super::{BATCH, Group, Kafka, KafkaError, Offset, OffsetQuery, Result, batches};
+use super::groups::{SHARE, STREAMS, unless_closed};
+use super::{BATCH, Group, Kafka, Offset, OffsetQuery, Result, batches};
 
 /// Offsets by topic and partition.
 pub type Offsets = BTreeMap<(String, i32), Offset>;
@@ -25,24 +26,10 @@ fn by_partition(answers: Vec<Result<Offset>>) -> Offsets {
     answers.into_iter().flatten().map(|offset| ((offset.topic.clone(), offset.partition), offset)).collect()
 }
 
-/// Topics that are all denied or gone say nothing about the others.
-fn is_outage<T>(answers: &[Result<T>]) -> bool {
-    answers.iter().all(Result::is_err)
-        && answers.iter().any(|answer| answer.as_ref().is_err_and(KafkaError::is_transient))
-}
-
 impl Kafka {
     /// The offsets of those partitions that answer.
     pub async fn offsets(&self, partitions: &[(String, i32)], query: OffsetQuery) -> Offsets {
-        by_partition(self.offset_answers(partitions, query).await)
-    }
-
-    async fn offset_answers(&self, partitions: &[(String, i32)], query: OffsetQuery) -> Vec<Result<Offset>> {
-        self.batched(batches(partitions), move |admin, batch| admin.list_offsets(batch, query)).await
-    }
-
-    pub async fn groups(&self) -> Result<Vec<Group>> {
-        self.call(|admin| admin.list_groups()).await
+        by_partition(self.batched(batches(partitions), move |admin, batch| admin.list_offsets(batch, query)).await)
     }
 
     pub async fn committed(&self, group: &str) -> Result<Vec<Offset>> {
@@ -55,36 +42,45 @@ impl Kafka {
         self.call(move |admin| admin.commit_offsets(&group, &offsets)).await
     }
 
-    /// Every group with its members and commits.
+    /// Every group that reads topics, with its members and commits.
     async fn consumers(&self) -> Result<Vec<(Group, Vec<Offset>)>> {
         let listed = self.groups().await?;
-        let names = |live_only: bool| -> Vec<String> {
-            listed.iter().filter(|g| !live_only || g.state != GroupState::Empty).map(|g| g.name.clone()).collect()
-        };
-        let described = self.batched(batches(&names(true)), |admin, batch| admin.describe_groups(batch)).await;
+        let of =
+            |protocol: Option<&'static str>| listed.iter().filter(move |group| group.protocol.as_deref() == protocol);
+        let is_live = |group: &&Group| group.state != GroupState::Empty;
+        let names = Vec::from_iter(of(None).filter(is_live).map(|group| group.name.clone()));
+        let described = self.batched(batches(&names), |admin, batch| admin.describe_groups(batch)).await;
+        let streams = self.streams_groups(of(Some(STREAMS)).filter(is_live).cloned().collect()).await;
         let mut live: BTreeMap<String, Group> =
-            described.into_iter().flatten().map(|group| (group.name.clone(), group)).collect();
+            described.into_iter().flatten().chain(streams).map(|group| (group.name.clone(), group)).collect();
+
+        let committing = || of(None).chain(of(Some(STREAMS)));
+        let names = Vec::from_iter(committing().map(|group| group.name.clone()));
         let commits =
-            self.batched(names(false).chunks(BATCH / 5).collect(), |admin, batch| admin.committed_offsets(batch)).await;
+            self.batched(names.chunks(BATCH / 5).collect(), |admin, batch| admin.committed_offsets(batch)).await;
         let mut all = Vec::new();
-        for (group, commits) in listed.iter().zip(commits) {
-            // A group that can't be read just now must not pass for one that reads nothing.
-            let commits =
-                commits.or_else(|error: KafkaError| if error.is_transient() { Err(error) } else { Ok(Vec::new()) })?;
-            all.push((live.remove(&group.name).unwrap_or_else(|| group.clone()), commits));
+        for (group, commits) in committing().zip(commits) {
+            all.push((live.remove(&group.name).unwrap_or_else(|| group.clone()), unless_closed(commits)?));
+        }
+        for group in of(Some(SHARE)) {
+            all.push(self.share_group(group.clone()).await?);
         }
         Ok(all)
     }
 
+    /// The partitions of those topics that can answer. One with no leader would hold up all that are asked with it.
+    async fn answering(&self, topics: &[(&String, &i32)]) -> Result<Vec<(String, i32)>> {
+        let names = Vec::from_iter(topics.iter().map(|(name, _)| (*name).clone()));
+        let described = self.call(move |admin| admin.describe_topics(&names)).await?;
+        let readable = described.into_iter().filter_map(|(name, topic)| Some((name, topic.ok()?.partitions)));
+        let led = readable.filter(|(_, partitions)| partitions.iter().all(|partition| partition.leader.is_some()));
+        Ok(led.flat_map(|(name, all)| all.into_iter().map(move |partition| (name.clone(), partition.id))).collect())
+    }
+
     /// What the logs hold, for the topics whose partitions all answer. `None` in an outage.
     async fn logs<'a>(&self, topics: &[(&'a String, &i32)]) -> Option<Vec<(&'a str, Activity, Spans)>> {
-        let partitions: Vec<(String, i32)> =
-            topics.iter().flat_map(|(name, n)| (0..**n).map(|p| ((*name).clone(), p))).collect();
-        let answers = self.offset_answers(&partitions, OffsetQuery::Latest).await;
-        if is_outage(&answers) {
-            return None;
-        }
-        let ends = by_partition(answers);
+        let partitions = self.answering(topics).await.ok()?;
+        let ends = self.offsets(&partitions, OffsetQuery::Latest).await;
         let written: Vec<_> = ends.iter().filter(|(_, end)| end.offset > 0).map(|(at, _)| at.clone()).collect();
         let starts = self.offsets(&written, OffsetQuery::Earliest).await;
         let newest = self.offsets(&written, OffsetQuery::Newest).await;
@@ -143,20 +139,5 @@ impl Kafka {
         }
         scan.topics.values_mut().for_each(|activity| activity.groups.sort_by(|a, b| a.name.cmp(&b.name)));
         Ok(scan)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::kafka::error::TOPIC_DENIED;
-
-    #[test]
-    fn only_silence_is_an_outage() {
-        let (denied, silent) = (Err(KafkaError::new(TOPIC_DENIED, "")), Err(KafkaError::unanswered("")));
-        assert!(is_outage(&[denied.clone(), silent.clone()]));
-        assert!(!is_outage(&[Ok(()), silent]));
-        assert!(!is_outage(&[denied]));
-        assert!(!is_outage::<()>(&[]));
     }
 }

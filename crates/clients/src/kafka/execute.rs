@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use engine::{Phase, Step, Target};
 use model::topic::{MAX_PARTITIONS, TopicSpec};
+use secrecy::SecretString;
 
 use super::error::{INVALID_PARTITIONS, SECURITY_DISABLED, UNKNOWN_TOPIC};
 use super::ffi::ConfigTarget;
+use super::new_password;
 use super::reassign::too_few_brokers;
-use super::{Access, BATCH, Kafka, KafkaError, Mechanism, Offset, Result, SignIn, batches, until_visible};
+use super::{Access, BATCH, Kafka, KafkaError, Mechanism, Offset, Result, SignIn, until_visible};
 use crate::connect::Connect;
 use crate::registry::Registry;
 
@@ -45,11 +47,13 @@ pub struct Executor {
     pub registry: Option<Registry>,
     /// By label.
     pub connect: BTreeMap<String, Connect>,
+    /// The password to set, for a caller that may have to send it again. Otherwise a new one is made.
+    pub password: Option<SecretString>,
 }
 
 impl Executor {
     pub fn new(kafka: Kafka, registry: Option<Registry>) -> Self {
-        Self { kafka, registry, connect: BTreeMap::new() }
+        Self { kafka, registry, connect: BTreeMap::new(), password: None }
     }
 
     /// Runs steps in the order given. A failure stops only the later steps on the same topic, subject or user.
@@ -66,7 +70,7 @@ impl Executor {
                 phase.iter().map(|step| failed.get(&step.target()).cloned()).collect();
             let runnable: Vec<&Step> =
                 phase.iter().zip(&blocked).filter(|(_, why)| why.is_none()).map(|(step, _)| step).collect();
-            let mut answers = self.run_phase(&runnable, false, &mut passwords).await.into_iter();
+            let mut answers = self.run_on_the_right_cluster(&runnable, false, &mut passwords).await.into_iter();
             for (step, blocked) in phase.iter().zip(blocked) {
                 let unsent = || Err(KafkaError::unanswered("The step was not sent."));
                 let result = blocked.map(Err).or_else(|| answers.next()).unwrap_or_else(unsent);
@@ -84,9 +88,32 @@ impl Executor {
     pub async fn rehearse(&self, steps: &[Step]) -> Vec<Result<()>> {
         let mut results = Vec::new();
         for phase in steps.chunk_by(|a, b| a.phase() == b.phase()) {
-            results.extend(self.run_phase(&phase.iter().collect::<Vec<_>>(), true, &mut Vec::new()).await);
+            results
+                .extend(self.run_on_the_right_cluster(&phase.iter().collect::<Vec<_>>(), true, &mut Vec::new()).await);
         }
         results
+    }
+
+    /// Asks which cluster answers before a write, and again after it, since an answer from another counts for nothing.
+    async fn run_on_the_right_cluster(
+        &self,
+        steps: &[&Step],
+        dry: bool,
+        passwords: &mut Vec<SignIn>,
+    ) -> Vec<Result<()>> {
+        let is_on_kafka =
+            steps.first().is_some_and(|step| !matches!(step.target(), Target::Subject(_) | Target::Connector(_)));
+        let checked = async {
+            if is_on_kafka && !dry {
+                self.kafka.confirm_identity().await?;
+            }
+            let results = self.run_phase(steps, dry, passwords).await;
+            if is_on_kafka && !results.iter().all(|result| result.as_ref().is_err_and(KafkaError::is_transient)) {
+                self.kafka.confirm_identity().await?;
+            }
+            Ok(results)
+        };
+        checked.await.unwrap_or_else(|why: KafkaError| vec![Err(why); steps.len()])
     }
 
     /// The steps are all of one kind.
@@ -148,7 +175,7 @@ impl Executor {
             Step::CloseAccount { user } => kafka.close_account(user).await?,
             Step::SetQuota { user, to, .. } => kafka.set_quota(user, *to).await?,
             Step::SetPassword { user } => {
-                passwords.push(kafka.issue_password(user).await?);
+                passwords.push(kafka.issue_password(user, self.password.clone().unwrap_or_else(new_password)).await?);
                 let _ = until_visible(|| kafka.scram_users(Some(vec![user.clone()])), |found| !found.is_empty()).await;
             }
             Step::DeleteCredential { user } => {
@@ -216,7 +243,7 @@ impl Batch {
         if !self.removed.is_empty() {
             results.extend(forgive(kafka.write_acls(&self.removed, false).await, |e| e.code == SECURITY_DISABLED));
         }
-        let deleted = kafka.batched(batches(&self.deletes), |admin, batch| admin.delete_topics(batch)).await;
+        let deleted = kafka.delete_leaving_nothing(&self.deletes).await;
         results.extend(forgive(deleted, |error| error.code == UNKNOWN_TOPIC));
         results
     }

@@ -68,7 +68,10 @@ async fn forget_topics(admin: AdminClient) {
 
 impl Kafka {
     /// Connects on first use, and bounds the whole call by this handle's timeout.
-    async fn extra<T, F: Future<Output = krafka::Result<T>>>(&self, call: impl FnOnce(AdminClient) -> F) -> Result<T> {
+    pub(super) async fn extra<T, F: Future<Output = krafka::Result<T>>>(
+        &self,
+        call: impl FnOnce(AdminClient) -> F,
+    ) -> Result<T> {
         let connect = || async {
             let builder =
                 krafka::Kafka::builder(&self.shared.bootstrap).client_id("topicdesk").allow_auto_create_topics(false);
@@ -77,7 +80,13 @@ impl Kafka {
             tokio::spawn(forget_topics(client.admin()));
             Ok::<_, KafkaError>(client)
         };
-        let run = Box::pin(async { Ok(call(self.shared.extra.get_or_try_init(connect).await?.admin()).await?) });
+        let run = Box::pin(async {
+            let admin = self.shared.extra.get_or_try_init(connect).await?.admin();
+            if self.expected().is_some() {
+                self.check_id(Some(&admin.describe_cluster(Default::default()).await?.cluster_id))?;
+            }
+            Ok(call(admin).await?)
+        });
         tokio::time::timeout(self.timeout, run)
             .await
             .unwrap_or_else(|_| Err(KafkaError::unanswered("The cluster didn't answer in time.")))

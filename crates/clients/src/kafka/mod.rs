@@ -8,6 +8,9 @@ pub mod error;
 mod execute;
 mod extra;
 mod ffi;
+mod groups;
+mod heirs;
+mod identity;
 mod oauth;
 mod read;
 mod reassign;
@@ -16,13 +19,14 @@ mod visibility;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use access::{Access, AccessConfig, Provider, SignIn};
+pub use access::{Access, AccessConfig, Provider, SignIn, new_password};
 pub use activity::{ActivityScan, Offsets};
 pub use connection::{Connection, Mechanism, Pem, Protocol};
 pub use error::{KafkaError, Result};
 pub use execute::Executor;
 pub use extra::ReplicaSizes;
 pub use ffi::{ClusterAccess, Group, Offset, OffsetQuery};
+pub use heirs::disinherit;
 pub use oauth::OAuth;
 pub use read::{Snapshot, Topics};
 use tokio::sync::OnceCell;
@@ -46,6 +50,8 @@ struct Shared {
     /// A broker answers one request at a time on each connection, so large reads use a second client too.
     admins: [OnceCell<ffi::Admin>; 2],
     extra: OnceCell<krafka::Kafka>,
+    /// The only cluster that this may act on, by Kafka's id.
+    expected: std::sync::Mutex<Option<String>>,
 }
 
 impl Kafka {
@@ -64,8 +70,8 @@ impl Kafka {
     }
 
     fn open(bootstrap: &str, connection: Connection, access: Access) -> Self {
-        let (admins, extra) = Default::default();
-        let shared = Shared { bootstrap: bootstrap.into(), connection, access, admins, extra };
+        let (admins, extra, expected) = Default::default();
+        let shared = Shared { bootstrap: bootstrap.into(), connection, access, admins, extra, expected };
         Self { shared: Arc::new(shared), timeout: TIMEOUT }
     }
 

@@ -70,7 +70,11 @@ pub(crate) fn judge(s: &Snapshot, item: &Item, Asker { actor, stance }: Asker<'_
             Record::Grant(change) => judge.grant(change)?,
             Record::Managed { acls, now } => judge.managed(acls, *now)?,
             // Whose these are is among the touches.
-            Record::Reservation(_) | Record::Settled(_) | Record::Limits { .. } | Record::Withdrawn(_) => {}
+            Record::Reservation(_)
+            | Record::Settled(_)
+            | Record::Limits { .. }
+            | Record::Withdrawn(_)
+            | Record::Cluster { .. } => {}
         }
     }
     item.steps.iter().try_for_each(|step| judge.step(step))?;

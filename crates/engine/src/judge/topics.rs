@@ -2,6 +2,7 @@
 
 use model::acl::{Operation, Resource};
 use model::actor::Standing;
+use model::configs::MIN_ISR;
 use model::error::{Error, Result};
 use model::grant::GrantSpec;
 use model::ownership::Name;
@@ -13,6 +14,7 @@ use super::Judge;
 use super::grants::other_organisation;
 use crate::record::{Change, Record};
 use crate::step::difference;
+use crate::work::Work;
 use crate::{Loss, Step, goes_with_topic};
 
 impl Judge<'_> {
@@ -82,7 +84,11 @@ impl Judge<'_> {
 
     fn policy(&mut self, topic: &TopicRecord, changed: Option<&Delta>) {
         for (field, text) in self.s.rules.policy.violations(&topic.intended(), &self.s.facts.defaults, changed) {
-            self.breach(format!("policy on {field}"), &field, text);
+            // The portal's own default is no choice of the team's.
+            let is_guard = field == format!("configs.{MIN_ISR}") && self.item.guarded.contains(&topic.name.to_string());
+            if !is_guard || self.s.rules.policy.allows_key(MIN_ISR) {
+                self.breach(format!("policy on {field}"), &field, text);
+            }
         }
     }
 
@@ -138,6 +144,8 @@ impl Judge<'_> {
         let approvals = &self.s.rules.approvals;
         match step {
             Step::CreateTopic { .. } => self.review_by(&approvals.create),
+            // A hold is part of its quarantine, and was agreed to with that.
+            Step::AlterConfigs { .. } if self.item.jobs.iter().any(|job| matches!(job.work, Work::Hold { .. })) => {}
             Step::AlterConfigs { .. } | Step::AddPartitions { .. } | Step::ChangeReplication { .. } => {
                 self.review_by(&approvals.edit);
             }

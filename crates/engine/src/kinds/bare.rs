@@ -5,6 +5,7 @@ use std::sync::Arc;
 use model::acl::Acl;
 use model::cluster::ClusterFacts;
 use model::configs::Configs;
+use model::configs::MIN_ISR;
 use model::count;
 use model::error::{Error, Kind, Result};
 use model::quota::Quota;
@@ -27,6 +28,8 @@ pub enum Bare {
         partitions: Option<i32>,
         replication_factor: Option<i32>,
         configs: Configs,
+        /// `min.insync.replicas` goes with the counts. The tools that we stand in for treat it as any other override.
+        guards_writes: bool,
     },
     /// Sets just these parts of a topic. With `resend`, also those that look right.
     Edit {
@@ -68,7 +71,13 @@ pub enum Bare {
 impl Bare {
     pub fn whole(name: &str, spec: &TopicSpec) -> Self {
         let (partitions, replication_factor) = (Some(spec.partitions), Some(spec.replication_factor));
-        Self::Topic { name: name.into(), partitions, replication_factor, configs: spec.configs.clone() }
+        Self::Topic {
+            name: name.into(),
+            partitions,
+            replication_factor,
+            configs: spec.configs.clone(),
+            guards_writes: false,
+        }
     }
 
     /// Any users' ACLs, for [`steps`], which needs no names for items.
@@ -105,17 +114,27 @@ pub fn steps<'a>(broker: Broker, changes: impl IntoIterator<Item = &'a Bare>) ->
 
 pub(crate) fn change(d: &mut Draft<'_>, bare: &Bare) -> Result<()> {
     match bare {
-        Bare::Topic { name, partitions, replication_factor, configs } => {
+        Bare::Topic { name, partitions, replication_factor, configs, guards_writes } => {
             let now = d.s.broker.topics.get(name).map(|seen| &seen.spec);
             let default = (DEFAULT_PARTITIONS, d.s.facts.default_replication());
             let kept = now.map_or(default, |spec| (spec.partitions, spec.replication_factor));
             let (partitions, replication_factor) = (partitions.unwrap_or(kept.0), replication_factor.unwrap_or(kept.1));
-            let spec = TopicSpec { partitions, replication_factor, configs: configs.clone() };
+            let mut spec = TopicSpec { partitions, replication_factor, configs: configs.clone() };
+            let checked = |spec: &TopicSpec| if *guards_writes { super::topic::check_in_sync(spec) } else { Ok(()) };
             if let Some(now) = now {
-                return edit(d, name, &difference(now, &spec), false);
+                if let Some(kept) = now.configs.get(MIN_ISR).filter(|_| *guards_writes) {
+                    spec.configs.entry(MIN_ISR.into()).or_insert_with(|| kept.clone());
+                }
+                let delta = difference(now, &spec);
+                edit(d, name, &delta, false)?;
+                return if delta.touches_replicas() { checked(&spec) } else { Ok(()) };
+            }
+            if *guards_writes && spec.guard_writes(&d.s.facts.defaults) {
+                d.item.guarded.push(name.clone());
             }
             on_topic(d, name, Sign::Add, Turn::adding(Turn::topic(name)));
-            d.step(Step::CreateTopic { topic: name.clone(), spec });
+            d.step(Step::CreateTopic { topic: name.clone(), spec: spec.clone() });
+            checked(&spec)?;
         }
         Bare::Edit { name, delta, resend } => return edit(d, name, delta, *resend),
         Bare::DeleteTopic { name } => {

@@ -29,7 +29,7 @@ fn finding(
     action: &'static str,
 ) -> Result<(Drift, Option<TopicRecord>, Entry)> {
     let row = d.s.records.drift.get(&id).cloned().ok_or_else(settled)?;
-    let principal = row.finding.acls().first().map_or("", |acl| &acl.principal);
+    let principal = row.finding.principal().unwrap_or_default();
     let object = row.topic.as_deref().unwrap_or(principal);
     d.label(Sign::Change, format!("drift of {object}"), format!("{verb} an outside change to {object}"));
     d.act_for(row.standing(), row.team.as_deref());
@@ -56,9 +56,11 @@ fn parts(finding: &Drift) -> Option<[Delta; 2]> {
         Drift::Replication { expected, actual } => {
             [expected, actual].map(|n| Delta { replication_factor: Some(n), ..none() })
         }
-        Drift::MissingTopic | Drift::ReplacedTopic | Drift::MissingAcl { .. } | Drift::ForeignAcl { .. } => {
-            return None;
-        }
+        Drift::MissingTopic
+        | Drift::ReplacedTopic
+        | Drift::MissingAcl { .. }
+        | Drift::ForeignAcl { .. }
+        | Drift::MissingPassword { .. } => return None,
     })
 }
 
@@ -96,8 +98,12 @@ pub(crate) fn restore(d: &mut Draft<'_>, id: i64) -> Result<()> {
                     .topics
                     .get(topic.name.as_str())
                     .map_or_else(|| topic.spec().with(&found), |seen| seen.spec.clone());
-            if !difference(&topic.spec(), &topic.spec().with(&recorded)).is_empty() {
+            if !difference(&topic.on_broker(), &topic.on_broker().with(&recorded)).is_empty() {
                 return Err(settled());
+            }
+            if recorded.configs.keys().any(|key| topic.holds(key)) {
+                topic::send_hold(d, &topic.name, &now, recorded, entry);
+                return Ok(());
             }
             topic::send(d, &topic.name, &now, &recorded, |_| entry.clone());
         }
@@ -111,6 +117,9 @@ pub(crate) fn accept(d: &mut Draft<'_>, id: i64) -> Result<()> {
     let still_holds = match (&finding, &topic) {
         (Drift::ForeignAcl { acls, .. }, _) => acls.iter().all(|acl| d.s.broker.acls.contains(acl)),
         (Drift::MissingAcl { acls, .. }, _) => !acls.iter().any(|acl| d.s.broker.acls.contains(acl)),
+        (Drift::MissingPassword { principal }, _) => {
+            d.s.broker.passwords.as_ref().is_some_and(|all| !all.contains(user_name(principal)))
+        }
         (Drift::MissingTopic, Some(topic)) => {
             d.s.broker.absent.get(topic.name.as_str()).cloned().ok_or_else(settled)??
         }
@@ -127,6 +136,7 @@ pub(crate) fn accept(d: &mut Draft<'_>, id: i64) -> Result<()> {
             return Err(Error::conflict(why));
         }
         (Drift::MissingAcl { principal, acls }, _) => give_up(d, principal, acls)?,
+        (Drift::MissingPassword { principal }, _) => user::give_up_password(d, principal)?,
         (Drift::MissingTopic, Some(topic)) => {
             topic::forget(d, topic, entry);
             return Ok(());
@@ -137,14 +147,21 @@ pub(crate) fn accept(d: &mut Draft<'_>, id: i64) -> Result<()> {
     Ok(())
 }
 
-fn record_settings(d: &mut Draft<'_>, topic: TopicRecord, finding: &Drift) -> Result<()> {
+fn record_settings(d: &mut Draft<'_>, mut topic: TopicRecord, finding: &Drift) -> Result<()> {
     let (spec, kafka_id) = match parts(finding) {
-        Some([_, found]) => (topic.spec().with(&found), topic.kafka_id.clone()),
+        Some([_, found]) => {
+            if found.configs.keys().any(|key| topic.holds(key)) {
+                topic.require_usable()?;
+                topic.let_go_of(found.configs.keys());
+            }
+            (topic.spec().with(&found), topic.kafka_id.clone())
+        }
         None => {
             // The request to delete was for the earlier topic.
             topic.require_usable()?;
             d.say(Sign::Change, format!("the record of {} is tied to the topic that has its name now", topic.name));
             let seen = d.s.broker.topics.get(topic.name.as_str()).cloned().ok_or_else(settled)?;
+            topic.hold = None;
             (seen.spec, seen.id)
         }
     };

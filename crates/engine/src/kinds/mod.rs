@@ -9,6 +9,7 @@ pub mod namespace;
 pub mod offsets;
 pub mod rebuild;
 pub mod release;
+pub(crate) mod replacement;
 pub mod subject;
 pub mod topic;
 pub mod user;

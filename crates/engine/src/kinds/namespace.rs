@@ -22,10 +22,13 @@ pub(crate) fn create(d: &mut Draft<'_>, prefix: &str, team: &str) -> Result<()> 
     d.admitted(team)?;
     for name in KINDS.map(|resource| Name::prefix(resource, prefix)) {
         let holders = d.s.holders(name.clone());
-        holders.open_to(team).map_err(|error| error.at("prefix"))?;
+        holders.open_to(team).and_then(|()| holders.without_strangers(team)).map_err(|error| error.at("prefix"))?;
         if let Some(held) = holders.reservations.iter().find(|held| held.is_namespace) {
             let why = format!("{team} has the namespace {} already, which overlaps this.", held.name.name);
             return Err(Error::conflict(why).at("prefix"));
+        }
+        if name.resource == Resource::Topic {
+            d.item.inherited = holders.inherited();
         }
         d.put(d.assignment(&name, team, true));
     }

@@ -19,6 +19,12 @@ pub(crate) fn rebuild(d: &mut Draft<'_>) -> Result<()> {
     let (cluster, broker) = (d.s.rules.cluster.clone(), d.s.broker.clone());
     d.label(Sign::Add, format!("cluster {cluster}"), format!("Rebuild {cluster}"));
     d.touch(Touch::Platform);
+    if let Some((_, found)) = &d.s.replacement {
+        let why = format!(
+            "Another cluster, with the id {found}, answers for {cluster}. Confirm it as the replacement first."
+        );
+        return Err(Error::conflict(why));
+    }
     let (Some(passwords), Some(quotas), true) = (&broker.passwords, &broker.quotas, broker.fresh) else {
         let advice =
             "A new cluster first needs the portal's own user and ACLs; `topicdesk doctor` says what is missing.";

@@ -21,6 +21,8 @@ pub struct Broker {
     pub topic_names: BTreeSet<String>,
     pub topics: BTreeMap<String, Seen>,
     pub groups: BTreeSet<String>,
+    /// Whether `groups` was asked for.
+    pub lists_groups: bool,
     pub acls: BTreeSet<Acl>,
     /// Whether the controller says that a topic is gone. A broker's read can't prove that, since it lags.
     pub absent: BTreeMap<String, Result<bool>>,

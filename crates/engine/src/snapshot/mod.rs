@@ -27,6 +27,7 @@ pub struct Snapshot {
     pub(crate) rules: Arc<Rules>,
     pub(crate) now: OffsetDateTime,
     pub(crate) facts: ClusterFacts,
+    pub(crate) replacement: Option<(String, String)>,
     pub(crate) records: Records,
     pub(crate) broker: Arc<Broker>,
     /// The files that are being applied. What the plan makes is marked as theirs.
@@ -46,6 +47,7 @@ impl Snapshot {
     pub fn new(rules: Arc<Rules>, mut stored: Stored, broker: Arc<Broker>, now: OffsetDateTime, seed: Uuid) -> Self {
         Self {
             facts: std::mem::take(&mut stored.facts),
+            replacement: stored.replacement.take(),
             records: Records::new(stored),
             source: None,
             speaks_for: None,

@@ -1,10 +1,14 @@
 //! The one check behind "every name has one owner".
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use model::acl::Resource;
+use model::acl::{Acl, Operation, Permission};
 use model::error::{Error, Result};
+use model::names::user_name;
 use model::ownership::Name;
+use model::record::Grant;
 use model::record::{Reservation, TopicRecord};
 
 use super::Snapshot;
@@ -76,6 +80,48 @@ impl<'a> Holders<'a> {
         let Some(found) = self.outside(team) else { return Ok(()) };
         let advice = "and no team owns it. An admin can assign it to a team.";
         Err(Error::conflict(format!("The {} is not free: {found}, {advice}", self.name)))
+    }
+
+    /// The ACLs that let a client at the messages or settings of topics here that don't exist yet.
+    fn ways_in(&self) -> BTreeSet<Acl> {
+        let (s, name) = (self.snapshot, &self.name);
+        let granted = if name.is_prefix() { Vec::new() } else { s.records.grants_on(&name.name) };
+        let waiting = granted.into_iter().flat_map(|grant| grant.acls.iter().map(|rule| rule.of(&grant.principal)));
+        let on_broker = s.acls().overlapping(name).filter(|acl| !s.records.just_removed.contains(acl)).cloned();
+        let lets_in = |Acl { principal, rule }: &Acl| {
+            let alters = matches!(rule.operation, Operation::Delete | Operation::Alter | Operation::AlterConfigs);
+            (rule.gives_use() || (alters && rule.permission == Permission::Allow))
+                && rule.topic().is_none_or(|topic| s.records.topic(topic).is_none())
+                && !s.rules.is_own(principal)
+        };
+        on_broker.chain(waiting.filter(|acl| acl.rule.covers(Resource::Topic, &name.name))).filter(lets_in).collect()
+    }
+
+    /// For the plan to show.
+    pub fn inherited(&self) -> Vec<(Name, Acl)> {
+        self.ways_in().into_iter().map(|acl| (self.name.clone(), acl)).collect()
+    }
+
+    /// Passes unless a new topic here would be open to someone whom its team has not let in. Kafka keeps a deleted
+    /// topic's ACLs, and a prefix covers topics to come. Wildcards and reserved principals are the platform's.
+    pub fn without_strangers(&self, team: &str) -> Result<()> {
+        let (s, name) = (self.snapshot, &self.name);
+        let is_agreed = |acl: &Acl| {
+            let holds =
+                |grant: &&Grant| grant.user == s.records.holder(&acl.principal).0 && grant.acls.contains(&acl.rule);
+            self.reservations.iter().any(|held| held.team == team && held.name.contains(&acl.rule.area()))
+                && (s.records.is_desired(acl) || s.records.grants_on(&name.name).iter().any(holds))
+        };
+        let is_strange = |acl: &Acl| {
+            let is_platforms = s.rules.reserved.iter().any(|listed| user_name(listed) == user_name(&acl.principal));
+            let is_teams = s.records.holder(&acl.principal).1.is_some_and(|own| own == team);
+            !(acl.rule.is_wildcard() || is_platforms || is_teams || is_agreed(acl))
+        };
+        let found = (name.resource == Resource::Topic).then(|| self.ways_in().into_iter().find(is_strange));
+        found.flatten().map_or(Ok(()), |acl| {
+            let advice = format!("An admin can have that ACL removed, or assign its principal to {team}.");
+            Err(Error::conflict(format!("The {name} is not free: the ACL “{acl}” would let a stranger in. {advice}")))
+        })
     }
 
     /// In words, something here that is on the broker and no team's. The ACLs of `team`'s own users don't count.

@@ -23,6 +23,8 @@ const LAST: GrantId = GrantId(Uuid::max());
 #[derive(Debug, Clone, Default)]
 pub struct Stored {
     pub facts: ClusterFacts,
+    /// While another cluster answers at the address: Kafka's id of the recorded one, and of that one.
+    pub replacement: Option<(String, String)>,
     pub admitted: BTreeSet<TeamName>,
     pub limits: BTreeMap<TeamName, Limits>,
     pub topics: Vec<TopicRecord>,
@@ -38,6 +40,8 @@ pub struct Stored {
     pub reservations: Vec<Reservation>,
     /// The ACLs that the portal created or adopted, which are all that it may delete.
     pub managed: BTreeSet<Acl>,
+    /// ACLs on topics that the portal has removed, and that a read may still show.
+    pub just_removed: BTreeSet<Acl>,
     pub drift: Vec<DriftRow>,
     /// Topics with a create on its way, and whether that can still be cancelled.
     pub creating: BTreeMap<TopicId, bool>,
@@ -62,6 +66,7 @@ pub(crate) struct Records {
     pub limits: BTreeMap<TeamName, Limits>,
     pub scanned: BTreeSet<String>,
     pub managed: BTreeSet<Acl>,
+    pub just_removed: BTreeSet<Acl>,
     pub drift: BTreeMap<i64, DriftRow>,
     pub creating: BTreeMap<TopicId, bool>,
     pub just_changed: BTreeSet<Option<TopicId>>,
@@ -126,6 +131,7 @@ impl Records {
         let mut records = Self {
             drift: stored.drift.into_iter().map(|row| (row.id, row)).collect(),
             just_changed: stored.just_changed,
+            just_removed: stored.just_removed,
             namesakes: stored.namesakes,
             requests: stored.requests,
             ..Self { admitted, limits, sizes, scanned, logins, managed, creating, ..Self::default() }
@@ -153,7 +159,7 @@ impl Records {
                 Some(limits) => drop(self.limits.insert(team.clone(), limits)),
                 None => drop(self.limits.remove(team)),
             },
-            Record::Withdrawn(_) => {}
+            Record::Withdrawn(_) | Record::Cluster { .. } => {}
         }
     }
 

@@ -108,6 +108,7 @@ impl World {
             status: GrantStatus::Active,
             expires_at: None,
             source: None,
+            obstacle: None,
             acls: spec.rules(),
             spec,
         })

@@ -66,6 +66,8 @@ view! {
         expires_at: Option<OffsetDateTime>,
         /// What the grant puts on the broker, for each of the user's credentials.
         acls: BTreeSet<Rule>,
+        /// Why it doesn't work: its ACL is gone from the broker, or a DENY wins over it. Null while it works.
+        obstacle: Option<String>,
         source: Option<ManagedBy> = maybe,
     }
 }

@@ -113,7 +113,10 @@ impl Form {
         Hidden {
             fields: self
                 .pairs()
-                .filter(|(key, _)| !["csrf", crate::portal::EXPECT].contains(key) && !own.contains(key))
+                .filter(|(key, _)| {
+                    !["csrf", crate::http::pages::once::FIELD, crate::portal::EXPECT].contains(key)
+                        && !own.contains(key)
+                })
                 .collect(),
         }
     }

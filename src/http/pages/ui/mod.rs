@@ -60,7 +60,7 @@ pub fn state(word: impl Display) -> Badge {
     let tone = match text.as_str() {
         "active" | "done" | "approved" | "admitted" | "delivered" => "good",
         "pending" | "open" => "info",
-        "quarantined" | "deleting" | "revoking" | "retiring" | "suspended" | "undone" | "expired" => "warn",
+        "quarantined" | "deleting" | "revoking" | "retiring" | "suspended" | "undone" | "unknown" | "expired" => "warn",
         "refused" | "declined" | "failed" | "down" => "bad",
         "production" => "production",
         _ => "plain",

@@ -58,6 +58,8 @@ struct Shown<'a> {
     password: &'a str,
     back: String,
     rotating: bool,
+    /// Kafka has yet to confirm it.
+    pending: bool,
 }
 
 async fn show_password(visitor: &Visitor, cluster: &str, user: &str, outcome: Outcome<Made>, rotating: bool) -> Result {
@@ -65,12 +67,21 @@ async fn show_password(visitor: &Visitor, cluster: &str, user: &str, outcome: Ou
     if matches!(outcome, Outcome::Requested(_)) {
         return visitor.concluded(outcome, "", &back).await;
     }
-    let Outcome::Done(issued @ Issued { password: Some(password), .. }) = &outcome else {
-        let text = "The cluster didn't answer, so there is no new password. Reset it once the cluster is back.";
+    let (Outcome::Done(issued @ Issued { password: Some(password), .. })
+    | Outcome::Pending(issued @ Issued { password: Some(password), .. })) = &outcome
+    else {
+        let text = "The cluster didn't answer, so there is no new password, and an old one may be gone. Reset it once the cluster is back.";
         return visitor.redirect(Tone::Warn, text, &back).await;
     };
     let page = visitor.page("Copy the password now").await?.on(visitor.app.cluster(cluster)?).crumb(user, &back);
-    render(&Shown { page, issued, password: password.expose_secret(), back, rotating })
+    render(&Shown {
+        page,
+        issued,
+        password: password.expose_secret(),
+        back,
+        rotating,
+        pending: matches!(outcome, Outcome::Pending(_)),
+    })
 }
 
 async fn create(Posted(visitor, form): Posted) -> Result {

@@ -7,7 +7,7 @@ mod users;
 use std::time::Duration;
 
 pub use config::{AccessConfig, Provider};
-pub use users::SignIn;
+pub use users::{SignIn, new_password};
 
 use super::{Kafka, KafkaError, Result, TIMEOUT};
 use crate::hosted::{aiven::Aiven, cloud::Cloud, mds::Mds};

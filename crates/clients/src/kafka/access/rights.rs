@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::future::try_join_all;
 use model::acl::{Acl, Operation, Permission, Resource, Rule};
 use model::binding::{Binding, Clusters, KAFKA_CLUSTER, Target};
 use model::names::EVERYONE;
@@ -18,6 +19,9 @@ const ROLES: [(&str, &str, Operation, Resource); 4] = [
     ("DeveloperWrite", "Topic", Operation::Write, Resource::Topic),
     ("DeveloperWrite", "TransactionalId", Operation::Write, Resource::TransactionalId),
 ];
+
+/// Up to this many topics, the brokers are asked for the ACLs of each, and not for all.
+const FEW_TOPICS: usize = 8;
 
 fn scope(mds: &Mds) -> Clusters {
     [(KAFKA_CLUSTER.into(), mds.cluster_id.clone())].into()
@@ -73,9 +77,22 @@ impl Kafka {
         }
     }
 
+    /// At least the ACLs that cover these topics. A principal that may read none is shown none.
+    pub async fn acls_on(&self, topics: &[String]) -> Result<BTreeSet<Acl>> {
+        let is_cheap = topics.len() <= FEW_TOPICS && matches!(self.provider(), Access::Brokers | Access::Aiven(_));
+        let of_topic = |topic: String| self.call(move |admin| admin.describe_acls(None, Some(&topic)));
+        let found = match topics {
+            [_, ..] if !is_cheap => self.acls(None).await,
+            few => try_join_all(few.iter().cloned().map(of_topic)).await.map(|all| all.into_iter().flatten().collect()),
+        };
+        found.or_else(|error| {
+            if [SECURITY_DISABLED, CLUSTER_DENIED].contains(&error.code) { Ok([].into()) } else { Err(error) }
+        })
+    }
+
     async fn broker_acls(&self, principal: Option<&str>) -> Result<BTreeSet<Acl>> {
         let principal = principal.map(String::from);
-        let found = match self.call(move |admin| admin.describe_acls(principal.as_deref())).await {
+        let found = match self.call(move |admin| admin.describe_acls(principal.as_deref(), None)).await {
             Err(error) if error.code == SECURITY_DISABLED => Vec::new(),
             other => other?,
         };

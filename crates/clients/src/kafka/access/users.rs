@@ -39,6 +39,10 @@ async fn replace_key(cloud: &Cloud, name: &str) -> rest::Result<SignIn> {
     cloud.create_key(&account).await.map(|(name, password)| SignIn { name, password })
 }
 
+pub fn new_password() -> SecretString {
+    Alphanumeric.sample_string(&mut rand::rngs::OsRng, 32).into()
+}
+
 impl Kafka {
     /// What the passwords that are issued here are for.
     pub fn mechanism(&self) -> Mechanism {
@@ -93,17 +97,31 @@ impl Kafka {
     }
 
     /// Gives a user a new password in place of any other, and makes the user if need be.
-    pub(in crate::kafka) async fn issue_password(&self, user: &str) -> Result<SignIn> {
+    pub(in crate::kafka) async fn issue_password(&self, user: &str, password: SecretString) -> Result<SignIn> {
         if self.accounts().await?.is_some_and(|all| !all.contains(user)) {
             self.open_account(user, None).await?;
         }
-        let password = SecretString::from(Alphanumeric.sample_string(&mut rand::rngs::OsRng, 32));
         match self.provider() {
             Access::Cloud(cloud) => return self.ask(replace_key(cloud, user)).await,
             Access::Aiven(aiven) => self.ask(aiven.set_password(user, &password)).await?,
-            Access::Brokers | Access::Mds(_) => self.set_password(user, &password).await?,
+            Access::Brokers | Access::Mds(_) => {
+                self.set_password(user, &password).await?;
+                self.replace_second_password(user, &password).await?;
+            }
         }
         Ok(SignIn { name: user.into(), password })
+    }
+
+    /// Kafka keeps a password for each mechanism, and another tool may have set that of SCRAM-SHA-256. Deleting it
+    /// tells whether there is one, where a read may lag. Its clients then get the new password like any other.
+    async fn replace_second_password(&self, user: &str, password: &SecretString) -> Result<()> {
+        let (user, password) = (user.to_string(), password.clone());
+        self.call(move |admin| match admin.alter_credential(&user, Mechanism::Scram256, None) {
+            Ok(()) => admin.alter_credential(&user, Mechanism::Scram256, Some(password.expose_secret())),
+            Err(error) if error.code == NOT_FOUND => Ok(()),
+            Err(error) => Err(error),
+        })
+        .await
     }
 
     /// Sets a SCRAM password on the brokers.

@@ -102,15 +102,21 @@ unsafe fn read(binding: *const Binding) -> Option<Acl> {
 
 impl Admin {
     /// Every ACL, or one principal's. A denial comes back as an empty list.
-    pub fn describe_acls(&self, principal: Option<&str>) -> Result<Vec<Acl>> {
+    /// With a topic, only those that cover it: by name, by prefix or by wildcard.
+    pub fn describe_acls(&self, principal: Option<&str>, topic: Option<&str>) -> Result<Vec<Acl>> {
+        let topic = topic.map(c_string).transpose()?;
+        let (resource, name, pattern) = match &topic {
+            Some(topic) => (RD_KAFKA_RESOURCE_TOPIC, topic.as_ptr(), RD_KAFKA_RESOURCE_PATTERN_MATCH),
+            None => (RD_KAFKA_RESOURCE_ANY, null(), RD_KAFKA_RESOURCE_PATTERN_ANY),
+        };
         let principal = principal.map(c_string).transpose()?;
         let principal_pointer = principal.as_ref().map_or(null(), |principal| principal.as_ptr());
         unsafe {
             let (operation, permission) = (RD_KAFKA_ACL_OPERATION_ANY, RD_KAFKA_ACL_PERMISSION_TYPE_ANY);
             let filter = sys::rd_kafka_AclBindingFilter_new(
-                RD_KAFKA_RESOURCE_ANY,
-                null(),
-                RD_KAFKA_RESOURCE_PATTERN_ANY,
+                resource,
+                name,
+                pattern,
                 principal_pointer,
                 null(),
                 operation,

@@ -10,6 +10,8 @@ use super::{Admin, Result, c_string, items, lent_error, raw, sys, text};
 #[derive(Debug, Clone)]
 pub struct Group {
     pub name: String,
+    /// `None` for a consumer group. Otherwise `share`, `streams`, `connect` or another program's own.
+    pub protocol: Option<String>,
     pub state: GroupState,
     pub members: usize,
     /// The topics that its members are reading now.
@@ -37,6 +39,7 @@ impl Admin {
             let group = |listing| Group {
                 name: text(sys::rd_kafka_ConsumerGroupListing_group_id(listing)).unwrap_or_default(),
                 state: state(raw::rd_kafka_ConsumerGroupListing_state(listing)),
+                protocol: None,
                 members: 0,
                 assigned: BTreeSet::new(),
             };
@@ -74,6 +77,7 @@ impl Admin {
                 Ok(Group {
                     name: text(sys::rd_kafka_ConsumerGroupDescription_group_id(description)).unwrap_or_default(),
                     state: state(raw::rd_kafka_ConsumerGroupDescription_state(description)),
+                    protocol: None,
                     members,
                     assigned: assigned.flatten().map(|offset| offset.topic).collect(),
                 })

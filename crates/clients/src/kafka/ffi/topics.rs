@@ -12,6 +12,8 @@ use super::{
 /// The brokers, and what the signed-in principal may do to the cluster.
 #[derive(Debug, Clone)]
 pub struct ClusterAccess {
+    /// Kafka's id of the cluster.
+    pub id: Option<String>,
     pub brokers: Vec<Broker>,
     pub may_describe: bool,
     pub may_alter: bool,
@@ -76,6 +78,7 @@ impl Admin {
             brokers.sort_by_key(|broker| broker.id);
             let allowed = items(|n| raw::rd_kafka_DescribeCluster_result_authorized_operations(event.ptr, n));
             Ok(ClusterAccess {
+                id: text(sys::rd_kafka_DescribeCluster_result_cluster_id(event.ptr)).filter(|id| !id.is_empty()),
                 brokers,
                 may_describe: allowed.contains(&(RD_KAFKA_ACL_OPERATION_DESCRIBE as i32)),
                 may_alter: allowed.contains(&(RD_KAFKA_ACL_OPERATION_ALTER as i32)),

@@ -59,8 +59,9 @@ pub(crate) fn topic(d: &mut Draft<'_>, name: &str, declared: &DeclaredTopic) -> 
         topic::recreate(d, &record, record.entry("drift.restore").detail("The topic was gone from the broker."));
     }
 
-    // A key that was recorded and is no longer declared returns to its default.
-    let recorded = record.intended().configs;
+    // A key that was recorded and is no longer declared returns to its default. The replicas in sync go with the counts.
+    let mut recorded = record.intended().configs;
+    recorded.remove(configs::MIN_ISR);
     let given = declared.configs.iter().map(|(key, value)| (key.clone(), Some(Scalar(value.clone()))));
     let configs = recorded.keys().map(|key| (key.clone(), None)).chain(given).collect();
     let (partitions, replication_factor) = counts;
@@ -68,7 +69,8 @@ pub(crate) fn topic(d: &mut Draft<'_>, name: &str, declared: &DeclaredTopic) -> 
     topic::edit(d, name, &edit)?;
 
     let live = d.s.broker.topics.get(name).into_iter().flat_map(|seen| &seen.spec.configs);
-    let foreign = live.filter(|(key, _)| !edit.configs.contains_key(*key) && d.s.read_is_current(Some(record.id)));
+    let is_explained = |key: &str| edit.configs.contains_key(key) || key == configs::MIN_ISR || record.holds(key);
+    let foreign = live.filter(|(key, _)| !is_explained(key) && d.s.read_is_current(Some(record.id)));
     d.item.differences.extend(foreign.map(|(key, value)| {
         let found = format!("The topic {name} has {key} = {} from another tool", configs::show(key, value));
         format!("{found}. It is left alone: declare it, or restore it under drift.")

@@ -14,7 +14,11 @@ use time::OffsetDateTime;
 use crate::diff::Draft;
 use crate::item::Touch;
 use crate::kinds::user;
+use crate::{Item, Snapshot};
 use crate::{Sign, Turn, Work};
+
+/// An entry of an index in Postgres holds little more.
+const MAX_ACL_BYTES: usize = 2400;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct GrantOrder {
@@ -51,6 +55,7 @@ pub(crate) fn new_grant(d: &mut Draft<'_>, user: &KafkaUser, spec: GrantSpec, ac
         status: GrantStatus::Active,
         expires_at: None,
         source: None,
+        obstacle: None,
         spec,
         acls,
     }
@@ -91,6 +96,11 @@ pub(crate) fn allow(d: &mut Draft<'_>, order: &GrantOrder) -> Result<()> {
     }
     if order.expires_at.is_some_and(|at| at <= d.s.now) {
         return Err(Error::invalid("expires", "That time has passed."));
+    }
+    if grant.acls.iter().any(|rule| user.principal.len() + rule.name.len() > MAX_ACL_BYTES) {
+        let why =
+            format!("The user's name and a name in the grant may have {MAX_ACL_BYTES} bytes together. Shorten one.");
+        return Err(Error::invalid("principal", why));
     }
     if is_held {
         return Err(Error::conflict(format!("{} has this grant already.", user.name)).at("principal"));
@@ -137,4 +147,14 @@ fn grantee(d: &mut Draft<'_>, order: &GrantOrder) -> Result<KafkaUser> {
     }
     d.pin_user(&user);
     Ok(user)
+}
+
+/// Says so if another ACL keeps a new grant from working.
+pub(crate) fn note_obstacle(s: &Snapshot, item: &mut Item) {
+    let made = item
+        .jobs
+        .iter()
+        .find_map(|job| if let Work::Grant { grant } = job.work { s.records.grant(grant) } else { None });
+    item.obstacle = made.and_then(|grant| s.acls().obstacle(&grant.principal, &grant.acls));
+    item.note = item.note.take().or(item.obstacle.as_ref().map(|why| format!("It won't work yet. {why}")));
 }

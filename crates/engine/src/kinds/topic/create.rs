@@ -47,7 +47,7 @@ impl TopicOrder {
 fn name_is_free(holders: &Holders<'_>, team: &str) -> Result<()> {
     let name = &holders.name.name;
     let why = match holders.topic().or(holders.topics.first().copied()) {
-        None => return holders.open_to(team),
+        None => return holders.open_to(team).and_then(|()| holders.without_strangers(team)),
         Some(topic) if topic.name != *name => {
             format!("{name} collides with {}: to Kafka, “.” and “_” are the same.", topic.name)
         }
@@ -67,13 +67,21 @@ pub(crate) fn create(d: &mut Draft<'_>, team: &str, orders: &[TopicOrder]) -> Re
     d.admitted(team)?;
     d.item.team = Some(team.into());
     for order in orders {
-        name_is_free(&d.s.holders(Name::literal(Resource::Topic, &order.name)), team).map_err(|e| e.at("name"))?;
+        let holders = d.s.holders(Name::literal(Resource::Topic, &order.name));
+        name_is_free(&holders, team).map_err(|e| e.at("name"))?;
+        d.item.inherited.extend(holders.inherited());
         super::fits_cluster(d.s, order.replication_factor, order.configs.keys())?;
-        let spec = TopicSpec {
+        let mut spec = TopicSpec {
             partitions: order.partitions.unwrap_or_else(|| d.s.rules.default_partitions()),
             replication_factor: order.replication_factor.unwrap_or(d.s.facts.default_replication()),
             configs: order.configs.clone(),
         };
+        let fit_replication = order.replication_factor.is_none() && d.s.facts.broker_count == 0;
+        super::check_in_sync(&spec)?;
+        // Where the factor is yet to be fitted, the worker decides this too.
+        if !fit_replication && d.s.rules.policy.may_guard(&spec) && spec.guard_writes(&d.s.facts.defaults) {
+            d.item.guarded.push(order.name.to_string());
+        }
         let topic = TopicRecord {
             description: order.description.clone(),
             organisation: order.organisation.clone(),
@@ -81,7 +89,6 @@ pub(crate) fn create(d: &mut Draft<'_>, team: &str, orders: &[TopicOrder]) -> Re
             prior_subjects: d.s.broker.subjects_of(&order.name),
             ..TopicRecord::new(d.s.new_id(), &order.name, team, Status::Pending, spec.clone())
         };
-        let fit_replication = order.replication_factor.is_none() && d.s.facts.broker_count == 0;
         d.queue(Work::CreateTopic { fit_replication, again: false }, topic.entry("topic.create").after(&spec));
         d.step(Step::CreateTopic { topic: order.name.to_string(), spec });
         d.put_topic(topic);
@@ -92,6 +99,6 @@ pub(crate) fn create(d: &mut Draft<'_>, team: &str, orders: &[TopicOrder]) -> Re
 /// Makes a recorded topic anew, empty.
 pub(crate) fn recreate(d: &mut Draft<'_>, topic: &TopicRecord, entry: Entry) {
     d.item.unrehearsed = true;
-    d.step(Step::CreateTopic { topic: topic.name.to_string(), spec: topic.spec() });
+    d.step(Step::CreateTopic { topic: topic.name.to_string(), spec: topic.on_broker() });
     d.queue(Work::CreateTopic { fit_replication: false, again: true }, entry);
 }

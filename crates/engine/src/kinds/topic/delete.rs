@@ -84,6 +84,7 @@ fn quarantine(d: &mut Draft<'_>, topic: TopicRecord) -> Result<()> {
             "This cluster has no authorizer, so nothing can be quarantined on it. Delete the topic at once instead.";
         return Err(Error::conflict(why));
     }
+    let (hold, delta) = super::hold::suspend(d, &topic);
     d.add_acls(acl::quarantine(name));
     d.say(Sign::Change, format!("after {period} of quarantine, unless it is restored:"));
     let mut then = Draft { s: d.s, item: Item::default() };
@@ -92,10 +93,11 @@ fn quarantine(d: &mut Draft<'_>, topic: TopicRecord) -> Result<()> {
     d.item.later = [Step::DeleteTopic { topic: name.to_string() }].into_iter().chain(steps).collect();
     d.item.lines.extend(Line::all(&d.item.later));
 
-    d.queue(Work::Quarantine, topic.entry("topic.quarantine").before(topic.spec()).detail(format!("For {period}.")));
+    let work = if delta.is_empty() { Work::Quarantine } else { Work::Hold { delta, quarantines: true } };
+    d.queue(work, topic.entry("topic.quarantine").before(topic.spec()).detail(format!("For {period}.")));
     let fate = format!("Its clients are shut out, and it will be deleted in {period} unless it is restored.");
     tell(d, &topic, notice("topic.quarantined", format!("{name} is quarantined. {fate}")));
-    restart_quarantine(d, topic);
+    restart_quarantine(d, TopicRecord { hold: Some(hold), ..topic });
     Ok(())
 }
 
@@ -172,6 +174,7 @@ pub(crate) fn restore(d: &mut Draft<'_>, name: &str) -> Result<()> {
         names_actor: true,
         ..notice("topic.restored", format!("restored {name} from quarantine."))
     });
-    d.save_topic(TopicRecord { status: Status::Active, purge_at: None, ..topic });
+    let hold = super::hold::after_restore(d, &topic);
+    d.save_topic(TopicRecord { status: Status::Active, purge_at: None, hold, ..topic });
     Ok(())
 }

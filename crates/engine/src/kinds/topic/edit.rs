@@ -58,7 +58,7 @@ impl TopicEdit {
 pub(crate) fn edit(d: &mut Draft<'_>, name: &str, edit: &TopicEdit) -> Result<()> {
     d.label(Sign::Change, format!("topic {name}"), format!("Edit {name}"));
     d.adds(Turn::edit(name));
-    let topic = d.topic(name, Standing::Member)?;
+    let mut topic = d.topic(name, Standing::Member)?;
     let from = Labels { description: topic.description.clone(), organisation: topic.organisation.clone() };
     let (delta, to) = edit.parse(&d.s.rules, from.clone())?;
     topic.require_usable()?;
@@ -72,6 +72,7 @@ pub(crate) fn edit(d: &mut Draft<'_>, name: &str, edit: &TopicEdit) -> Result<()
     let first_job = d.item.jobs.len();
     let sent = change_settings(d, &topic, delta)?;
     if relabel.is_some() || sent.is_some() {
+        topic.let_go_of(sent.iter().flat_map(|delta| delta.configs.keys()));
         let edits = topic.edits.iter().cloned().chain(sent).collect();
         d.save_topic(TopicRecord { description: to.description, organisation: to.organisation, edits, ..topic });
     }
@@ -117,7 +118,9 @@ fn change_settings(d: &mut Draft<'_>, topic: &TopicRecord, asked: Delta) -> Resu
     delta.partitions.take_if(|n| *n == intended.partitions && *n == actual.partitions);
     delta.replication_factor.take_if(|n| *n == intended.replication_factor && *n == actual.replication_factor);
     delta.configs.retain(|key, value| {
-        [&intended, &actual].iter().any(|spec| !same_override(key, spec.configs.get(key), value.as_ref()))
+        // A hold is no reason to send the topic's own value.
+        let sides = [&intended, &actual].into_iter().take(if topic.holds(key) { 1 } else { 2 });
+        sides.map(|spec| spec.configs.get(key)).any(|own| !same_override(key, own, value.as_ref()))
     });
     if delta.is_empty() {
         return Ok(None);
@@ -141,6 +144,9 @@ fn change_settings(d: &mut Draft<'_>, topic: &TopicRecord, asked: Delta) -> Resu
 
     d.item.unrehearsed |= live.is_none();
     let after = actual.with(&delta);
+    if delta.touches_replicas() {
+        super::check_in_sync(&after)?;
+    }
     send(d, &topic.name, &actual, &delta, |part| {
         topic.entry("topic.edit").before(named_parts(&actual, part)).after(named_parts(&after, part))
     });

@@ -3,6 +3,7 @@
 mod create;
 mod delete;
 mod edit;
+mod hold;
 mod transfer;
 
 pub use create::TopicOrder;
@@ -10,8 +11,10 @@ pub(crate) use create::{create, recreate};
 pub(crate) use delete::{delete, forget, purge, restart_quarantine, restore};
 pub use edit::TopicEdit;
 pub(crate) use edit::{edit, send};
+pub(crate) use hold::{send_hold, tend_retention};
 use model::configs;
 use model::error::{Error, Problems, Result};
+use model::topic::TopicSpec;
 pub(crate) use transfer::transfer;
 
 use crate::Snapshot;
@@ -34,4 +37,9 @@ fn fits_cluster<'k>(s: &Snapshot, replication: Option<i32>, keys: impl IntoItera
         problems.add(&format!("configs.{key}"), format!("This cluster knows no topic config {key}.{hint}"));
     }
     problems.finish()
+}
+
+/// Passes unless more replicas must be in sync than there are.
+pub(crate) fn check_in_sync(spec: &TopicSpec) -> Result<()> {
+    spec.check_in_sync().map_err(|why| Error::invalid(&format!("configs.{}", configs::MIN_ISR), why))
 }

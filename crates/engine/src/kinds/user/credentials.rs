@@ -106,7 +106,10 @@ pub(crate) fn retire(d: &mut Draft<'_>, name: &str, credential: &str) -> Result<
     if !user.logins().any(|login| *login == principal) {
         return Err(Error::not_found(format!("{name} has no credential {credential}.")));
     }
-    if !user.credentials.iter().any(|c| c.principal != principal && !c.retiring && c.password == Password::Set) {
+    let listed = d.s.broker.passwords.as_ref().filter(|_| d.s.broker.fresh);
+    let works =
+        |c: &Credential| c.password == Password::Set && listed.is_none_or(|all| all.contains(user_name(&c.principal)));
+    if !user.credentials.iter().any(|c| c.principal != principal && !c.retiring && works(c)) {
         return Err(Error::conflict(format!(
             "That would leave {name} with no working password. Rotate or reset first."
         )));
@@ -131,6 +134,15 @@ pub(crate) fn hand_over(d: &mut Draft<'_>, name: &str) -> Result<()> {
     newest.for_each(|credential| credential.password = Password::Set);
     d.say(Sign::Change, format!("the password of {name} becomes its team's to reset and delete"));
     d.record(user.entry("user.hand_over"));
+    d.put_user(user);
+    Ok(())
+}
+
+/// Records that a credential has no password, since another tool has deleted it.
+pub(crate) fn give_up_password(d: &mut Draft<'_>, principal: &str) -> Result<()> {
+    let mut user = d.user(user_name(principal))?;
+    user.credentials.iter_mut().filter(|one| one.principal == principal).for_each(|one| one.password = Password::Unset);
+    d.say(Sign::Change, format!("in the record, {principal} has no password until it is reset"));
     d.put_user(user);
     Ok(())
 }
