@@ -7,4 +7,5 @@ pub mod direct;
 pub mod http;
 pub mod memory;
 pub mod portal;
+pub mod sandbox;
 pub mod worker;

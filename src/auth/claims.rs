@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use model::identity::Groups;
-use model::names;
+use model::{names, text};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -55,7 +55,7 @@ impl Claims {
     /// What to call someone. It identifies nobody.
     pub fn name(&self) -> Option<String> {
         let name = ["preferred_username", "name", "nickname", "email"].iter().find_map(|claim| self.text(claim))?;
-        Some(name.chars().filter(|c| !c.is_control()).take(200).collect())
+        Some(name.chars().filter(|c| !text::is_unsafe(*c)).take(200).collect())
     }
 
     pub fn verified_email(&self) -> Option<&str> {

@@ -3,11 +3,11 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use formats::files::{self, Tree};
 use formats::java::Properties;
+use formats::julie::Settings;
 use formats::julie::state::{self, Saved};
-use formats::julie::{self, Settings};
 
 pub struct Disk;
 
@@ -36,18 +36,14 @@ pub fn client_properties(path: Option<&Path>) -> anyhow::Result<Properties> {
 
 /// JulieOps' properties, each file as Java properties or as HOCON. Later files win.
 pub fn julie_properties<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<Properties> {
-    let read = |path: &PathBuf| match path.extension().is_some_and(|end| end == "conf" || end == "json") {
-        true => hocon(path).map(Settings::flatten),
+    let read = |path: &PathBuf| match path
+        .extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("conf") || end.eq_ignore_ascii_case("json"))
+    {
+        true => super::project::hocon(path),
         false => Properties::read(&Disk, path),
     };
     Ok(Settings::merge(paths.into_iter().map(read).collect::<anyhow::Result<Vec<_>>>()?))
-}
-
-/// Its parser opens included files and reads the environment, so it can't be one of the formats.
-fn hocon(path: &Path) -> anyhow::Result<serde_json::Value> {
-    let options = hocon_rs::ConfigOptions::new(true, vec![julie::base_of(&Disk, path).display().to_string()]);
-    hocon_rs::Config::parse_str(&files::text(&Disk, path)?.text, Some(options))
-        .map_err(|why| anyhow!("{} is not valid HOCON: {why}", path.display()))
 }
 
 /// With no file, nothing has been made yet.

@@ -1,5 +1,6 @@
 //! The command line: arguments in, terminal output and an exit code out.
 
+mod client;
 mod code;
 pub mod credentials;
 pub mod disk;
@@ -7,6 +8,7 @@ mod doctor;
 mod gitops;
 mod julie;
 mod login;
+mod project;
 mod saved_logins;
 mod serve;
 mod token;
@@ -14,7 +16,7 @@ mod token;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::Config;
 
@@ -88,8 +90,14 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
     Ok(code::print(&String::from_utf8(script)?)?)
 }
 
+/// Has every flag take its choices in any case.
+fn in_any_case(command: clap::Command) -> clap::Command {
+    let relax = |arg: clap::Arg| if arg.get_action().takes_values() { arg.ignore_case(true) } else { arg };
+    command.mut_args(relax).mut_subcommands(in_any_case)
+}
+
 pub async fn run() -> ExitCode {
-    match Cli::try_parse() {
+    match in_any_case(Cli::command()).try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli.command.run().await.unwrap_or_else(|error| {
             let lines: Vec<String> = format!("{error:#}").lines().map(code::clean).collect();
             eprintln!("error: {}", lines.join("\n"));

@@ -39,8 +39,11 @@ pub struct Create {
 
 impl Token {
     pub async fn run(self) -> anyhow::Result<()> {
-        let Self::Create(Create { file, team, name, read_only, expires_in, admin: _ }) = self;
+        let Self::Create(Create { file, mut team, name, read_only, expires_in, admin: _ }) = self;
         let app = App::open(file.load()?).await?;
+        if let Some(team) = &mut team {
+            *team = app.team_spelling(team).await?;
+        }
         let author = Author { label: "an operator".into(), ..Author::default() };
         let operator = Actor { author, admin: true, ..Actor::default() };
         let secret = app.create_token(&operator, &NewToken { name, team, read_only, expires_in }).await?;

@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use clients::kafka::{AccessConfig, Connection, Kafka, Pem, Provider};
+use clients::kafka::{AccessConfig, Connection, Kafka, Pem, Protocol, Provider};
 use clients::prometheus::Prometheus;
 use clients::registry::Registry;
 use engine::{Approvals, Rules};
+use model::brokers::Brokers;
 use model::names::SuffixPattern;
 use model::policy::{Policy, Preset};
-use model::quota::Limits;
+use model::quota::{Limits, TypedLimits};
 use model::typed::ClusterName;
 use model::{configs, scalar, word_enum};
 use secrecy::SecretString;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use url::Url;
 
 use super::{check_names, seconds};
@@ -27,7 +28,7 @@ word_enum! {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct ClusterConfig {
     pub name: ClusterName,
     #[serde(default = "main_group")]
@@ -38,15 +39,15 @@ pub struct ClusterConfig {
     pub environments: Vec<String>,
     #[serde(default)]
     pub suffix: SuffixPattern,
-    pub bootstrap_servers: String,
+    pub bootstrap_servers: Brokers,
     #[serde(default)]
     pub connection: Connection,
     /// The vendor's service that keeps users or rights, if the brokers don't.
     pub access: Option<AccessConfig>,
     pub schema_registry: Option<SchemaRegistry>,
     /// Where teams' clients connect, if not where the portal does.
-    pub client_bootstrap_servers: Option<String>,
-    pub client_protocol: Option<clients::kafka::Protocol>,
+    pub client_bootstrap_servers: Option<Brokers>,
+    pub client_protocol: Option<Protocol>,
     /// The portal's own principal, where it is not the connection's user name.
     pub principal: Option<String>,
     #[serde(default)]
@@ -58,7 +59,7 @@ pub struct ClusterConfig {
     #[serde(default, deserialize_with = "scalar::lenient")]
     pub auto_repair: bool,
     /// Bytes per second and broker while replicas are copied.
-    #[serde(default = "default_throttle", deserialize_with = "scalar::size")]
+    #[serde(default = "default_throttle", deserialize_with = "scalar::rate")]
     pub replication_throttle: Option<i64>,
     #[serde(default)]
     pub approvals: Approvals,
@@ -67,7 +68,7 @@ pub struct ClusterConfig {
     #[serde(default)]
     pub presets: BTreeMap<String, Preset>,
     /// For each team that an admin has given no limits of its own.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "limits")]
     pub limits: Limits,
     pub prices: Option<Prices>,
     pub prometheus: Option<Prometheus>,
@@ -95,6 +96,26 @@ pub struct Prices {
     pub in_gib: f64,
     #[serde(deserialize_with = "scalar::lenient")]
     pub out_gib: f64,
+}
+
+/// An address such as `SASL_SSL://broker:9093` sets the protocol.
+impl<'de> Deserialize<'de> for ClusterConfig {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut cluster = Self::deserialize(deserializer)?;
+        let settle = |key, set, brokers| {
+            Protocol::settle(set, brokers).map_err(|why| <D::Error as de::Error>::custom(format!("{key}: {why}")))
+        };
+        let set = Some(cluster.connection.protocol).filter(|protocol| *protocol != Protocol::default());
+        cluster.connection.protocol = settle("bootstrap_servers", set, &cluster.bootstrap_servers)?.unwrap_or_default();
+        if let Some(brokers) = &cluster.client_bootstrap_servers {
+            cluster.client_protocol = settle("client_bootstrap_servers", cluster.client_protocol, brokers)?;
+        }
+        Ok(cluster)
+    }
+}
+
+fn limits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Limits, D::Error> {
+    TypedLimits::deserialize(deserializer).map(|typed| typed.0)
 }
 
 fn main_group() -> String {
@@ -168,7 +189,6 @@ impl ClusterConfig {
             !self.suffix.is_empty() || self.environments.len() == 1,
             "suffix: several environments on one cluster need a suffix to tell them apart"
         );
-        ensure!(!self.bootstrap_servers.trim().is_empty(), "bootstrap_servers is empty");
         self.connection.check().map_err(|why| anyhow!(why)).context("connection")?;
         self.kafka()?;
         self.open_registry()?;
@@ -178,13 +198,21 @@ impl ClusterConfig {
             "principal: on Confluent Cloud, name the service account that owns the connection's key"
         );
         self.policy.check().map_err(|why| anyhow!(why)).context("policy")?;
+        for (key, range) in self.policy.ranges() {
+            let mut bounds = range.min.iter().chain(&range.max).chain(&range.one_of).filter(|bound| bound.0 != "0");
+            bounds
+                .try_for_each(|bound| configs::require_unit(key, &bound.0))
+                .map_err(|why| anyhow!("policy: {key}: {why}"))?;
+        }
         for teams in [&self.approvals.create, &self.approvals.edit, &self.approvals.grant] {
             check_names("approvals", teams)?;
         }
         check_names("presets", self.presets.keys())?;
         for (name, preset) in &self.presets {
             for (key, value) in &preset.configs {
-                configs::normalise(key, value).map_err(|why| anyhow!("presets.{name}.configs.{key}: {why}"))?;
+                configs::require_unit(key, value)
+                    .and(configs::normalise(key, value))
+                    .map_err(|why| anyhow!("presets.{name}.configs.{key}: {why}"))?;
             }
         }
         if let Some(prices) = &self.prices {

@@ -4,9 +4,9 @@ use clients::kafka::{Kafka, OffsetQuery};
 use engine::OffsetMove;
 use model::acl::Resource;
 use model::activity::GroupState;
-use model::names;
 use model::ownership::Name;
 use model::typed::TeamName;
+use model::{choice, names, times};
 use store::reservations;
 
 use super::{Actor, App, Error, Kind, Result};
@@ -22,13 +22,14 @@ impl App {
 }
 
 fn query(to: &str) -> Result<OffsetQuery> {
-    let unreadable = || Error::invalid("to", "Enter “earliest”, “latest”, or a time such as 2026-12-24 18:00 (UTC).");
-    Ok(match to.trim() {
-        "earliest" => OffsetQuery::Earliest,
-        "latest" => OffsetQuery::Latest,
-        text => {
-            let at = super::grants::parse_time(text).ok_or_else(unreadable)?;
-            OffsetQuery::At((at.unix_timestamp_nanos() / 1_000_000) as i64)
+    let unreadable = || Err("Enter “earliest”, “latest”, or a time such as 2026-12-24 18:00 (UTC).".into());
+    Ok(match choice::find(to, &["earliest", "latest"]) {
+        Some("earliest") => OffsetQuery::Earliest,
+        Some(_) => OffsetQuery::Latest,
+        None => {
+            let at = times::parse(to).unwrap_or_else(unreadable).map_err(|why| Error::invalid("to", why))?;
+            // Kafka reads a negative time as one of its own words, such as “latest”.
+            OffsetQuery::At((at.unix_timestamp_nanos() / 1_000_000).max(0) as i64)
         }
     })
 }

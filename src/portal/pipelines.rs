@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use model::audit::Entry;
-use model::names;
 use model::pipeline::{Job, Platform, full_ref};
+use model::{choice, names, text};
 use serde::{Deserialize, Serialize};
 use store::audit;
 use store::teams;
@@ -31,6 +31,9 @@ pub struct NewTrust {
     pub issuer: Option<String>,
     /// GitHub's `repository_id` or GitLab's `project_id`, as a string of digits.
     pub project_id: String,
+    /// GitHub's `repository_owner_id` or GitLab's `namespace_id`, as a string of digits. Left out, it is that of the
+    /// project's other trusts, or else of its first job.
+    pub owner_id: Option<String>,
     /// Its name, for people to read.
     pub project: String,
     /// The branch, or the full ref, whose jobs may write.
@@ -78,6 +81,7 @@ impl NewTrust {
         let (git_ref, environment) = (filled(&self.git_ref), filled(&self.environment));
         let id = id.parse::<u64>().map_err(|_| "Enter the project's number. A name can pass to someone else.".into());
         let named = if project.is_empty() { Err("Enter its name.".into()) } else { names::check_line(project, 200) };
+        let owner = filled(&self.owner_id).map(|id| id.parse::<u64>().map_err(|_| "Enter the owner's number.".into()));
         problems.check("issuer", check_issuer(issuer));
         problems.check("project", named);
         problems.check("ref", git_ref.map_or(Ok(()), check_ref));
@@ -89,6 +93,7 @@ impl NewTrust {
             issuer: issuer.into(),
             project_id: problems.check("project_id", id).unwrap_or_default().to_string(),
             project: project.into(),
+            owner_id: owner.and_then(|id| problems.check("owner_id", id)).map(|id| id.to_string()),
             git_ref: git_ref.map(full_ref),
             environment: environment.map(String::from),
             created_by: actor.author.label.clone(),
@@ -100,12 +105,13 @@ impl NewTrust {
 /// Of the trusts in a job's project, the one that gives it the most for its team.
 fn choose(trusts: Vec<(Trust, Job)>, team: Option<&str>) -> Result<(Trust, Job)> {
     let teams = BTreeSet::from_iter(trusts.iter().map(|(trust, _)| trust.team.as_str()));
+    let team = team.map(|typed| choice::name(typed, teams.iter().copied()).unwrap_or(typed).to_string());
     let (several, teams) = (teams.len() > 1, Vec::from_iter(teams).join(", "));
     if team.is_none() && several {
         return Err(Error::invalid("team", format!("This project is trusted for {teams}. Set TOPICDESK_TEAM to one.")));
     }
-    let fitting = trusts.into_iter().filter(|(trust, _)| team.is_none_or(|team| team == trust.team));
-    let best = fitting.min_by_key(|(trust, job)| trust.read_only_because(job).is_some());
+    let fitting = trusts.into_iter().filter(|(trust, _)| team.as_ref().is_none_or(|team| *team == trust.team));
+    let best = fitting.min_by_key(|(trust, job)| (!trust.knows_owner_of(job), trust.read_only_because(job).is_some()));
     best.ok_or_else(|| Error::forbidden(format!("This project is trusted only for {teams}.")))
 }
 
@@ -125,11 +131,15 @@ impl App {
             {
                 return Err(Error::forbidden("A login can't trust a project. Use the browser, or an admin token."));
             }
-            if !teams::is_admitted(&mut tx, &new.team).await? {
+            let team = teams::spelling(&mut tx, &new.team).await?;
+            if !teams::is_admitted(&mut tx, &team).await? {
                 problems.add("team", "Choose an admitted team.");
             }
-            let trust = new.checked(actor, &mut problems);
+            let mut trust = Trust { team, ..new.checked(actor, &mut problems) };
             problems.finish()?;
+            let others = trusts::of_issuer(&mut tx, &trust.issuer).await?.into_iter();
+            let others = others.filter(|other| other.project_id == trust.project_id && other.owner_id.is_some());
+            trust.owner_id = trust.owner_id.or(others.max_by_key(|other| other.id).and_then(|newest| newest.owner_id));
             if !trusts::insert(&mut tx, &trust).await? {
                 return Err(Error::conflict("This project is trusted on these terms already.").at("project_id"));
             }
@@ -176,11 +186,19 @@ impl App {
         let entry = Entry::new("pipeline.sign_in", &job.project).team(trust.team.as_str()).after(&job);
 
         let mut tx = self.pool.begin().await?;
-        let refusal = if job.may_be_a_forks() {
+        if let Some(owner) = job.owner_id.as_deref().filter(|_| trust.owner_id.is_none()) {
+            trusts::bind_owner(&mut tx, &trust, owner).await?;
+        }
+        let refusal = if !trust.knows_owner_of(&job) {
+            let (was, is) = (trust.owner_id.as_deref().unwrap_or_default(), job.owner_id.as_deref().unwrap_or("none"));
+            Some(format!(
+                "This project was trusted under the owner with the id {was}, and now has {is}. An admin must trust it anew."
+            ))
+        } else if job.may_be_a_forks() {
             Some("A pull_request_target job gets no token, as it may run a fork's code. Use pull_request.".into())
         } else if !teams::is_admitted(&mut tx, &trust.team).await? {
             Some(format!("The team {} is not admitted to this platform.", trust.team))
-        } else if !trusts::note_use(&mut tx, trust.id).await? {
+        } else if !trusts::note_use(&mut tx, trust.id, job.owner_id.as_deref()).await? {
             Some("This project is no longer trusted.".into())
         } else {
             None
@@ -215,7 +233,8 @@ impl App {
                 format!("The portal can't read the keys of {issuer}. Try again; its log has the reason."),
             ),
         })?;
-        let claim = |name: &str| Some(claims.values(name)?.first()?.chars().filter(|c| !c.is_control()).collect());
+        // To drop a hidden character would let one branch pass for another.
+        let claim = |name: &str| Some(text::visible_line(claims.values(name)?.first()?));
         let jobs = trusts.into_iter().filter_map(|trust| Some((Job::from_claims(trust.platform, claim)?, trust)));
         let (own, others): (Vec<_>, Vec<_>) = jobs.partition(|(job, trust)| job.project_id == trust.project_id);
         match others.first() {

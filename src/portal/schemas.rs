@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use clients::registry::{Registry, SchemaVersion};
 use engine::Intent;
-use formats::schema as syntax;
 use futures_util::future::try_join_all;
 use model::schema::{self, Compatibility, DeclaredSubject};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Actor, App, Cluster, Error, Kind, Result, Wish};
+use crate::sandbox::{Failure, Schemas};
 
 /// A topic's page waits this long for the registry, and is then shown without its subjects.
 const PAGE_PATIENCE: Duration = Duration::from_secs(2);
@@ -80,7 +80,11 @@ async fn describe(registry: &Registry, subject: &str) -> Result<Subject> {
     Ok(Subject { subject: subject.into(), versions, compatibility })
 }
 
-pub(super) fn check(wanted: &DeclaredSubject, subject: &str) -> Result<()> {
+pub(super) async fn check(parser: &mut Schemas, wanted: &DeclaredSubject, subject: &str) -> Result<()> {
     schema::check_subject(subject).map_err(|why| Error::invalid("subject", why))?;
-    wanted.version.iter().try_for_each(syntax::check).map_err(|why| Error::invalid("schema", why))
+    let Some(version) = &wanted.version else { return Ok(()) };
+    parser.check(version).await.map_err(|failure| match failure {
+        Failure::Refused(why) | Failure::Exceeded(why) => Error::invalid("schema", why),
+        Failure::Unavailable(why) => Error::new(Kind::Unavailable, why),
+    })
 }

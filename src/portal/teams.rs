@@ -1,5 +1,7 @@
 //! Admitting and suspending teams, and naming their members.
 
+mod spelling;
+
 use std::collections::BTreeMap;
 
 use model::audit::Entry;
@@ -75,7 +77,7 @@ impl App {
 
     /// Its people and tokens stop acting for it. Its topics, users and ACLs stay as they are.
     pub async fn suspend_team(&self, actor: &Actor, name: &str) -> Result<()> {
-        self.set_admission(actor, Entry::new("team.suspend", name), false).await
+        self.set_admission(actor, Entry::new("team.suspend", self.team_spelling(name).await?), false).await
     }
 
     async fn set_admission(&self, actor: &Actor, entry: Entry, admitted: bool) -> Result<()> {
@@ -85,6 +87,9 @@ impl App {
             actor.require_admin()?;
             names::check_label(name).map_err(|why| Error::invalid("name", why))?;
             let mut tx = self.pool.begin().await?;
+            if admitted {
+                teams::refuse_twin(&mut tx, name).await.map_err(|error| error.at("name"))?;
+            }
             match teams::get(&mut tx, name).await? {
                 None if !admitted => return Err(no_such_team(name)),
                 Some(team) if team.admitted == admitted => return Ok(()),

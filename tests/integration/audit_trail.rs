@@ -6,9 +6,9 @@ use crate::support::{Portal, json, text};
 async fn changes_and_refusals_are_recorded_for_good() {
     let portal = Portal::start().await;
     let payments = portal.team("payments", "test-int");
-    let topic = payments.topic_with("orders", json!({"configs": {"retention.ms": "1000"}})).await;
+    let topic = payments.topic_with("orders", json!({"configs": {"retention.ms": "1000 ms"}})).await;
     let path = format!("/topics/{topic}");
-    payments.patch(&path, json!({"configs": {"retention.ms": "2000"}})).await.expect(200);
+    payments.patch(&path, json!({"configs": {"retention.ms": "2000 ms"}})).await.expect(200);
     payments.patch(&path, json!({"configs": {"segment.bytes": "1024"}})).await.expect(422);
     let made = portal.command().args(["token", "create", "--team", "logistics", "--name", "cleaner"]).output().unwrap();
     portal.with_token(String::from_utf8_lossy(&made.stdout).trim()).on("test-int").delete(&path).await.expect(403);

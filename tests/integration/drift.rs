@@ -38,7 +38,7 @@ async fn two_topics(cluster: &str, settings: Value) -> (Portal, Team, Cluster, [
 #[tokio::test]
 async fn a_config_drifts_but_not_by_its_spelling() {
     let configs =
-        json!({"retention.ms": "5000", "cleanup.policy": "compact,delete", "min.cleanable.dirty.ratio": "0.0001"});
+        json!({"retention.ms": "5000 ms", "cleanup.policy": "compact,delete", "min.cleanable.dirty.ratio": "0.0001"});
     let (_portal, team, broker, [restored, accepted]) = two_topics("test-int", json!({"configs": configs})).await;
     for topic in [&restored, &accepted] {
         let change = "retention.ms=9000,cleanup.policy=[delete, compact]";
@@ -88,7 +88,7 @@ async fn replication_drifts() {
 
 #[tokio::test]
 async fn a_topic_goes_missing() {
-    let settings = json!({"partitions": 2, "configs": {"retention.ms": "5000"}});
+    let settings = json!({"partitions": 2, "configs": {"retention.ms": "5000 ms"}});
     let (portal, team, broker, [restored, accepted]) = two_topics("test-int", settings).await;
     let (user, spec) = (team.user("app").await, broker.await_topic(&restored).await);
     for topic in [&restored, &accepted] {
@@ -156,7 +156,7 @@ async fn automatic_repair_mends_only_what_can_do_no_harm() {
     let builder = Portal::builder().clusters(&["test-int"]).cluster_toml("test-int", "auto_repair = true");
     let portal = builder.quick_scans().start().await;
     let (team, broker) = (portal.team("payments", "test-int"), Cluster::named("test-int"));
-    let settings = json!({"configs": {"retention.ms": "5000"}});
+    let settings = json!({"configs": {"retention.ms": "5000 ms"}});
     let (shortened, extended) = (team.topic_with("a", settings.clone()).await, team.topic_with("b", settings).await);
     let user = team.user("app").await;
     team.grant(&shortened, &user, "producer").await;

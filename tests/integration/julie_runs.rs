@@ -304,3 +304,16 @@ pub async fn manages_connectors(origin: &str, foreign: &str, topic: &str) {
     let left = listed().await;
     assert!(left.contains(foreign) && !left.contains(&scene.id), "{left}");
 }
+
+#[tokio::test]
+async fn a_variable_asks_for_the_saved_state_to_be_verified_unless_a_file_says_otherwise() {
+    let (id, cli) = (unique_id(), Cli::offline().env("JULIE_VERIFY_REMOTE_STATE", "true"));
+    let client = Cluster::named("test-int").super_client().java_properties();
+    let properties = format!("{client}allow.delete.topics=true\ntopology.topic.managed.prefixes={id}\n");
+    cli.write("d.yaml", &format!("context: {id}"));
+    cli.write(".cluster-state", &json!({"topics": [format!("{id}.gone")], "bindings": [], "accounts": []}).to_string());
+    cli.write("julie.properties", &properties);
+    cli.run(&format!("{RUN} --dryRun")).await.fails_with("and the cluster doesn't");
+    cli.write("julie.properties", &format!("{properties}julie.verify.remote.state=false"));
+    cli.run(&format!("{RUN} --dryRun")).await.exits(0);
+}

@@ -147,6 +147,52 @@ async fn on_gitlab_only_a_protected_ref_writes_and_the_team_is_chosen() {
 }
 
 #[tokio::test]
+async fn on_gitlab_only_listed_events_and_a_job_that_passed_the_gate_write() {
+    let ci = Ci::start().await;
+    ci.trust(json!({"platform": "GitLab", "team": "Payments", "environment": "kafka"})).await;
+    let gated = json!({"environment": "kafka", "environment_action": "start", "job_project_id": "74"});
+    let job = |changes: Value| ci.gitlab(overlay(gated.clone(), &changes));
+    for source in ["push", "web", "api", "schedule"] {
+        ci.create(&ci.job(job(json!({"pipeline_source": source}))).await, source).await.expect(201);
+    }
+    for source in ["parent_pipeline", "pipeline", "trigger", "chat", "webide", "one_still_to_come"] {
+        ci.assert_only_reads(job(json!({"pipeline_source": source})), source).await;
+    }
+    for action in [json!("access"), json!("prepare"), json!("verify"), json!("stop"), json!(null)] {
+        ci.assert_only_reads(job(json!({"environment_action": action})), "waits at the gate").await;
+    }
+    ci.assert_only_reads(job(json!({"job_project_id": "75"})), "another project").await;
+    ci.assert_only_reads(job(json!({"ref": "ma\u{85}in"})), "not at refs/heads/main").await;
+    ci.exchange(job(json!({"ref_type": "other"}))).await.expect_problem(401, "lacks the claims");
+}
+
+#[tokio::test]
+async fn a_project_that_has_moved_to_another_owner_gets_nothing() {
+    let ci = Ci::start().await;
+    let (github, gitlab) = (
+        |id: Value| ci.github(json!({"repository_owner_id": id})),
+        |id: &str| ci.gitlab(json!({"project_id": "81", "namespace_id": id})),
+    );
+    ci.trust(json!({"platform": "gitlab", "project_id": "81", "owner_id": "5"})).await;
+    ci.exchange(gitlab("6")).await.expect_problem(403, "the owner with the id 5");
+    ci.create(&ci.job(gitlab("5")).await, "orders").await.expect(201);
+
+    // The first job binds all the project's trusts, and a later trust takes after them.
+    let first = ci.trust(json!({})).await;
+    ci.trust(json!({"ref": "next"})).await;
+    ci.job(github(json!("7"))).await;
+    ci.trust(json!({"ref": "later"})).await;
+    for id in [json!("8"), json!(null)] {
+        ci.exchange(github(id)).await.expect_problem(403, "must trust it anew");
+    }
+    ci.portal.sign_in("admin").await.get("/pipelines").await.expect(200, "id 74 · owner 7");
+
+    ci.portal.as_admin().delete(&first).await.expect(204);
+    ci.trust(json!({"owner_id": "8"})).await;
+    ci.create(&ci.job(github(json!("8"))).await, "refunds").await.expect(201);
+}
+
+#[tokio::test]
 async fn a_token_needs_a_trusted_issuers_signature_this_audience_and_the_right_time() {
     let ci = Ci::start().await;
     ci.exchange(ci.github(json!({}))).await.expect_problem(401, "no admin has trusted");

@@ -20,7 +20,7 @@ async fn an_edit_whose_partitions_are_refused_leaves_the_configs_as_they_were() 
         let deny = Rule { permission: Permission::Deny, ..rule }.of("User:topicdesk");
 
         let lock = portal.usurp("lab").await;
-        let edit = json!({"partitions": 2, "configs": {"retention.ms": "1000", "compression.type": "zstd"}});
+        let edit = json!({"partitions": 2, "configs": {"retention.ms": "1000 ms", "compression.type": "zstd"}});
         payments.patch(&path, edit).await.expect(202);
         cluster.add_acls(std::slice::from_ref(&deny)).await;
         cluster.await_acls(&topic, &[deny.to_string()]).await;
@@ -66,11 +66,11 @@ async fn a_broker_that_is_missing_for_a_while_delays_changes_and_refuses_only_a_
 
     payments.get_until("", |cluster| cluster["up"] == true).await;
     let (path, edit) =
-        (format!("/topics/{single}"), json!({"replication_factor": 2, "configs": {"retention.ms": "1000"}}));
+        (format!("/topics/{single}"), json!({"replication_factor": 2, "configs": {"retention.ms": "1000 ms"}}));
     payments.patch(&path, edit).await.expect_problem(422, "brokers up");
     assert_eq!(payments.get(&path).await.expect(200)["configs"], json!({}));
     payments.ask_for_topic("new", json!({"replication_factor": 2})).await.expect(202);
-    let edit = json!({"partitions": 2, "configs": {"retention.ms": "1000"}});
+    let edit = json!({"partitions": 2, "configs": {"retention.ms": "1000 ms"}});
     payments.patch(&format!("/topics/{old}"), edit).await.expect(202);
     assert_eq!(cluster.await_topic(&old).await.configs, Configs::new());
 

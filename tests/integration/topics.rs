@@ -122,7 +122,7 @@ async fn kafkas_refusal_is_given_in_its_own_words_and_leaves_no_record() {
     payments.get(&path).await.expect(404);
     let topic = logistics.topic("orders").await;
 
-    let edit = json!({"partitions": 2, "configs": {"segment.bytes": "1024", "retention.ms": "1000"}});
+    let edit = json!({"partitions": 2, "configs": {"segment.bytes": "1024", "retention.ms": "1000 ms"}});
     let refusal = logistics.patch(&path, edit).await.expect_problem(422, "segment.bytes");
     assert_eq!(refusal["errors"][0]["field"], "configs.segment.bytes");
     let after = logistics.get(&path).await.expect(200);
@@ -135,14 +135,15 @@ async fn kafkas_refusal_is_given_in_its_own_words_and_leaves_no_record() {
 async fn an_edit_changes_only_what_it_names() {
     let portal = Portal::start().await;
     let (payments, broker) = (portal.team("payments", "test-int"), Cluster::named("test-int"));
-    let settings = json!({"configs": {"retention.ms": "1000", "compression.type": "zstd", "retention.bytes": "5000"}});
+    let settings =
+        json!({"configs": {"retention.ms": "1000 ms", "compression.type": "zstd", "retention.bytes": "5000 bytes"}});
     let topic = payments.topic_with("orders", settings).await;
     let path = format!("/topics/{topic}");
     let id = broker.topic(&topic).await.unwrap().id;
     let outside = ["--alter", "--topic", &topic, "--add-config", "max.message.bytes=2000,compression.type=lz4"];
     broker.tool("ConfigCommand", &outside).await;
 
-    payments.patch(&path, json!({"configs": {"retention.ms": "2000", "retention.bytes": null}})).await.expect(200);
+    payments.patch(&path, json!({"configs": {"retention.ms": "2000 ms", "retention.bytes": null}})).await.expect(200);
     assert_eq!(payments.patch(&path, json!({"partitions": 3})).await.expect(200)["partitions"], 3);
     payments.patch(&path, json!({"partitions": 2})).await.expect_problem(422, "partitions");
 

@@ -8,7 +8,7 @@ use model::acl::{Acl, Pattern, Permission};
 use model::declaration::{Declaration, DeclaredTopic, DeclaredUser};
 use model::{configs, grant, names, regroup};
 
-use super::files::{self, Tree};
+use super::files::{self, File, Tree};
 use super::native::{self, Context, Reading};
 use super::problems::Problems;
 use super::{gitops, julie, yaml};
@@ -30,7 +30,7 @@ pub fn read(
     tree: &dyn Tree,
     paths: &[PathBuf],
     context: &Context,
-    settings: impl FnOnce() -> anyhow::Result<julie::Settings>,
+    settings: impl FnOnce(&[File]) -> anyhow::Result<julie::Settings>,
 ) -> anyhow::Result<Reading> {
     let (files, mut problems) = (files::yaml_files(tree, paths)?, Problems::default());
     let documents = yaml::parse(&files, &mut problems);
@@ -38,7 +38,7 @@ pub fn read(
     let is_native = documents.iter().any(native::recognises);
     let foreign = if !is_native && documents.iter().any(julie::recognises) {
         // Roles become ACLs here, and the cluster's provider decides where those are kept.
-        let mut settings = settings()?;
+        let mut settings = settings(&files)?;
         settings.rbac = false;
         julie::read(tree, &files, julie::base_of(tree, &paths[0]), &settings)?.into_foreign(&settings)
     } else if !is_native && documents.iter().any(gitops::recognises) {

@@ -5,12 +5,14 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use model::schema::Schema;
 use model::units::rough_size;
 
 /// For all the files of one run together.
 pub const MAX_BYTES: usize = 8 << 20;
 pub const MAX_FILES: usize = 5000;
 
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct File {
     pub name: String,
     pub text: String,
@@ -24,6 +26,11 @@ pub trait Tree {
     /// True of a link to a folder too.
     fn is_folder(&self, path: &Path) -> bool;
     fn is_link(&self, path: &Path) -> bool;
+
+    /// A schema can crash its parser, so a tree of other people's files runs this somewhere safe.
+    fn check_schema(&self, schema: &Schema) -> Result<(), String> {
+        crate::schema::check(schema)
+    }
 }
 
 /// A tree of just these files, each with its name as its path.
@@ -70,13 +77,19 @@ pub fn bytes_of(opened: io::Result<impl Read>, path: &Path, limit: usize) -> any
 
 /// Reads UTF-8, or UTF-16 that starts with a byte-order mark.
 pub fn text(tree: &dyn Tree, path: &Path) -> anyhow::Result<File> {
-    let (bytes, name) = (bytes(tree, path, MAX_BYTES)?, path.display().to_string());
+    text_of(tree.open(path), path)
+}
+
+/// [`text`], of a file that the caller has tried to open.
+pub fn text_of(opened: io::Result<impl Read>, path: &Path) -> anyhow::Result<File> {
+    let (bytes, name) = (bytes_of(opened, path, MAX_BYTES)?, path.display().to_string());
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
         let line = text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count() + 1;
         anyhow::bail!("{name}:{line}: this is not UTF-8. Save the file as UTF-8.");
     }
-    Ok(File { name, text: text.into_owned() })
+    // To some parsers, a file whose lines end in CR alone would be one long comment.
+    Ok(File { name, text: if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") } })
 }
 
 /// Reads the given files, and the YAML files in and below the given folders.

@@ -3,6 +3,7 @@
 //! It never opens a file or reads the environment: it is handed a [`files::Tree`].
 
 pub mod any;
+pub mod budget;
 pub mod files;
 pub mod gitops;
 pub mod java;

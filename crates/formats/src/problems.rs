@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use model::{count, nearest};
+use model::{count, nearest, text};
 
 /// A suggestion compares a word with every candidate, so only the first problems get one.
 const MAX_SUGGESTIONS: usize = 100;
+/// Of each severity. Each costs far more than the two characters that can cause it.
+const MAX_KEPT: usize = 1000;
+const MAX_MESSAGE: usize = 2000;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
@@ -33,11 +36,29 @@ pub enum Severity {
 /// Keeps the first error and the first warning at each position, since an alias or a second
 /// environment leads a reader past the same spot again.
 #[derive(Debug, Default)]
-pub struct Problems(BTreeMap<(Position, Severity), String>);
+pub struct Problems {
+    all: BTreeMap<(Position, Severity), String>,
+    errors: usize,
+    stopped: bool,
+}
 
 impl Problems {
     pub fn add(&mut self, severity: Severity, at: &Position, message: impl Into<String>) {
-        self.0.entry((at.clone(), severity)).or_insert_with(|| message.into());
+        let kept = if severity == Severity::Error { self.errors } else { self.all.len() - self.errors };
+        if !self.stopped && kept < MAX_KEPT && !self.all.contains_key(&(at.clone(), severity)) {
+            self.keep(severity, at, message.into());
+        }
+    }
+
+    fn keep(&mut self, severity: Severity, at: &Position, message: String) {
+        let is_new = self.all.insert((at.clone(), severity), format!("{message:.MAX_MESSAGE$}")).is_none();
+        self.errors += usize::from(is_new && severity == Severity::Error);
+    }
+
+    /// An error that stops the reading. It is kept whatever came before it, and nothing after it is.
+    pub fn fatal(&mut self, at: &Position, message: String) {
+        self.keep(Severity::Error, at, message);
+        self.stopped = true;
     }
 
     pub fn error(&mut self, at: &Position, message: impl Into<String>) {
@@ -51,7 +72,7 @@ impl Problems {
 
     /// ` Did you mean “x”?`, or nothing.
     pub fn suggest<'a>(&self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-        if self.0.len() >= MAX_SUGGESTIONS {
+        if self.stopped || self.all.len() >= MAX_SUGGESTIONS {
             return String::new();
         }
         let near = candidates.into_iter().filter(|candidate| candidate.len().abs_diff(word.len()) <= 3);
@@ -59,25 +80,25 @@ impl Problems {
     }
 
     pub fn errors(&self) -> usize {
-        self.0.keys().filter(|(_, severity)| *severity == Severity::Error).count()
+        self.errors
     }
 
     /// Each as `file:line:column: error: message`, in the files' order.
     pub fn lines(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|((at, severity), message)| format!("{at}: {severity}: {message}"))
+        self.all.iter().map(|((at, severity), message)| format!("{at}: {severity}: {message}"))
     }
 }
 
 impl fmt::Display for Problems {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "found {}", count(self.errors(), "error"))
+        write!(f, "found {}{}", count(self.errors, "error"), if self.errors >= MAX_KEPT { " or more" } else { "" })
     }
 }
 
 impl std::error::Error for Problems {}
 
 /// Someone's text in quotes, cut short and on one line.
-pub fn quoted(text: &str) -> String {
-    let shown: String = text.chars().take(80).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
-    format!("“{shown}{}”", if text.chars().nth(80).is_some() { "…" } else { "" })
+pub fn quoted(typed: &str) -> String {
+    let shown: String = typed.chars().take(80).map(|c| if text::is_unsafe(c) { '\u{fffd}' } else { c }).collect();
+    format!("“{shown}{}”", if typed.chars().nth(80).is_some() { "…" } else { "" })
 }

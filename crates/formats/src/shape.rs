@@ -46,7 +46,7 @@ impl Shape {
             | (Self::Text | Self::Short(_), Value::Text(_))
             | (Self::Remark, Value::Text(_) | Value::Null) => true,
             (Self::Flag, _) => node.flag().is_some(),
-            (Self::Count(most), Value::Text(text)) => text.trim().parse().is_ok_and(|n| (1..=*most).contains(&n)),
+            (Self::Count(most), _) => node.whole().is_some_and(|n| (1..=*most).contains(&n)),
             (Self::Short(record), Value::Map(_)) => return record.check(node, key, at, problems),
             (Self::List(item), _) => {
                 return node.items().iter().for_each(|node| item.check(node, key, &node.at, problems));

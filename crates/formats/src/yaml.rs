@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
+use model::{choice, number};
 
 use super::files::File;
 use super::problems::{Position, Problems, quoted};
@@ -59,11 +60,11 @@ impl Node {
     }
 
     pub fn flag(&self) -> Option<bool> {
-        match self.text()?.to_ascii_lowercase().as_str() {
-            "true" | "yes" | "on" => Some(true),
-            "false" | "no" | "off" => Some(false),
-            _ => None,
-        }
+        choice::flag(self.text()?)
+    }
+
+    pub fn whole<T: TryFrom<i128>>(&self) -> Option<T> {
+        number::whole(self.text()?, "").ok()
     }
 
     /// A list's items. A lone value is a list of one.

@@ -110,7 +110,9 @@ impl Actor {
     /// The team that the actor named, or its only one.
     pub fn acting_team(&self, named: Option<&str>, standing: Standing) -> Result<TeamName> {
         let team = match (named.map(str::trim).filter(|team| !team.is_empty()), &self.team_names()[..]) {
-            (Some(team), _) => team.into(),
+            // An admin may mean any team, which only the records know.
+            (Some(team), _) if self.admin => team.into(),
+            (Some(team), own) => crate::choice::name(team, own.iter().map(TeamName::as_str)).unwrap_or(team).into(),
             (None, [only]) => only.clone(),
             (None, _) => return Err(Error::invalid("team", "Choose the team that will own it.")),
         };

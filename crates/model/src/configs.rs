@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::units::Quantity;
+use super::units::{LEAST_BARE, LEAST_KEPT, Quantity};
+use super::{choice, number};
 
 pub type Configs = BTreeMap<String, String>;
 
@@ -20,13 +21,13 @@ enum Type {
     Amount(Quantity, i64, i64),
     Integer(i64, i64),
     Ratio,
+    Flag,
     Choice(&'static [&'static str]),
     Policies,
 }
 
 const INT: i64 = i32::MAX as i64;
 const LONG: i64 = i64::MAX;
-const FLAG: Type = Type::Choice(&["true", "false"]);
 
 const fn time(least: i64) -> Type {
     Type::Amount(Quantity::Duration, least, LONG)
@@ -57,17 +58,17 @@ const KNOWN: &[(&str, Type)] = &[
     ("min.cleanable.dirty.ratio", Type::Ratio),
     ("min.compaction.lag.ms", time(0)),
     (MIN_ISR, Type::Integer(1, INT)),
-    ("preallocate", FLAG),
-    ("remote.log.copy.disable", FLAG),
-    ("remote.log.delete.on.disable", FLAG),
-    ("remote.storage.enable", FLAG),
+    ("preallocate", Type::Flag),
+    ("remote.log.copy.disable", Type::Flag),
+    ("remote.log.delete.on.disable", Type::Flag),
+    ("remote.storage.enable", Type::Flag),
     (SIZE_LIMIT, size(-1, LONG)),
     (RETENTION, time(-1)),
     ("segment.bytes", size(14, INT)),
     ("segment.index.bytes", size(4, INT)),
     ("segment.jitter.ms", time(0)),
     ("segment.ms", time(1)),
-    ("unclean.leader.election.enable", FLAG),
+    ("unclean.leader.election.enable", Type::Flag),
 ];
 
 fn type_of(key: &str) -> Option<Type> {
@@ -87,6 +88,16 @@ pub fn quantity(key: &str) -> Option<Quantity> {
     }
 }
 
+/// Refuses a small number that someone has typed with no unit. Records and declarations hold exact ones.
+pub fn require_unit(key: &str, typed: &str) -> Result<(), String> {
+    let doubtful = match key {
+        // To many, 0 is no limit. To Kafka it keeps nothing.
+        RETENTION | SIZE_LIMIT | "local.retention.ms" | "local.retention.bytes" => 0..LEAST_KEPT,
+        _ => 1..LEAST_BARE,
+    };
+    quantity(key).map_or(Ok(()), |quantity| quantity.require_unit(typed, doubtful))
+}
+
 /// Checks a value and returns it as Kafka spells it. Keys that Kafka alone knows pass as text.
 pub fn normalise(key: &str, value: &str) -> Result<String, String> {
     let value = value.trim();
@@ -102,25 +113,27 @@ pub fn normalise(key: &str, value: &str) -> Result<String, String> {
             n if n < least => Err(format!("Enter at least {}.", quantity.show(least))),
             n => Ok(n.to_string()),
         },
-        Some(Type::Integer(least, most)) => match value.parse::<i64>() {
-            Ok(n) if (least..=most).contains(&n) => Ok(n.to_string()),
-            _ => Err(format!("Enter a whole number from {least} to {most}.")),
-        },
-        Some(Type::Ratio) => match value.parse::<f64>() {
-            Ok(n) if (0.0..=1.0).contains(&n) => Ok(n.to_string()),
-            _ => Err("Enter a number from 0 to 1.".into()),
-        },
-        Some(Type::Choice(choices)) => choices
-            .iter()
-            .find(|choice| choice.eq_ignore_ascii_case(value))
-            .map(ToString::to_string)
-            .ok_or_else(|| format!("Choose one of: {}.", choices.join(", "))),
-        Some(Type::Policies) => {
-            let policies = list(value);
-            if policies.is_empty() || policies.iter().any(|p| !["compact", "delete"].contains(p)) {
-                return Err("Choose “delete”, “compact” or “compact,delete”.".into());
+        Some(Type::Integer(least, most)) => {
+            let expected = format!("Enter a whole number from {least} to {most}.");
+            let n: i64 = number::whole(value, &expected)?;
+            if (least..=most).contains(&n) { Ok(n.to_string()) } else { Err(expected) }
+        }
+        Some(Type::Ratio) => {
+            let (number, whole) = value.strip_suffix('%').map_or((value, 1.0), |number| (number.trim_end(), 100.0));
+            match number.replacen(',', ".", 1).parse::<f64>().map(|n| n / whole) {
+                Ok(n) if (0.0..=1.0).contains(&n) => Ok(n.to_string()),
+                _ => Err("Enter a number from 0 to 1.".into()),
             }
-            Ok(Vec::from_iter(policies).join(","))
+        }
+        Some(Type::Flag) => choice::flag(value).map(|on| on.to_string()).ok_or("Choose one of: true, false.".into()),
+        Some(Type::Choice(choices)) => choice::among(value, choices).map(String::from),
+        Some(Type::Policies) => {
+            // Kafka's own tool wants a list in brackets.
+            let words = value.split([',', ' ', '[', ']']).filter(|word| !["", "and"].contains(word));
+            match words.map(|word| choice::find(word, &["compact", "delete"])).collect::<Option<BTreeSet<_>>>() {
+                Some(policies) if !policies.is_empty() => Ok(Vec::from_iter(policies).join(",")),
+                _ => Err("Choose “delete”, “compact” or “compact,delete”.".into()),
+            }
         }
     }
 }
@@ -182,6 +195,16 @@ mod tests {
         assert_eq!(normalise(RETENTION, "7 days").unwrap(), "604800000");
         assert_eq!(normalise(CLEANUP, "delete, compact").unwrap(), "compact,delete");
         assert_eq!(normalise("local.retention.ms", "-2").unwrap(), "-2");
+        for (key, typed, exact) in [
+            (CLEANUP, "[Delete, Compact]", "compact,delete"),
+            (CLEANUP, "Compact and delete", "compact,delete"),
+            ("message.timestamp.type", "LOG_APPEND_TIME", "LogAppendTime"),
+            ("preallocate", "Yes", "true"),
+            ("min.cleanable.dirty.ratio", "25 %", "0.25"),
+            ("flush.messages", "10,000", "10000"),
+        ] {
+            assert_eq!(normalise(key, typed).as_deref(), Ok(exact));
+        }
         for (key, bad) in [
             (RETENTION, "9223372036854775808"),
             (RETENTION, "-2"),

@@ -27,6 +27,13 @@ impl Problems {
         self.check(&field, configs::normalise(key, value?))
     }
 
+    /// Refuses the configs that someone has typed as a small number with no unit.
+    pub fn units<'a>(&mut self, typed: impl IntoIterator<Item = (&'a String, &'a String)>) {
+        for (key, value) in typed {
+            self.check(&format!("configs.{key}"), configs::require_unit(key, value));
+        }
+    }
+
     pub fn config_count(&mut self, count: usize) {
         if count > MAX_CONFIGS {
             self.add("configs", format!("Set at most {MAX_CONFIGS} configs."));

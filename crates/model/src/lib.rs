@@ -9,6 +9,8 @@ pub mod adoption;
 pub mod audit;
 pub mod authorizer;
 pub mod binding;
+pub mod brokers;
+pub mod choice;
 pub mod client_settings;
 pub mod cluster;
 pub mod configs;
@@ -20,6 +22,7 @@ pub mod identity;
 mod input;
 pub mod month;
 pub mod names;
+pub mod number;
 pub mod ownership;
 pub mod pipeline;
 pub mod plugin;
@@ -30,24 +33,27 @@ pub mod regroup;
 pub mod replicas;
 pub mod scalar;
 pub mod schema;
+pub mod text;
+pub mod times;
 pub mod topic;
 pub mod typed;
 pub mod units;
 pub mod usage;
 
-/// Declares a field-less enum that has one snake_case spelling in JSON, SQL, forms and text.
+/// Declares a field-less enum that has one snake_case spelling in JSON, SQL, forms and text. It is read as a [`choice`].
 #[macro_export]
 macro_rules! word_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$vmeta:meta])* $variant:ident),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(
             Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash,
-            serde::Serialize, serde::Deserialize, utoipa::ToSchema,
+            serde::Serialize, utoipa::ToSchema,
             strum::Display, strum::EnumString, strum::VariantNames,
         )]
         #[serde(rename_all = "snake_case")]
         #[strum(serialize_all = "snake_case")]
         pub enum $name { $($(#[$vmeta])* $variant),+ }
+        $crate::deserialize_as_choice!($name);
     };
 }
 

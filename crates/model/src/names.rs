@@ -167,6 +167,21 @@ impl SuffixPattern {
             .min_by_key(|(base, _)| base.len())
             .unwrap_or((name, None))
     }
+
+    /// A typed name without the suffix of one of the `chosen` environments. With that of another of `all`, the
+    /// suffix may be a slip or part of the name.
+    pub fn base<'a>(&self, name: &'a str, chosen: &[String], all: &'a [String]) -> Result<&'a str, String> {
+        match (self.split(name.trim(), all), chosen.first()) {
+            ((base, Some(other)), Some(first)) if !chosen.iter().any(|env| env == other) => Err(format!(
+                "This name is ambiguous: it ends in the suffix of {other}, but the topic is for {}. \
+                 Write “{base}” to leave that off, or “{}{}” to keep it.",
+                chosen.join(" and "),
+                name.trim(),
+                self.suffix(first),
+            )),
+            ((base, _), _) => Ok(base),
+        }
+    }
 }
 
 #[cfg(test)]

@@ -1,27 +1,88 @@
 //! Client quotas of a Kafka user, and the limits of a team.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-use super::scalar;
-use super::units::{Quantity, rough_size};
+use super::units::{self, LEAST_KEPT, Quantity, rough_size};
+use super::{number, scalar};
 
 /// Each applies per broker. An absent one follows the cluster's default.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Quota {
-    #[serde(deserialize_with = "scalar::size")]
+    #[serde(deserialize_with = "exact_rate")]
     pub producer_byte_rate: Option<i64>,
-    #[serde(deserialize_with = "scalar::size")]
+    #[serde(deserialize_with = "exact_rate")]
     pub consumer_byte_rate: Option<i64>,
-    #[serde(deserialize_with = "scalar::optional")]
+    #[serde(deserialize_with = "share")]
     pub request_percentage: Option<i64>,
 }
 
 /// Kafka holds quotas as doubles, which are exact up to here.
 const MAX_QUOTA: i64 = 1 << 53;
 
+const SHARE: &str = "request_percentage";
+
+fn limited(amount: i64) -> Option<i64> {
+    Some(amount).filter(|n| *n >= 0)
+}
+
+/// A record or a declaration holds bytes, however few.
+fn exact_rate<'de, D: Deserializer<'de>>(d: D) -> Result<Option<i64>, D::Error> {
+    scalar::limit(d, |text| units::rate(text).map(limited))
+}
+
+fn share<'de, D: Deserializer<'de>>(d: D) -> Result<Option<i64>, D::Error> {
+    scalar::limit(d, |text| Quota::read(SHARE, text))
+}
+
+fn storage<'de, D: Deserializer<'de>>(d: D) -> Result<Option<i64>, D::Error> {
+    scalar::limit(d, Limits::read_storage)
+}
+
+/// A [`Quota`] as someone gives it in a call or in the config, where a small bare number is refused.
+#[derive(Deserialize)]
+#[serde(remote = "Quota", deny_unknown_fields)]
+struct QuotaAsTyped {
+    #[serde(default, deserialize_with = "scalar::rate")]
+    producer_byte_rate: Option<i64>,
+    #[serde(default, deserialize_with = "scalar::rate")]
+    consumer_byte_rate: Option<i64>,
+    #[serde(default, deserialize_with = "share")]
+    request_percentage: Option<i64>,
+}
+
+/// The same for [`Limits`].
+#[derive(Deserialize)]
+#[serde(remote = "Limits", deny_unknown_fields)]
+struct LimitsAsTyped {
+    #[serde(default, deserialize_with = "scalar::optional")]
+    topics: Option<i64>,
+    #[serde(default, deserialize_with = "scalar::optional")]
+    partitions: Option<i64>,
+    #[serde(default, deserialize_with = "storage")]
+    storage: Option<i64>,
+    #[serde(default, with = "QuotaAsTyped")]
+    quota: Quota,
+}
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct TypedQuota(#[serde(with = "QuotaAsTyped")] pub Quota);
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct TypedLimits(#[serde(with = "LimitsAsTyped")] pub Limits);
+
 impl Quota {
+    /// One entry as someone has typed it: `5 MiB/s`, `50%`. `unlimited` is none.
+    pub fn read(key: &str, text: &str) -> Result<Option<i64>, String> {
+        match key {
+            SHARE => number::whole(text.trim().trim_end_matches('%'), "Enter a whole percentage.").map(Some),
+            _ => units::typed_rate(text).map(limited),
+        }
+    }
+
     pub fn entries(&self) -> [(&'static str, Option<i64>); 3] {
         [
             ("producer_byte_rate", self.producer_byte_rate),
@@ -39,7 +100,7 @@ impl Quota {
     pub fn show(key: &str, value: Option<i64>) -> String {
         match value {
             None => "none".into(),
-            Some(n) if key == "request_percentage" => format!("{n}%"),
+            Some(n) if key == SHARE => format!("{n}%"),
             Some(n) => format!("{}/s", Quantity::Size.show(n)),
         }
     }
@@ -72,7 +133,6 @@ pub struct Limits {
     #[serde(deserialize_with = "scalar::optional")]
     pub partitions: Option<i64>,
     /// Bytes, over all replicas.
-    #[serde(deserialize_with = "scalar::size")]
     pub storage: Option<i64>,
     /// The ceiling for each of the team's Kafka users.
     pub quota: Quota,
@@ -88,6 +148,11 @@ pub struct Footprint {
 }
 
 impl Limits {
+    /// A storage limit as someone has typed it. `unlimited` is none.
+    pub fn read_storage(text: &str) -> Result<Option<i64>, String> {
+        Quantity::Size.require_unit(text, 1..LEAST_KEPT).and_then(|()| Quantity::Size.parse(text)).map(limited)
+    }
+
     /// The limits that a change breaks. A team that is already over one may still shrink.
     pub fn broken(&self, before: Footprint, after: Footprint) -> Vec<(&'static str, String)> {
         let mut found = Vec::new();

@@ -5,7 +5,8 @@ use std::{fmt, str::FromStr};
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
 use super::configs::Configs;
-use super::units::Quantity;
+use super::units::{self, Quantity};
+use super::{choice, number};
 
 /// A string, number or flag, as text.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
@@ -38,8 +39,15 @@ impl<'de> Deserialize<'de> for Scalar {
 }
 
 impl Scalar {
+    /// Also `Yes` for a flag, and `1,000` or `3.0` for a count.
     fn read<T: FromStr<Err: fmt::Display>, E: de::Error>(&self) -> Result<T, E> {
-        self.0.trim().parse().map_err(|why| E::custom(format!("can't read {:?}: {why}", self.0)))
+        let text = self.0.trim();
+        text.parse().or_else(|why: T::Err| {
+            let flag = choice::flag(text).map(|flag| flag.to_string());
+            let plain = flag.map_or_else(|| number::whole::<i64>(text, &why.to_string()).map(|n| n.to_string()), Ok);
+            let read = plain.and_then(|plain| plain.parse().map_err(|_| why.to_string()));
+            read.map_err(|why| E::custom(format!("can't read {:?}: {why}", self.0)))
+        })
     }
 }
 
@@ -51,19 +59,27 @@ pub fn optional<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>>(d: D) 
     Option::<Scalar>::deserialize(d)?.map(|scalar| scalar.read()).transpose()
 }
 
-/// A size in bytes, where absent and `unlimited` are both `None`.
-pub fn size<'de, D: Deserializer<'de>>(d: D) -> Result<Option<i64>, D::Error> {
-    let parsed = Option::<Scalar>::deserialize(d)?.map(|s| Quantity::Size.parse(&s.0)).transpose();
-    Ok(parsed.map_err(de::Error::custom)?.filter(|bytes| *bytes >= 0))
+/// An amount that `read` knows. An absent one is `None`.
+pub fn limit<'de, D: Deserializer<'de>>(
+    d: D,
+    read: impl Fn(&str) -> Result<Option<i64>, String>,
+) -> Result<Option<i64>, D::Error> {
+    Option::<Scalar>::deserialize(d)?.map_or(Ok(None), |scalar| read(&scalar.0)).map_err(de::Error::custom)
+}
+
+/// Bytes a second, as someone has typed them.
+pub fn rate<'de, D: Deserializer<'de>>(d: D) -> Result<Option<i64>, D::Error> {
+    limit(d, |text| Ok(Some(units::typed_rate(text)?).filter(|n| *n >= 0)))
 }
 
 /// A span of time with its unit, from a second to ten years.
 pub fn duration<'de, D: Deserializer<'de>>(d: D) -> Result<std::time::Duration, D::Error> {
     let text = Scalar::deserialize(d)?.0;
     match Quantity::Duration.parse(&text) {
-        Ok(ms @ 1000..=315_576_000_000) if text.trim().parse::<i64>().is_err() => {
+        Ok(ms @ 1000..=315_576_000_000) if text.contains(char::is_alphabetic) => {
             Ok(std::time::Duration::from_millis(ms as u64))
         }
+        Err(why) => Err(de::Error::custom(why)),
         _ => Err(de::Error::custom(
             "write a time with its unit, such as \"30 seconds\" or \"7 days\", from 1 second to 10 years",
         )),

@@ -1,7 +1,6 @@
 //! Schemas, their subjects in a registry, and the topic that a subject belongs to.
 
 use serde::{Deserialize, Serialize};
-use strum::VariantNames;
 use utoipa::ToSchema;
 
 use super::{names, word_enum};
@@ -16,10 +15,8 @@ word_enum! {
     Compatibility { None, Backward, BackwardTransitive, Forward, ForwardTransitive, Full, FullTransitive }
 }
 
-/// One of a registry's words, in either case.
-pub fn word<T: VariantNames + std::str::FromStr>(text: &str) -> Result<T, String> {
-    text.trim().to_lowercase().parse().map_err(|_| format!("Choose one of: {}.", T::VARIANTS.join(", ")))
-}
+/// One of a registry's words, in any case.
+pub use crate::choice::read as word;
 
 impl SchemaFormat {
     pub fn label(self) -> &'static str {
@@ -31,7 +28,7 @@ impl SchemaFormat {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Schema {
     #[serde(default = "avro")]

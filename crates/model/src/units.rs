@@ -1,5 +1,8 @@
 //! Durations and sizes as people say them. Every shown value reads back exactly.
 
+use crate::choice;
+use crate::number::{self, Decimal, Unread};
+
 /// A family of units. Values are whole milliseconds or bytes, and -1 means no limit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Quantity {
@@ -9,25 +12,34 @@ pub enum Quantity {
 
 const DAY: i64 = 86_400_000;
 const TIME_UNITS: [(i64, &[&str]); 7] = [
-    (365 * DAY, &["year", "years", "y"]),
-    (7 * DAY, &["week", "weeks", "w"]),
+    (365 * DAY, &["year", "years", "y", "yr", "yrs"]),
+    (7 * DAY, &["week", "weeks", "w", "wk", "wks"]),
     (DAY, &["day", "days", "d"]),
     (3_600_000, &["hour", "hours", "h", "hr", "hrs"]),
     (60_000, &["minute", "minutes", "m", "min", "mins"]),
     (1000, &["second", "seconds", "s", "sec", "secs"]),
-    (1, &["ms", "millisecond", "milliseconds"]),
+    (1, &["ms", "millisecond", "milliseconds", "millis", "msec"]),
 ];
-const SIZE_UNITS: [(i64, &[&str]); 9] = [
-    (1 << 40, &["TiB"]),
-    (1 << 30, &["GiB"]),
-    (1 << 20, &["MiB"]),
-    (1 << 10, &["KiB"]),
-    (1_000_000_000_000, &["TB"]),
-    (1_000_000_000, &["GB"]),
-    (1_000_000, &["MB"]),
-    (1000, &["kB"]),
+const SIZE_UNITS: [(i64, &[&str]); 11] = [
+    (1 << 40, &["TiB", "Ti", "tebibyte", "tebibytes"]),
+    (1 << 30, &["GiB", "Gi", "gibibyte", "gibibytes"]),
+    (1 << 20, &["MiB", "Mi", "mebibyte", "mebibytes"]),
+    (1 << 10, &["KiB", "Ki", "kibibyte", "kibibytes"]),
+    (1_000_000_000_000, &["TB", "terabyte", "terabytes"]),
+    (1_000_000_000, &["GB", "gigabyte", "gigabytes"]),
+    (1_000_000, &["MB", "megabyte", "megabytes"]),
+    (1000, &["kB", "kilobyte", "kilobytes"]),
     (1, &["bytes", "byte", "B"]),
+    (1 << 50, &["PiB", "Pi", "pebibyte", "pebibytes"]),
+    (1_000_000_000_000_000, &["PB", "petabyte", "petabytes"]),
 ];
+const NO_LIMIT: [&str; 5] = ["forever", "unlimited", "infinite", "infinity", "no limit"];
+const MONTHS: &str = "A month has no fixed length. Write days, such as “30 days”.";
+
+/// Typed alone, a number below this hardly means milliseconds or bytes to keep.
+pub const LEAST_KEPT: i64 = 10_000;
+/// The same for any other amount.
+pub const LEAST_BARE: i64 = 1000;
 
 impl Quantity {
     fn units(self) -> &'static [(i64, &'static [&'static str])] {
@@ -44,49 +56,83 @@ impl Quantity {
         }
     }
 
-    /// Reads `7 days`, `1h 30m`, `1.5 GiB`, `forever`, or a bare number of base units.
-    pub fn parse(self, text: &str) -> Result<i64, String> {
-        let text = text.trim();
-        let unreadable = || format!("Enter {}.", self.example());
-        let too_large = || format!("This is too large. The most that Kafka takes is {}.", i64::MAX);
-        if ["-1", "forever", "unlimited", "infinite"].iter().any(|w| text.eq_ignore_ascii_case(w)) {
-            return Ok(-1);
-        }
-        if text.is_empty() {
-            return Err(unreadable());
-        }
-        if text.bytes().all(|b| b.is_ascii_digit()) {
-            return text.parse().map_err(|_| too_large());
-        }
-        let (mut rest, mut total) = (text, 0_i64);
-        while !rest.is_empty() {
-            let (number, after) = split_while(rest, |c| c.is_ascii_digit() || c == '.');
-            let (unit, after) = split_while(after.trim_start(), |c| c.is_ascii_alphabetic());
-            // To some people `6M` is six months; reading it as minutes would delete their data.
-            let named = |names: &[&str]| unit != "M" && names.iter().any(|n| n.eq_ignore_ascii_case(unit));
-            let (scale, _) = self.units().iter().find(|(_, names)| named(names)).ok_or_else(unreadable)?;
-            let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-            if whole.is_empty() || fraction.contains('.') || fraction.len() > 12 {
-                return Err(unreadable());
-            }
-            let digits: i128 = format!("{whole}{fraction}").parse().map_err(|_| too_large())?;
-            let scaled = digits.checked_mul(i128::from(*scale)).ok_or_else(too_large)?;
-            let divisor = 10_i128.pow(fraction.len() as u32);
-            if *scale == 1 && scaled % divisor != 0 {
-                return Err(unreadable());
-            }
-            let part = i64::try_from(scaled / divisor).map_err(|_| too_large())?;
-            total = total.checked_add(part).ok_or_else(too_large)?;
-            rest = after.trim_start();
-        }
-        Ok(total)
+    /// What [`Self::parse`] says of text that is no such amount at all.
+    pub fn unreadable(self) -> String {
+        format!("Enter {}.", self.example())
     }
 
-    /// Refuses a small bare number: whoever types `7` into a form hardly means milliseconds or bytes.
-    pub fn require_unit(self, text: &str) -> Result<(), String> {
-        match (self, text.trim().parse::<u64>()) {
-            (Self::Duration, Ok(n @ ..10_000)) => Err(format!("Add the unit, such as “{n} days” or “{n} ms”.")),
-            (Self::Size, Ok(n @ ..10_000)) => Err(format!("Add the unit, such as “{n} MiB” or “{n} bytes”.")),
+    /// Reads `7 days`, `1h 30m`, `P7D`, `1.5 GiB`, `512Mi`, `forever`, or a bare number of base units.
+    pub fn parse(self, text: &str) -> Result<i64, String> {
+        let text = text.trim();
+        if ["-1", "−1", "∞"].contains(&text) || choice::find(text, &NO_LIMIT).is_some() {
+            return Ok(-1);
+        }
+        if text.chars().all(number::is_part) {
+            return self.part(text, 1);
+        }
+        match text.strip_prefix(['P', 'p']).filter(|_| self == Self::Duration) {
+            // ISO 8601, where `M` is a month before the `T` and a minute after it.
+            Some(period) => match period.to_lowercase().split_once('t').unwrap_or((&period.to_lowercase(), "")) {
+                (date, _) if date.contains('m') => Err(MONTHS.into()),
+                (date, time) => self.sum(&format!("{date}{time}")),
+            },
+            None => self.sum(text),
+        }
+    }
+
+    /// Numbers with their units, one after the other.
+    fn sum(self, mut rest: &str) -> Result<i64, String> {
+        let mut total = 0_i64;
+        loop {
+            let (number, after) = split_while(rest, number::is_part);
+            let (unit, after) = split_while(after.trim_start(), |c| c.is_ascii_alphabetic());
+            total = total.checked_add(self.part(number.trim_end(), self.scale(unit)?)?).ok_or_else(too_large)?;
+            if after.is_empty() {
+                return Ok(total);
+            }
+            let after = after.strip_prefix(", ").unwrap_or(after).trim_start();
+            rest = after.strip_prefix("and ").unwrap_or(after);
+        }
+    }
+
+    fn scale(self, unit: &str) -> Result<i64, String> {
+        match (self, unit.to_ascii_lowercase().as_str()) {
+            // Reading six months as six minutes would delete someone's data.
+            (Self::Duration, _) if unit == "M" => {
+                Err("“M” is ambiguous, as it may mean minutes or months. Write “minutes”, or a number of days.".into())
+            }
+            (Self::Duration, "mo" | "mos" | "month" | "months") => Err(MONTHS.into()),
+            (Self::Size, "k" | "m" | "g" | "t" | "p") => Err(format!(
+                "“{unit}” is ambiguous, as some tools count it in thousands and others in 1,024s. Write “{0}B” or “{0}iB”.",
+                unit.to_uppercase()
+            )),
+            _ => {
+                let found = self.units().iter().find(|(_, names)| names.iter().any(|n| n.eq_ignore_ascii_case(unit)));
+                found.map(|(scale, _)| *scale).ok_or_else(|| self.unreadable())
+            }
+        }
+    }
+
+    fn part(self, number: &str, scale: i64) -> Result<i64, String> {
+        let Decimal { digits, divisor } = Decimal::parse(number).map_err(|why| match why {
+            Unread::Malformed => self.unreadable(),
+            Unread::TooLarge => too_large(),
+            Unread::Ambiguous(why) => why,
+        })?;
+        let scaled = digits.checked_mul(i128::from(scale)).ok_or_else(too_large)?;
+        if scale == 1 && scaled % divisor != 0 {
+            return Err(self.unreadable());
+        }
+        i64::try_from(scaled / divisor).map_err(|_| too_large())
+    }
+
+    /// Refuses a bare number in this range: whoever types `7` hardly means milliseconds or bytes.
+    pub fn require_unit(self, text: &str, doubtful: std::ops::Range<i64>) -> Result<(), String> {
+        let [large, small] = if self == Self::Duration { ["days", "ms"] } else { ["MiB", "bytes"] };
+        match number::whole::<i64>(text, "") {
+            Ok(n) if doubtful.contains(&n) => {
+                Err(format!("A bare {n} is ambiguous. Add the unit, such as “{n} {large}” or “{n} {small}”."))
+            }
             _ => Ok(()),
         }
     }
@@ -101,6 +147,41 @@ impl Quantity {
             (Self::Size, _) => show_size(value),
         }
     }
+}
+
+fn too_large() -> String {
+    format!("This is too large. The most that Kafka takes is {}.", i64::MAX)
+}
+
+/// Bytes a second: `5 MiB/s`, `5 MBps`, or just the size. -1 is no limit.
+pub fn rate(text: &str) -> Result<i64, String> {
+    let size = size_of_rate(text);
+    let unit = &size[size.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len()..];
+    let is_bits = ["Kb", "Mb", "Gb", "Tb"].contains(&unit)
+        || (unit.ends_with('b') && text.trim().ends_with("ps"))
+        || unit.to_ascii_lowercase().trim_end_matches('s').ends_with("bit");
+    if is_bits {
+        return Err(format!(
+            "“{unit}” is ambiguous or means bits, and Kafka counts bytes. Write a rate such as “5 MB/s”."
+        ));
+    }
+    let reword =
+        |why| if why == Quantity::Size.unreadable() { "Enter a rate such as “5 MiB/s”.".into() } else { why };
+    Quantity::Size.parse(size).map_err(reword)
+}
+
+/// [`rate`], as someone has just typed it.
+pub fn typed_rate(text: &str) -> Result<i64, String> {
+    Quantity::Size.require_unit(size_of_rate(text), 1..LEAST_BARE).and_then(|()| rate(text))
+}
+
+/// Without its "per second".
+fn size_of_rate(text: &str) -> &str {
+    let (text, lower) = (text.trim(), text.trim().to_ascii_lowercase());
+    let each_second = |end: &str| choice::find(end, &["s", "sec", "second"]).is_some();
+    let per = ["/", " per "].iter().find_map(|mark| lower.rsplit_once(mark).filter(|(_, end)| each_second(end)));
+    let size = per.map(|(size, _)| size).or(lower.strip_suffix("ps").filter(|size| size.ends_with('b')));
+    text[..size.map_or(text.len(), str::len)].trim_end()
 }
 
 fn split_while(text: &str, keep: impl Fn(char) -> bool) -> (&str, &str) {
@@ -164,24 +245,39 @@ mod tests {
         assert_eq!(Duration.parse("9223372036854775807"), Ok(i64::MAX));
         assert_eq!(Size.parse("1.5 GiB"), Ok(1_610_612_736));
         assert_eq!(Size.parse("2gb"), Ok(2_000_000_000));
+        for text in ["P7D", "p1w", "P6DT23H60M", "PT168H", "6 days, 24 hours", "6d and 24h", "604,800,000", "7,0 days"]
+        {
+            assert_eq!(Duration.parse(text), Ok(604_800_000), "{text}");
+        }
+        for text in ["512Mi", "0.5Gi", "0,5 GiB", "0.500 GiB", "512\u{a0}mebibytes", "524 288 KiB", "536870912.0"] {
+            assert_eq!(Size.parse(text), Ok(512 << 20), "{text}");
+        }
+        for text in ["5 MB/s", "5MBps", "5 mb / sec", "5 MB per second", "5 MB", "5000000/s"] {
+            assert_eq!(super::typed_rate(text), Ok(5_000_000), "{text}");
+        }
     }
 
     #[test]
     fn refuses_what_it_would_have_to_guess() {
-        for bad in [
-            "",
-            "-2",
-            "7 fortnights",
-            "6M",
-            "1,5 days",
-            "1.2.3 d",
-            "1.5",
-            "0.5 ms",
-            "1h 30",
-            "9223372036854775808",
-            "999999999999 years",
-        ] {
+        let too_large = ["9223372036854775808", "999999999999 years"];
+        for bad in ["", "-2", "7 fortnights", "1.2.3 d", "1.5", "0.5 ms", "1h 30", "P", "P7"].iter().chain(&too_large) {
             assert!(Duration.parse(bad).is_err(), "{bad}");
+        }
+        for (refused, cause) in [
+            (Duration.parse("1.000 days"), "Write “1000” or “1”"),
+            (Duration.parse("1,500 hours"), "Write “1500” or “1.5”"),
+            (Size.parse("1.125 GiB"), "Write “1125” or “1.1250”"),
+            (Duration.parse("6M"), "minutes or months"),
+            (Duration.parse("P6M"), "no fixed length"),
+            (Duration.parse("6 months"), "no fixed length"),
+            (Size.parse("512M"), "“MB” or “MiB”"),
+            (super::rate("5 Mbps"), "bits"),
+            (super::rate("5 Mb/s"), "bits"),
+            (super::rate("5 Mbit/s"), "bits"),
+            (super::rate("5 MiB/min"), "a rate such as"),
+            (super::typed_rate("5/s"), "Add the unit"),
+        ] {
+            assert!(refused.clone().unwrap_err().contains(cause), "{refused:?}");
         }
     }
 

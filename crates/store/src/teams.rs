@@ -1,6 +1,9 @@
 //! Teams, their admission, and the members that admins have added.
 
+use model::choice;
+use model::error::Error;
 use model::typed::TeamName;
+use sqlx::Connection;
 use uuid::Uuid;
 
 use super::{Db, Result};
@@ -25,7 +28,18 @@ pub struct Seat {
 }
 
 /// Makes `in_config` true for exactly these teams.
-pub async fn sync_config(db: &mut Db, names: &[&str]) -> Result<()> {
+pub async fn sync_config(db: &mut Db, names: &[&str]) -> model::error::Result<()> {
+    let mut tx = db.begin().await.map_err(super::Error)?;
+    let known = self::names(&mut tx).await?;
+    for name in names.iter().filter(|name| !known.iter().any(|known| known == *name)) {
+        refuse_twin(&mut tx, name).await?;
+        set_admitted(&mut tx, name, true).await?;
+    }
+    mark_config(&mut tx, names).await?;
+    Ok(tx.commit().await.map_err(super::Error)?)
+}
+
+async fn mark_config(db: &mut Db, names: &[&str]) -> Result<()> {
     sqlx::query!(
         "WITH gone AS (UPDATE teams SET in_config = false WHERE in_config AND name <> ALL($1))
         INSERT INTO teams (name, in_config) SELECT name, true FROM unnest($1::text[]) name ORDER BY name
@@ -35,6 +49,28 @@ pub async fn sync_config(db: &mut Db, names: &[&str]) -> Result<()> {
     .execute(db)
     .await?;
     Ok(())
+}
+
+/// Fails if admitting a name would make a second team that differs only in case. A suspended team that has nothing
+/// is no obstacle, so that a slip can be mended. Other admissions wait until the transaction ends.
+pub async fn refuse_twin(db: &mut Db, name: &str) -> model::error::Result<()> {
+    sqlx::query!("LOCK TABLE teams IN SHARE ROW EXCLUSIVE MODE").execute(&mut *db).await.map_err(super::Error)?;
+    let (same, twins): (Vec<_>, Vec<_>) = all(db)
+        .await?
+        .into_iter()
+        .filter(|team| team.name.eq_ignore_ascii_case(name) && (team.admitted || team.topics + team.users > 0))
+        .partition(|team| team.name == name);
+    match twins.first().filter(|_| same.is_empty()) {
+        None => Ok(()),
+        Some(Team { name: twin, .. }) => Err(Error::conflict(format!(
+            "The team {twin} exists already, and {name} differs from it only in case. Write {twin}."
+        ))),
+    }
+}
+
+/// A typed name as its team spells it. One that names no team stays as it is.
+pub async fn spelling(db: &mut Db, typed: &str) -> Result<String> {
+    Ok(choice::name(typed, names(db).await?.iter().map(String::as_str)).unwrap_or(typed).into())
 }
 
 pub async fn is_admitted(db: &mut Db, name: &str) -> Result<bool> {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::Args;
+use formats::files::File;
 use formats::native::{Context, Reading};
 use formats::problems::Problems;
 use formats::{any, julie};
@@ -11,7 +12,8 @@ use model::declaration::Source;
 use model::names;
 
 use super::clean;
-use crate::cli::disk::{self, Disk};
+use crate::cli::disk;
+use crate::cli::project::{self, Project};
 
 #[derive(Args)]
 pub struct Files {
@@ -48,12 +50,13 @@ impl Files {
     /// `client` is the file of client properties, in which JulieOps keeps its own too.
     pub fn read(&self, context: Context, client: Option<&PathBuf>) -> anyhow::Result<Reading> {
         ensure!(!self.file.is_empty(), "name a file or a folder with -f");
-        let settings = || {
+        let settings = |descriptors: &[File]| {
             let properties = disk::julie_properties(self.julie_config.as_ref().or(client))?;
-            julie::Settings::new(properties, self.plans.clone())
+            let settings = julie::Settings::new(properties, self.plans.clone())?;
+            project::try_templates(descriptors, &settings).map(|()| settings)
         };
         let context = Context { strict: self.strict, ..context };
-        let mut reading = any::read(&Disk, &self.file, &context, settings).inspect_err(print_problems)?;
+        let mut reading = any::read(&Project::default(), &self.file, &context, settings).inspect_err(print_problems)?;
         print(&reading.warnings);
         let declaration = &mut reading.declaration;
         if declaration.is_empty() {
@@ -61,7 +64,10 @@ impl Files {
         }
         if let Some(team) = &self.team {
             names::check_label(team).map_err(|why| anyhow::anyhow!("--team: {why}"))?;
-            ensure!(declaration.team.get_or_insert(team.clone()) == team, "--team is not the team that the files name");
+            ensure!(
+                declaration.team.get_or_insert(team.clone()).eq_ignore_ascii_case(team),
+                "--team is not the team that the files name"
+            );
         }
         if let Some(name) = &self.source {
             let source = declaration.source.get_or_insert(Source { name: name.clone(), link: None });

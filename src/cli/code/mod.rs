@@ -25,7 +25,7 @@ use self::input::Files;
 use self::render::{Output, Stage};
 use self::saved::SavedPlan;
 use self::target::{Applying, Target, TargetArgs};
-use crate::cli::disk::Disk;
+use crate::cli::project::Project;
 use crate::direct::Run;
 
 #[derive(Subcommand)]
@@ -54,7 +54,7 @@ struct Reach {
     #[arg(long)]
     prune: bool,
     /// Only topics, or only ACLs, users and quotas
-    #[arg(long, value_name = "PART", value_parser = PossibleValuesParser::new(["topics", "acls"]).try_map(|word| word.parse::<Only>()))]
+    #[arg(long, value_name = "PART", value_parser = PossibleValuesParser::new(["topics", "acls"]).try_map(|word| model::choice::read::<Only>(&word)))]
     only: Option<Only>,
 }
 
@@ -142,7 +142,7 @@ fn convert(files: &Files) -> anyhow::Result<String> {
     ensure!(reading.is_foreign, "these files hold nothing in the format of kafka-gitops or JulieOps");
     let file = File { name: "the result".into(), text: native::write(&reading.declaration) };
     // The native reader checks more, such as the range of each config.
-    if let Err(problems) = native::read(&Disk, std::slice::from_ref(&file), &native::Context::default()) {
+    if let Err(problems) = native::read(&Project::default(), std::slice::from_ref(&file), &native::Context::default()) {
         let errors = problems.lines().filter(|line| line.contains(": error: "));
         errors.for_each(|line| eprintln!("warning: mend this in {}", clean(&line.replacen(" error:", "", 1))));
     }

@@ -56,8 +56,7 @@ impl Output {
 
 /// Spells out, as JSON does, the controls that JSON and CSV let through. Line ends stay.
 pub fn escape_unsafe(text: &str) -> String {
-    let is_escaped = |c: char| terminal::is_unsafe(c) && c != '\n' && c != '\r';
-    text.chars().map(|c| if is_escaped(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
+    model::text::visible(text).into()
 }
 
 fn mark(sign: Sign) -> (char, &'static str) {

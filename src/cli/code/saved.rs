@@ -33,7 +33,7 @@ impl SavedPlan {
     }
 
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let saved: Self = serde_json::from_slice(&files::bytes(&Disk, path, MAX_BYTES)?)
+        let saved: Self = serde_json::from_str(&encoding_rs::UTF_8.decode(&files::bytes(&Disk, path, MAX_BYTES)?).0)
             .with_context(|| format!("{} is not a plan that `topicdesk plan -o` saved", path.display()))?;
         ensure!(
             (1..=VERSION).contains(&saved.topicdesk_plan),

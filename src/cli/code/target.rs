@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::input::Files;
 use super::portal::Portal;
 use super::{render, terminal};
-use crate::cli::disk;
+use crate::cli::{client, disk};
 use crate::direct::{Direct, Plan, Run};
 
 #[derive(Args)]
@@ -82,12 +82,10 @@ impl TargetArgs {
             let cluster = self.cluster.context("name a portal's cluster with --cluster, or give --command-config")?;
             return Ok(Target::Portal(Portal::connect(self.url.as_deref(), cluster).await?));
         }
-        let properties = disk::client_properties(self.command_config.as_deref())?;
-        let bootstrap = self.bootstrap_server.as_deref().or(properties.get("bootstrap.servers"));
-        let bootstrap =
-            bootstrap.context("the properties have no bootstrap.servers. Add it, or give --bootstrap-server.")?;
-        let direct = clients::java::Settings(&properties)
-            .kafka(bootstrap)
+        let mut properties = disk::client_properties(self.command_config.as_deref())?;
+        properties.0.extend(self.bootstrap_server.map(|brokers| ("bootstrap.servers".into(), brokers)));
+        client::add_jvm_options(&mut properties);
+        let direct = client::kafka(&properties, "they have no bootstrap.servers. Add it, or give --bootstrap-server.")
             .and_then(|kafka| Ok(Direct { kafka, registry: clients::java::Settings(&properties).registry()? }));
         let direct = direct.context("can't use the client properties")?.into();
         let selection = if self.environment.is_empty() { Selection::All } else { Selection::Named(self.environment) };

@@ -20,8 +20,10 @@ use model::names::user_name;
 
 use self::cloud::{missing_accounts, use_known_names};
 use super::code::say;
+use crate::cli::client;
 use crate::cli::disk::{self, Disk};
 
+const DEFAULT_BROKER: &str = "localhost:9092";
 const PLAN_LIMIT: usize = 64 << 20;
 
 /// Manage topics and ACLs from a kafka-gitops state file
@@ -164,10 +166,18 @@ impl Gitops {
             (None, None) => {}
             _ => bail!("Set both KAFKA_SASL_JAAS_USERNAME and KAFKA_SASL_JAAS_PASSWORD, or neither."),
         }
-        let bootstrap = properties.get("bootstrap.servers").unwrap_or("localhost:9092");
-        let kafka = clients::java::Settings(&properties).kafka(bootstrap)?;
+        client::add_jvm_options(&mut properties);
+        let brokers = clients::java::Settings(&properties).brokers()?;
+        if brokers.is_none() {
+            properties.0.insert("bootstrap.servers".into(), DEFAULT_BROKER.into());
+        }
+        let kafka = client::kafka(&properties, "set KAFKA_BOOTSTRAP_SERVERS")?;
         if self.verbose {
-            say(format!("Connecting to {bootstrap} by {}.", kafka.connection().protocol));
+            say(format!(
+                "Connecting to {} by {}.",
+                brokers.as_deref().unwrap_or(DEFAULT_BROKER),
+                kafka.connection().protocol
+            ));
         }
         Ok(Target { caller: crate::direct::caller::names(&kafka).await?, kafka })
     }

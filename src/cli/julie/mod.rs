@@ -15,10 +15,14 @@ use formats::julie::{self, Settings, Topology};
 use model::count;
 
 use super::code::{clean, print_problems, say};
+use crate::cli::client;
 use crate::cli::disk::{self, Disk};
+use crate::cli::project::{self, Project};
 
 /// What may be deleted, as the last part of each `allow.delete` property.
 const SWITCHES: [&str; 6] = ["topics", "bindings", "principals", "quotas", "artefacts.connect", "artefacts.ksql"];
+/// The other properties that a variable can set.
+const FROM_VARIABLES: [&str; 2] = ["julie.verify.remote.state", "julie.enable.principal.management"];
 
 #[derive(Args)]
 #[command(version)]
@@ -67,18 +71,19 @@ fn may_delete(settings: &Settings, what: &str) -> anyhow::Result<bool> {
 }
 
 impl Julie {
-    /// Options for the JVM win over the files, which win over the `ALLOW_DELETE_*` variables.
+    /// Options for the JVM win over the files, which win over the variables that are named after a property.
     fn settings(&self) -> anyhow::Result<Settings> {
         let mut properties =
             disk::julie_properties([&self.client_config].into_iter().chain(&self.overriding_client_config))?;
-        for key in SWITCHES.map(|what| format!("allow.delete.{what}")) {
+        for key in
+            SWITCHES.map(|what| format!("allow.delete.{what}")).into_iter().chain(FROM_VARIABLES.map(String::from))
+        {
             if let Ok(value) = std::env::var(key.to_uppercase().replace('.', "_")) {
                 properties.0.entry(key).or_insert(value);
             }
         }
-        let options = std::env::var("JULIE_OPS_OPTIONS").unwrap_or_default();
-        let defined = options.split_whitespace().filter_map(|option| option.strip_prefix("-D")?.split_once('='));
-        properties.0.extend(defined.map(|(key, value)| (key.into(), value.into())));
+        properties.0.extend(client::jvm_properties("JULIE_OPS_OPTIONS"));
+        client::add_jvm_options(&mut properties);
         properties.0.extend(self.brokers.clone().map(|brokers| ("bootstrap.servers".into(), brokers)));
         let mut settings = Settings::new(properties, self.plans.clone())?;
         settings.warn_of_read_only_streams &= !self.accept_read_only_streams;
@@ -94,8 +99,9 @@ impl Julie {
     pub async fn run(self) -> anyhow::Result<()> {
         let settings = self.settings()?;
         let files = julie::files_at(&Disk, &self.topology, self.recursive)?;
-        let mut topology =
-            julie::read(&Disk, &files, julie::base_of(&Disk, &self.topology), &settings).inspect_err(print_problems)?;
+        project::try_templates(&files, &settings)?;
+        let mut topology = julie::read(&Project::default(), &files, julie::base_of(&Disk, &self.topology), &settings)
+            .inspect_err(print_problems)?;
         topology.warnings.lines().for_each(|line| eprintln!("{}", clean(&line)));
         let connect = services::connect_servers(&settings, &topology)?;
         let has_state_file =

@@ -9,12 +9,13 @@ use clients::rest::{Login, Rest};
 use formats::julie::{Settings, Topology};
 use formats::problems::quoted;
 
+use crate::cli::client;
+
 const SERVERS: &str = "platform.servers.connect";
 
 pub fn executor(settings: &Settings, connect: BTreeMap<String, Connect>) -> anyhow::Result<Executor> {
-    let (properties, client) = (&settings.properties, clients::java::Settings(&settings.properties));
-    let bootstrap = properties.get("bootstrap.servers").context("give --brokers, or the property bootstrap.servers")?;
-    Ok(Executor { connect, ..Executor::new(client.kafka(bootstrap)?, client.registry()?) })
+    let kafka = client::kafka(&settings.properties, "give --brokers, or the property bootstrap.servers")?;
+    Ok(Executor { connect, ..Executor::new(kafka, clients::java::Settings(&settings.properties).registry()?) })
 }
 
 /// Fails if a connector names a server that there is not.

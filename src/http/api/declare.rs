@@ -1,5 +1,7 @@
 //! Topics as code: plan, apply, export, release and rebuild.
 
+mod bounded;
+
 use axum::Json;
 use axum::extract::{DefaultBodyLimit, Path, State};
 use engine::report::Report;
@@ -9,6 +11,7 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use self::bounded::Bounded;
 use super::extract::{Body, Caller, Params};
 use super::plans::{self, Expected, Rebuild};
 use super::problem::Result;
@@ -66,7 +69,7 @@ async fn plan(
     State(app): State<App>,
     Caller(actor): Caller,
     Path(cluster): Path<String>,
-    Body(run): Body<Run>,
+    Bounded(run): Bounded<Run>,
 ) -> Result<Json<Report>> {
     Ok(Json(app.plan(&actor, &cluster, run.into()).await?))
 }
@@ -80,7 +83,7 @@ async fn apply(
     Caller(actor): Caller,
     Path(cluster): Path<String>,
     Params(expected): Params<Expected>,
-    Body(mut run): Body<Run>,
+    Bounded(mut run): Bounded<Run>,
 ) -> Result {
     let expect = expected.expect.into_iter().chain(run.fingerprint.take()).collect();
     Ok(reply::ok(Outcome::Done(app.apply(&actor, &cluster, run.into(), expect).await?)))

@@ -2,8 +2,9 @@
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Query, Request};
-use axum::http::{StatusCode, header, request::Parts};
+use axum::http::{StatusCode, Uri, header, request::Parts};
 use serde::de::DeserializeOwned;
+use url::form_urlencoded;
 
 use super::problem::{Failure, Result};
 use crate::http::middleware::RequestId;
@@ -65,8 +66,8 @@ pub struct Params<T>(pub T);
 impl<T: DeserializeOwned> FromRequestParts<App> for Params<T> {
     type Rejection = Failure;
 
-    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
-        let Query(params) = Query::try_from_uri(&parts.uri).map_err(|rejection| {
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let Query(params) = Query::try_from_uri(&with_team_spelled(&parts.uri, app).await?).map_err(|rejection| {
             let text = rejection.body_text();
             let reason = text.split_once(": ").map_or(text.as_str(), |(_, reason)| reason);
             let (field, message) = reason.split_once(": ").unwrap_or(("query", reason));
@@ -74,4 +75,13 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Params<T> {
         })?;
         Ok(Self(params))
     }
+}
+
+/// A filter by team takes the name in any case.
+async fn with_team_spelled(uri: &Uri, app: &App) -> Result<Uri> {
+    let mut pairs: Vec<_> = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).collect();
+    let Some((_, team)) = pairs.iter_mut().find(|(key, _)| key == "team") else { return Ok(uri.clone()) };
+    *team = app.team_spelling(team).await?.into();
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    Ok(format!("/?{query}").parse().map_err(|_| Error::invalid("query", "The query is too long."))?)
 }

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use model::quota::Limits;
+use model::quota::{Limits, TypedLimits};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -57,6 +57,7 @@ async fn create_namespace(
     Path(cluster): Path<String>,
     Body(NewNamespace { prefix, team }): Body<NewNamespace>,
 ) -> Result {
+    let team = app.team_spelling(&team).await?;
     let made = Namespace { prefix: prefix.trim().into(), team: team.clone() };
     let wish = Wish::new(&cluster, Intent::CreateNamespace { prefix: made.prefix.clone(), team: team.into() });
     Ok(reply::created(app.submit(&actor, wish, Terms::default()).await?.map(|_| made)))
@@ -89,7 +90,7 @@ async fn set_limits(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, team)): Path<(String, String)>,
-    Body(input): Body<Limits>,
+    Body(TypedLimits(input)): Body<TypedLimits>,
 ) -> Result {
     let wish = Wish::new(&cluster, Intent::SetLimits { team: team.into(), limits: Some(input) });
     Ok(reply::no_content(app.submit(&actor, wish, Terms::default()).await?))

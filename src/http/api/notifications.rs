@@ -44,8 +44,11 @@ async fn list_targets(State(app): State<App>, Caller(actor): Caller) -> Result<J
 async fn add_target(
     State(app): State<App>,
     Caller(actor): Caller,
-    Body(input): Body<NewTarget>,
+    Body(mut input): Body<NewTarget>,
 ) -> Result<(StatusCode, Json<AddedTarget>)> {
+    if let Some(team) = &mut input.team {
+        *team = app.team_spelling(team).await?;
+    }
     let (target, secret) = app.add_notification_target(&actor, input).await?;
     Ok((
         StatusCode::CREATED,

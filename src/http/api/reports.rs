@@ -89,5 +89,5 @@ async fn get_team_flow(
     Path(team): Path<String>,
     Params(filter): Params<FlowFilter>,
 ) -> Result<Json<Flow>> {
-    Ok(Json(app.team_flow(&actor, &team, &filter.cluster, &filter.q).await?))
+    Ok(Json(app.team_flow(&actor, &app.team_spelling(&team).await?, &filter.cluster, &filter.q).await?))
 }

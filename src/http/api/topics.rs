@@ -181,11 +181,7 @@ async fn edit_topic(
     Body(input): Body<TopicEdit>,
 ) -> Result {
     let outcome = app
-        .submit(
-            &actor,
-            Wish::new(&cluster, Intent::EditTopic { topic: topic.into(), edit: input.clone() }),
-            expected.terms().because(&input.reason),
-        )
+        .submit(&actor, Wish::edit(&cluster, &topic, input.clone()), expected.terms().because(&input.reason))
         .await?;
     Ok(reply::ok(outcome.load(|made| app.made_topic(&actor, made)).await?.map(TopicView::from)))
 }
@@ -240,7 +236,7 @@ async fn preview_edit(
     Path((cluster, topic)): Path<(String, String)>,
     Body(edit): Body<TopicEdit>,
 ) -> Result<Json<Preview>> {
-    plans::preview(&app, &actor, Wish::new(&cluster, Intent::EditTopic { topic: topic.into(), edit })).await
+    plans::preview(&app, &actor, Wish::edit(&cluster, &topic, edit)).await
 }
 
 /// See what a delete would do

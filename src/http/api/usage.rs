@@ -58,7 +58,7 @@ async fn get_statement(
     Path(team): Path<String>,
     Params(period): Params<Period>,
 ) -> Result<Json<Statement>> {
-    Ok(Json(app.statement(&actor, &team, &period.month).await?))
+    Ok(Json(app.statement(&actor, &app.team_spelling(&team).await?, &period.month).await?))
 }
 
 /// Download a team's statement as CSV
@@ -69,5 +69,5 @@ async fn export_statement(
     Path(team): Path<String>,
     Params(period): Params<Period>,
 ) -> Result<Download> {
-    Ok(app.statement_csv(&actor, &team, &period.month).await?)
+    Ok(app.statement_csv(&actor, &app.team_spelling(&team).await?, &period.month).await?)
 }

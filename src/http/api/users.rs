@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Path, State};
 use engine::Intent;
 use model::names::user_name;
-use model::quota::Quota;
+use model::quota::{Quota, TypedQuota};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -240,7 +240,7 @@ async fn preview_quota(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, user)): Path<(String, String)>,
-    Body(quota): Body<Quota>,
+    Body(TypedQuota(quota)): Body<TypedQuota>,
 ) -> Result<Json<Preview>> {
     plans::preview(&app, &actor, Wish::new(&cluster, Intent::SetQuota { user, quota })).await
 }
@@ -252,7 +252,7 @@ async fn set_quota(
     Caller(actor): Caller,
     Path((cluster, user)): Path<(String, String)>,
     Params(expected): Params<Expected>,
-    Body(quota): Body<Quota>,
+    Body(TypedQuota(quota)): Body<TypedQuota>,
 ) -> Result {
     let outcome = app
         .submit(&actor, Wish::new(&cluster, Intent::SetQuota { user: user.clone(), quota }), expected.terms())

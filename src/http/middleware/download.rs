@@ -3,6 +3,8 @@
 use axum::body::Body;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
+use futures_util::TryStreamExt;
+use model::text;
 
 use crate::portal::export::{Download, Format};
 
@@ -13,7 +15,8 @@ impl IntoResponse for Download {
             Format::Json => "application/json",
         };
         let disposition = format!("attachment; filename=\"{}\"", self.file_name);
-        ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], Body::from_stream(self.body))
-            .into_response()
+        // Files end up in terminals. Each piece holds whole rows, so no character is cut in two.
+        let body = self.body.map_ok(|rows| text::visible(&String::from_utf8_lossy(&rows)).into_owned());
+        ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], Body::from_stream(body)).into_response()
     }
 }

@@ -1,15 +1,18 @@
 //! Turns a use case's error into a page with a way back.
 
+mod hidden;
+
 use askama::Template;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 
+use self::hidden::without_hidden;
 use super::Page;
 pub use crate::http::middleware::failure::{Failure, Result, status_of};
 use crate::portal::{Error, Kind};
 
 pub fn render(template: &impl Template) -> Result {
-    Ok(Html(template.render().map_err(Error::internal)?).into_response())
+    Ok(Html(without_hidden(template.render().map_err(Error::internal)?)).into_response())
 }
 
 pub async fn not_found() -> Failure {

@@ -1,9 +1,9 @@
 //! A form's values and what is wrong with them, so that it can come back filled in.
 
-use std::str::FromStr;
-
 use askama::Template;
 use axum::response::IntoResponse;
+use model::number;
+use model::quota::Quota;
 
 use super::error::{self, Result};
 use crate::portal::{Error, Kind, Problems};
@@ -61,9 +61,16 @@ impl Form {
         !self.get(name).is_empty()
     }
 
-    /// Reads a field that may be empty, and notes `expected` if it is unreadable.
-    pub fn parse<T: FromStr>(&self, name: &str, expected: &str, problems: &mut Problems) -> Option<T> {
-        problems.check(name, self.optional(name)?.parse().map_err(|_| expected.into()))
+    /// Reads a whole number that may be left empty, and notes `expected` if it is unreadable.
+    pub fn parse<T: TryFrom<i128>>(&self, name: &str, expected: &str, problems: &mut Problems) -> Option<T> {
+        problems.check(name, number::whole(&self.optional(name)?, expected))
+    }
+
+    /// Reads the fields that are named after a quota's entries.
+    pub fn quota(&self, problems: &mut Problems) -> Quota {
+        let read = |(key, _)| problems.check(key, Quota::read(key, &self.optional(key)?))?;
+        let [producer_byte_rate, consumer_byte_rate, request_percentage] = Quota::default().entries().map(read);
+        Quota { producer_byte_rate, consumer_byte_rate, request_percentage }
     }
 
     /// Keeps an error that the visitor can mend or wait out. Any other becomes an error page.

@@ -149,16 +149,10 @@ fn is_size(field: &str) -> bool {
 
 fn read_limits(form: &Form) -> portal::Result<Limits> {
     let mut problems = Problems::default();
-    let mut read = |name| match form.optional(name) {
-        Some(text) if is_size(name) => {
-            problems.check(name, Quantity::Size.parse(text.trim_end_matches("/s"))).filter(|n| *n >= 0)
-        }
-        _ => form.parse(name, "Enter a whole number, or leave it empty.", &mut problems),
-    };
-    let [topics, partitions, storage] = ["topics", "partitions", "storage"].map(&mut read);
-    let [producer_byte_rate, consumer_byte_rate, request_percentage] =
-        Quota::default().entries().map(|(key, _)| read(key));
-    let quota = Quota { producer_byte_rate, consumer_byte_rate, request_percentage };
+    let [topics, partitions] = ["topics", "partitions"]
+        .map(|name| form.parse(name, "Enter a whole number, or leave it empty.", &mut problems));
+    let storage = form.optional("storage").and_then(|text| problems.check("storage", Limits::read_storage(&text))?);
+    let quota = form.quota(&mut problems);
     problems.finish().map(|()| Limits { topics, partitions, storage, quota })
 }
 

@@ -47,6 +47,7 @@ async fn create(Posted(visitor, form): Posted) -> Result {
         platform: if form.get("platform") == "gitlab" { Platform::GitLab } else { Platform::GitHub },
         issuer: form.optional("issuer"),
         project_id: form.get("project_id").into(),
+        owner_id: form.optional("owner_id"),
         project: form.get("project").into(),
         git_ref: form.optional("ref"),
         environment: form.optional("environment"),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use engine::report::{Item, ItemStatus, Report};
 use engine::{Fate, Plan, Run, Sign, Snapshot, Work, legacy};
+use formats::budget::MAX_IGNORED;
 use model::audit::Entry;
 use model::typed::GrantId;
 use serde::Serialize;
@@ -52,8 +53,12 @@ impl Planning {
 }
 
 impl App {
-    async fn look_for(&self, actor: &Actor, cluster: &Cluster, run: &Run) -> Result<Sight> {
+    async fn look_for(&self, actor: &Actor, cluster: &Cluster, run: &mut Run) -> Result<Sight> {
+        if run.declaration.ignore.len() > MAX_IGNORED {
+            return Err(Error::invalid("ignore", format!("Ignore at most {MAX_IGNORED} prefixes.")));
+        }
         run.check()?;
+        self.spell_teams(&mut run.declaration).await?;
         let (source, mut managed) = (run.declaration.source.clone(), Vec::new());
         if let Some(source) = source.as_ref().filter(|_| run.prune) {
             managed = topics::managed_by(&mut *self.db().await?, &cluster.name, &source.name).await?;
@@ -76,11 +81,11 @@ impl App {
     }
 
     /// What applying would do. It changes nothing, so a read-only token may ask.
-    pub async fn plan(&self, actor: &Actor, cluster: &str, run: Run) -> Result<Report> {
+    pub async fn plan(&self, actor: &Actor, cluster: &str, mut run: Run) -> Result<Report> {
         let actor = Actor { read_only: false, ..actor.clone() };
         actor.require_writer()?;
         let cluster = self.cluster(cluster)?;
-        let sight = self.look_for(&actor, cluster, &run).await?;
+        let sight = self.look_for(&actor, cluster, &mut run).await?;
         let mut planning = Planning { run: Arc::new(run), actor, refusals: BTreeMap::new(), expect: Vec::new() };
         let first = self.decide(cluster, &sight, planning.decider()).await?;
         let plan = self.rehearsed(cluster, &sight, &mut planning, first).await?.value;
@@ -99,11 +104,11 @@ impl App {
 
     /// Commits every item that can be done, in one transaction. So an apply that is cut off has either done nothing
     /// or is finished by the worker. `expect` holds the digests of the plan that the caller saw.
-    pub async fn apply(&self, actor: &Actor, cluster: &str, run: Run, expect: Vec<String>) -> Result<Report> {
+    pub async fn apply(&self, actor: &Actor, cluster: &str, mut run: Run, expect: Vec<String>) -> Result<Report> {
         let name = run.declaration.source.as_ref().map_or("a file", |source| &source.name).to_string();
         self.attempt(actor, Entry::new("file.apply", &name).on(cluster), async {
             let cluster = self.cluster(cluster)?;
-            let sight = self.look_for(actor, cluster, &run).await?;
+            let sight = self.look_for(actor, cluster, &mut run).await?;
             let mut planning =
                 Planning { run: Arc::new(run), actor: actor.clone(), refusals: BTreeMap::new(), expect: Vec::new() };
             let mut decided = self.decide(cluster, &sight, planning.decider()).await?;

@@ -16,14 +16,15 @@ pub fn is_address(text: &str) -> bool {
 
 /// `link` is the absolute URL of the event's page.
 pub async fn send(smtp: &SmtpConfig, to: &str, delivery: &Delivery, link: &str) -> anyhow::Result<()> {
-    let subject: String = delivery.text.chars().take_while(|c| !c.is_control()).take(120).collect();
+    let text = model::text::visible(&delivery.text);
+    let subject: String = text.chars().take_while(|c| !c.is_control()).take(120).collect();
     let message = Message::builder()
         .from(smtp.from.parse().map_err(|_| anyhow!("smtp.from in the config file is not an e-mail address."))?)
         .to(to.parse::<Address>()?.into())
         .message_id(Some(format!("<{}@topicdesk>", delivery.id)))
         .subject(format!("[Topicdesk] {subject}"))
         .header(ContentType::TEXT_PLAIN)
-        .body(format!("{}\n\n{link}\n", delivery.text))?;
+        .body(format!("{text}\n\n{link}\n"))?;
     let transport: AsyncSmtpTransport<Tokio1Executor> =
         AsyncSmtpTransport::<Tokio1Executor>::from_url(smtp.url.expose_secret())
             .map_err(|_| anyhow!("smtp.url in the config file is not an smtp:// or smtps:// URL."))?

@@ -40,5 +40,5 @@ pub async fn post(url: &SecretString, secret: &SecretString, delivery: &Delivery
 
 /// Slack reads mentions and disguised links between angle brackets.
 fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    model::text::visible(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

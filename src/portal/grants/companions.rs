@@ -49,11 +49,10 @@ impl App {
         let team = consumer.team.clone().ok_or_else(|| Error::invalid("principal", format!("No team owns {user}.")))?;
 
         let (base, environment) = cluster.suffix.split(topic, &cluster.environments);
-        let base = input
-            .name
-            .as_deref()
-            .filter(|name| !name.trim().is_empty())
-            .map_or(base.into(), |name| self.base_name(cluster, name));
+        let (chosen, all) = (Vec::from_iter(environment.map(String::from)), self.group_environments(cluster));
+        let typed = input.name.as_deref().filter(|name| !name.trim().is_empty());
+        let base = typed.map_or(Ok(base), |name| cluster.suffix.base(name, &chosen, &all));
+        let base = base.map_err(|why| Error::invalid("name", why))?;
         let suffix = environment.map_or(String::new(), |env| cluster.suffix.suffix(env));
         let both = input.retry == input.dead_letter;
         let (mut topics, mut actions) = (Vec::new(), Vec::new());

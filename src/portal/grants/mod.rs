@@ -8,6 +8,7 @@ use engine::{GrantOrder, Intent};
 use model::audit::Entry;
 use model::grant::GrantSpec;
 use model::record::Grant;
+use model::times;
 use model::typed::GrantId;
 use model::units::Quantity;
 pub(super) use obstacles::note_obstacles;
@@ -29,24 +30,22 @@ pub struct NewGrant {
     pub expires: Option<String>,
 }
 
-/// Reads a time in RFC 3339, or a date and time of day in UTC as a browser sends them.
-pub fn parse_time(text: &str) -> Option<OffsetDateTime> {
-    let spellings = ["", "Z", ":00Z", "T00:00:00Z"].map(|rest| format!("{}{rest}", text.trim().replacen(' ', "T", 1)));
-    let parsed = spellings
-        .iter()
-        .find_map(|full| OffsetDateTime::parse(full, &time::format_description::well_known::Rfc3339).ok());
-    parsed?.checked_to_offset(time::UtcOffset::UTC)
-}
-
 /// The time, and the span in milliseconds if it was given as one.
 fn parse_expiry(text: &str) -> std::result::Result<(Option<OffsetDateTime>, Option<i64>), String> {
-    let span = Quantity::Duration.parse(text).ok().filter(|ms| *ms < 0 || text.parse::<i64>().is_err());
-    let at = match span {
-        Some(-1) => return Ok((None, None)),
-        Some(ms) => OffsetDateTime::now_utc().checked_add(time::Duration::milliseconds(ms)),
-        None => parse_time(text),
-    };
-    at.map(|at| (Some(at), span)).ok_or_else(|| "Enter a date such as 2027-03-31, or a span such as “30 days”.".into())
+    let unreadable = || "Enter a date such as 2027-03-31, or a span such as “30 days”.".to_string();
+    if let Some(at) = times::parse(text) {
+        return at.map(|at| (Some(at), None));
+    }
+    match Quantity::Duration.parse(text) {
+        _ if text.eq_ignore_ascii_case("never") => Ok((None, None)),
+        Ok(-1) => Ok((None, None)),
+        Ok(ms) if text.contains(char::is_alphabetic) => {
+            let at = OffsetDateTime::now_utc().checked_add(time::Duration::milliseconds(ms));
+            Ok((Some(at.ok_or_else(unreadable)?), Some(ms)))
+        }
+        Err(why) if why != Quantity::Duration.unreadable() => Err(why),
+        _ => Err(unreadable()),
+    }
 }
 
 impl NewGrant {

@@ -88,9 +88,9 @@ async fn schema_facts(
     registry: &Registry,
     wanted: &BTreeMap<String, DeclaredSubject>,
 ) -> BTreeMap<String, Result<SubjectFacts>> {
-    let (mut all, mut outage) = (BTreeMap::new(), None);
+    let (mut all, mut outage, mut parser) = (BTreeMap::new(), None, Default::default());
     for (subject, wanted) in wanted {
-        let facts = match schemas::check(wanted, subject).and(outage.clone().map_or(Ok(()), Err)) {
+        let facts = match schemas::check(&mut parser, wanted, subject).await.and(outage.clone().map_or(Ok(()), Err)) {
             Ok(()) => registry.facts(subject, wanted).await.map_err(Error::from),
             Err(error) => Err(error),
         };

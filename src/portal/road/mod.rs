@@ -122,7 +122,8 @@ impl App {
     /// [`Self::preview`], without asking the cluster who uses a topic.
     pub async fn preview_briefly(&self, actor: &Actor, wish: Wish) -> Result<Preview> {
         actor.require_writer()?;
-        let (cluster, intent, actor) = (self.cluster(&wish.cluster)?, wish.intent?, actor.clone());
+        let (cluster, intent, actor) =
+            (self.cluster(&wish.cluster)?, self.spell_team(wish.intent?).await?, actor.clone());
         let sight = self.look_anew(cluster, Concern::of([&intent])).await?;
         let plan = self.decide(cluster, &sight, move |s| decide_one(s, &intent, &actor, Stance::Asking)).await?.value;
         if let Some(why) = plan.items.iter().flat_map(|item| &item.steps).find_map(|step| step.doubt()) {
@@ -147,6 +148,7 @@ impl App {
         terms: Terms<'_>,
     ) -> Result<Outcome<Made>> {
         names::check_text(terms.reason, 2000).map_err(|why| Error::invalid("reason", why))?;
+        let intent = self.spell_team(intent).await?;
         let sight = self.look_anew(cluster, Concern::of([&intent])).await?;
         let (topic, reason) = (intent.topic().map(String::from), terms.reason.trim());
         let wanted = Arc::new((intent, actor.clone(), terms.expect.map(String::from)));

@@ -1,9 +1,9 @@
-//! Creating a topic in one or more environments.
+//! Creating a topic in one or more environments, and reading the settings that someone has typed for one.
 
-use engine::{Intent, TopicOrder};
+use engine::{Intent, TopicEdit, TopicOrder};
 use model::audit::Entry;
 use model::configs::Configs;
-use model::{names, scalar};
+use model::{choice, names, scalar};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -12,7 +12,7 @@ use crate::portal::{Actor, App, Cluster, Problems, Result, Standing, Wish};
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewTopic {
-    /// With or without an environment's suffix.
+    /// With or without the suffix of one of `environments`.
     #[schema(required)]
     pub name: String,
     /// Needed only when the caller has several teams, or is an admin.
@@ -39,8 +39,9 @@ impl NewTopic {
     /// The settings, checked and with the preset filled in.
     fn order(&self, cluster: &Cluster, problems: &mut Problems) -> TopicOrder {
         let wanted = self.preset.as_deref().filter(|name| !name.is_empty());
-        let found =
-            wanted.map(|name| cluster.presets.get(name).ok_or_else(|| format!("This cluster has no preset {name}.")));
+        let named = |name| cluster.presets.get(choice::name(name, cluster.presets.keys().map(String::as_str))?);
+        let found = wanted.map(|name| named(name).ok_or_else(|| format!("This cluster has no preset {name}.")));
+        problems.units(self.configs.iter().take(200));
         let preset = found.and_then(|found| problems.check("preset", found)).cloned().unwrap_or_default();
         let counts = (
             self.partitions.or(preset.partitions.map(i64::from)),
@@ -56,6 +57,16 @@ impl NewTopic {
     }
 }
 
+impl Wish {
+    /// An edit as someone has typed it.
+    pub fn edit(cluster: &str, topic: &str, edit: TopicEdit) -> Self {
+        let mut problems = Problems::default();
+        problems.units(edit.configs.iter().take(200).filter_map(|(key, value)| Some((key, &value.as_ref()?.0))));
+        let intent = problems.finish().map(|()| Intent::EditTopic { topic: topic.into(), edit });
+        Self::checked(cluster, Entry::new("topic.edit", topic), intent)
+    }
+}
+
 impl App {
     /// The suffixes that a typed name may end in: those of every environment in the cluster's group.
     pub fn group_environments(&self, cluster: &Cluster) -> Vec<String> {
@@ -67,25 +78,36 @@ impl App {
         all.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
-    /// A name without the suffix that it was typed with.
+    /// An existing topic's name without its suffix.
     pub fn base_name(&self, cluster: &Cluster, name: &str) -> String {
         cluster.suffix.split(name.trim(), &self.group_environments(cluster)).0.into()
     }
 
+    /// The name of a new topic in each of these environments.
+    pub fn final_names(
+        &self,
+        cluster: &Cluster,
+        typed: &str,
+        chosen: &[String],
+    ) -> std::result::Result<Vec<String>, String> {
+        let all = self.group_environments(cluster);
+        let base = cluster.suffix.base(typed, chosen, &all)?;
+        let ticked = cluster.environments.iter().filter(|env| chosen.contains(env));
+        let names: Vec<String> = ticked.map(|env| format!("{base}{}", cluster.suffix.suffix(env))).collect();
+        names.iter().max_by_key(|name| name.len()).map_or(Ok(()), |name| names::check_topic(name))?;
+        names::check_topic(base).map(|()| names)
+    }
+
     fn orders(&self, cluster: &Cluster, input: &NewTopic) -> Result<Vec<TopicOrder>> {
         let mut problems = Problems::default();
-        let environments = input.environments.as_ref().unwrap_or(&cluster.environments);
-        if environments.is_empty() || environments.iter().any(|env| !cluster.environments.contains(env)) {
+        let served =
+            |env: &String| choice::name(env, cluster.environments.iter().map(String::as_str)).map(String::from);
+        let typed = input.environments.as_ref().unwrap_or(&cluster.environments);
+        let chosen = typed.iter().map(served).collect::<Option<Vec<_>>>().unwrap_or_default();
+        if chosen.is_empty() {
             problems.add("environments", format!("Choose one or more of: {}.", cluster.environments.join(", ")));
         }
-        let base = self.base_name(cluster, &input.name);
-        let ticked = cluster.environments.iter().filter(|env| environments.contains(env));
-        let final_names: Vec<String> = ticked.map(|env| format!("{base}{}", cluster.suffix.suffix(env))).collect();
-        let longest = final_names.iter().max_by_key(|name| name.len());
-        problems.check(
-            "name",
-            longest.map_or(Ok(()), |name| names::check_topic(name)).and_then(|()| names::check_topic(&base)),
-        );
+        let final_names = problems.check("name", self.final_names(cluster, &input.name, &chosen)).unwrap_or_default();
 
         let order = input.order(cluster, &mut problems);
         problems.finish()?;

@@ -1,1 +1,8 @@
-//! Input as people write it, and input that is too large or too deep.
+//! Input as people write it, and input that is meant to hurt.
+
+mod clients;
+mod files;
+mod hidden;
+mod limits;
+mod schemas;
+mod values;

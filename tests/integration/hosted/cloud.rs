@@ -218,11 +218,11 @@ async fn kafka_gitops_gets_its_accounts_and_keeps_the_callers_acls() {
 
 #[tokio::test]
 async fn julieops_makes_and_deletes_only_its_own_accounts() {
-    let ((cloud, settings), cli) = (start().await, Cli::offline());
+    let ((cloud, settings), cli) = (start().await, Cli::offline().env("JULIE_ENABLE_PRINCIPAL_MANAGEMENT", "true"));
     let theirs = format!(
         "topology.builder.access.control.class=com.purbon.kafka.topology.roles.CCloudAclsProvider\naccess.url={0}\nccloud.cluster.url={0}\n\
          ccloud.cloud.api.key=cloud-key\nccloud.cloud.api.secret=cloud-secret\nccloud.cluster.api.key=cluster-key\n\
-         ccloud.cluster.api.secret=cluster-secret\ntopology.builder.ccloud.kafka.cluster.id=lkc-1\njulie.enable.principal.management=true\n\
+         ccloud.cluster.api.secret=cluster-secret\ntopology.builder.ccloud.kafka.cluster.id=lkc-1\n\
          allow.delete.bindings=true\nallow.delete.principals=true\ntopology.state.cluster.enabled=true",
         settings[1].1
     );

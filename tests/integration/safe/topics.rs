@@ -161,7 +161,7 @@ async fn a_topic_made_anew_does_not_get_the_old_ones_settings_when_the_broker_re
     let direct = Cli::direct(&cluster.super_client());
     direct.write("topics.yaml", "topics:\n  direct: {configs: {retention.ms: 60000}}\n");
     direct.run("apply -f topics.yaml").await.exits(0);
-    direct.run("topics delete -f topics.yaml --yes").await.exits(0);
+    direct.run("topics delete -f topics.yaml").await.exits(0);
     direct.write("topics.yaml", "topics:\n  direct: {partitions: 1}\n");
     direct.run("apply -f topics.yaml").await.exits(0);
 

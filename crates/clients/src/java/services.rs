@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use model::brokers::Brokers;
 
 use super::{Properties, Settings, stores};
 use crate::kafka::{AccessConfig, Kafka};
@@ -30,7 +31,7 @@ const MDS_KEYS: [(&str, &str); 4] = [
 
 impl Settings<'_> {
     /// Those under a prefix, without it.
-    fn under(&self, prefix: &str) -> Properties {
+    pub(super) fn under(&self, prefix: &str) -> Properties {
         Properties(
             self.0
                 .0
@@ -81,9 +82,8 @@ impl Settings<'_> {
         Ok(Some(config))
     }
 
-    pub fn kafka(&self, bootstrap: &str) -> anyhow::Result<Kafka> {
-        Kafka::with_access(bootstrap, self.connection()?, self.access()?.as_ref())
-            .map_err(|why| anyhow!("access: {why}"))
+    pub fn kafka(&self, brokers: &Brokers) -> anyhow::Result<Kafka> {
+        Kafka::with_access(brokers, self.connection()?, self.access()?.as_ref()).map_err(|why| anyhow!("access: {why}"))
     }
 
     pub fn registry(&self) -> anyhow::Result<Option<Registry>> {

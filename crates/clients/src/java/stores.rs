@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use formats::files;
 use openssl::pkcs12::Pkcs12;
 use openssl::pkey::{PKey, Private};
@@ -18,14 +18,54 @@ pub struct Store {
     pub trusted: Vec<X509>,
 }
 
+/// Where the certificates to trust may be: Java's keys, then librdkafka's. The first that is set counts.
+const TRUST: [&str; 4] = ["ssl.truststore.certificates", "ssl.truststore.location", "ssl.ca.pem", "ssl.ca.location"];
+/// The same for the client's key, each with the further properties that go with it.
+const IDENTITY: [(&str, &[&str]); 4] = [
+    ("ssl.keystore.key", &["ssl.keystore.certificate.chain"]),
+    ("ssl.keystore.location", &["ssl.keystore.password"]),
+    ("ssl.key.pem", &CERTIFICATE),
+    ("ssl.key.location", &CERTIFICATE),
+];
+const CERTIFICATE: [&str; 2] = ["ssl.certificate.pem", "ssl.certificate.location"];
+
+fn first<'a>(properties: &'a Properties, keys: &[&'static str]) -> Option<(&'static str, &'a str)> {
+    keys.iter().find_map(|key| Some((*key, properties.get(key)?)))
+}
+
+/// Whether [`authorities`] reads a property.
+pub fn is_trust(properties: &Properties, key: &str) -> bool {
+    first(properties, &TRUST).is_some_and(|(used, _)| key == used || key == "ssl.truststore.password")
+}
+
+/// Whether [`identity`] reads a property.
+pub fn is_identity(properties: &Properties, key: &str) -> bool {
+    let used = IDENTITY.iter().find(|(key, _)| properties.get(key).is_some());
+    used.is_some_and(|(used, more)| key == *used || key == "ssl.key.password" || more.contains(&key))
+}
+
+/// What a property holds itself, or names the file of.
+fn load((key, value): (&str, &str), password: Option<&str>, key_password: Option<&str>) -> anyhow::Result<Store> {
+    let store =
+        if key.ends_with(".location") { open(value, password, key_password) } else { from_pem(value, key_password) };
+    store.with_context(|| key.to_string())
+}
+
+/// librdkafka also takes a folder of PEM files, among whatever else is there.
+fn open_folder(path: &str) -> anyhow::Result<Store> {
+    let entries = std::fs::read_dir(path).with_context(|| format!("ssl.ca.location: can't read {path}"))?;
+    let stores = entries.flatten().take(files::MAX_FILES).filter(|entry| entry.path().is_file());
+    let stores = stores.filter_map(|entry| open(entry.path().to_str()?, None, None).ok());
+    Ok(Store::of(None, stores.flat_map(|store| store.trusted).collect()))
+}
+
 /// The certificates to trust, if the properties name any.
 pub fn authorities(properties: &Properties) -> anyhow::Result<Option<String>> {
-    let store = match (properties.get("ssl.truststore.certificates"), properties.get("ssl.truststore.location")) {
-        (Some(text), _) => from_pem(text, None).context("ssl.truststore.certificates")?,
-        (_, Some(path)) => {
-            open(path, properties.get("ssl.truststore.password"), None).context("ssl.truststore.location")?
-        }
-        _ => return Ok(None),
+    let store = match first(properties, &TRUST) {
+        // librdkafka's word for the system's own.
+        None | Some(("ssl.ca.location", "probe")) => return Ok(None),
+        Some(("ssl.ca.location", path)) if Path::new(path).is_dir() => open_folder(path)?,
+        Some(source) => load(source, properties.get("ssl.truststore.password"), None)?,
     };
     // As in Java, a key's own certificate is trusted too, and one store often serves as both.
     let all: Vec<X509> = store.trusted.into_iter().chain(store.key.into_iter().flat_map(|(_, chain)| chain)).collect();
@@ -36,19 +76,27 @@ pub fn authorities(properties: &Properties) -> anyhow::Result<Option<String>> {
 /// The client's certificate chain and its key, if the properties name them.
 pub fn identity(properties: &Properties) -> anyhow::Result<Option<(String, String)>> {
     let (password, key_password) = (properties.get("ssl.keystore.password"), properties.get("ssl.key.password"));
-    let store = match (properties.get("ssl.keystore.key"), properties.get("ssl.keystore.location")) {
-        (Some(key), _) => {
-            let chain = properties.get("ssl.keystore.certificate.chain");
-            let chain = chain.context("ssl.keystore.key needs ssl.keystore.certificate.chain")?;
-            from_pem(&format!("{key}\n{chain}"), Some(key_password.unwrap_or_default())).context("ssl.keystore.key")?
+    let store = match (first(properties, &IDENTITY.map(|(key, _)| key)), first(properties, &CERTIFICATE)) {
+        (None, None) => return Ok(None),
+        (Some(source @ ("ssl.keystore.location", _)), _) => {
+            load(source, password, Some(key_password.or(password).unwrap_or_default()))?
         }
-        (_, Some(path)) => open(path, password, Some(key_password.or(password).unwrap_or_default()))
-            .context("ssl.keystore.location")?,
-        _ => return Ok(None),
+        (Some(source @ ("ssl.keystore.key", _)), _) => {
+            let chain = first(properties, &["ssl.keystore.certificate.chain"]);
+            pair(source, chain.context("ssl.keystore.key needs ssl.keystore.certificate.chain")?, key_password)?
+        }
+        (Some(source), Some(chain)) => pair(source, chain, key_password)?,
+        _ => bail!("ssl.key.location and ssl.certificate.location go together, as do their .pem twins"),
     };
     let (key, chain) =
         store.key.filter(|(_, chain)| !chain.is_empty()).context("the key store holds no key with a certificate")?;
     Ok(Some((pem(&chain)?, String::from_utf8(key.private_key_to_pem_pkcs8()?)?)))
+}
+
+/// A key and its chain that are given apart.
+fn pair(key: (&str, &str), chain: (&str, &str), key_password: Option<&str>) -> anyhow::Result<Store> {
+    let key = load(key, None, Some(key_password.unwrap_or_default()))?.key.map(|(key, _)| key);
+    Ok(Store::of(key, load(chain, None, None)?.trusted))
 }
 
 fn pem(certificates: &[X509]) -> anyhow::Result<String> {
@@ -84,9 +132,13 @@ fn from_pem(text: &str, key_password: Option<&str>) -> anyhow::Result<Store> {
     let (mut key, mut certificates) = (None, Vec::new());
     for block in text.split("-----BEGIN ").skip(1) {
         let (label, body) = block.split_once("-----").context("a PEM block has no header")?;
-        let body: String = body.split("-----END").next().unwrap_or_default().split_whitespace().collect();
+        let body = body.split("-----END").next().unwrap_or_default();
+        // A key that OpenSSL encrypted in its older way has two headers.
+        let (headers, body): (Vec<_>, Vec<_>) = body.split_whitespace().partition(|word| word.contains([':', ',']));
+        let headers: String = headers.chunks(2).map(|header| header.join(" ") + "\n").collect();
+        let (headers, body) = (if headers.is_empty() { headers } else { headers + "\n" }, body.concat());
         let lines: Vec<_> = body.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
-        let block = format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", lines.join("\n"));
+        let block = format!("-----BEGIN {label}-----\n{headers}{}\n-----END {label}-----\n", lines.join("\n"));
         if label == "CERTIFICATE" {
             certificates.push(X509::from_pem(block.as_bytes()).map_err(|_| anyhow!("a certificate is damaged"))?);
         } else if let Some(password) =

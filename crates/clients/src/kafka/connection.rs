@@ -1,14 +1,14 @@
 //! How to reach and sign in to a cluster.
 
+use model::brokers::Brokers;
 use rdkafka::ClientConfig;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
 use super::oauth::OAuth;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, strum::Display, strum::EnumString)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Protocol {
     #[default]
     Plaintext,
@@ -16,8 +16,21 @@ pub enum Protocol {
     SaslPlaintext,
     SaslSsl,
 }
+model::deserialize_as_choice!(Protocol);
 
 impl Protocol {
+    /// The one that is set, or that the brokers' addresses start with. To choose between two could send a password
+    /// in the clear.
+    pub fn settle(set: Option<Self>, brokers: &Brokers) -> Result<Option<Self>, String> {
+        let of_address = brokers.protocol().map(model::choice::read).transpose()?;
+        match set.zip(of_address) {
+            Some((set, other)) if set != other => Err(format!(
+                "The address starts with {other}://, but the protocol is set to {set}. Remove one of them."
+            )),
+            _ => Ok(set.or(of_address)),
+        }
+    }
+
     pub fn has_tls(self) -> bool {
         matches!(self, Self::Ssl | Self::SaslSsl)
     }
@@ -31,22 +44,18 @@ impl Protocol {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display, strum::EnumString)]
-#[strum(ascii_case_insensitive)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 pub enum Mechanism {
-    #[serde(rename = "PLAIN")]
     #[strum(serialize = "PLAIN")]
     Plain,
-    #[serde(rename = "SCRAM-SHA-256")]
     #[strum(serialize = "SCRAM-SHA-256")]
     Scram256,
-    #[serde(rename = "SCRAM-SHA-512")]
     #[strum(serialize = "SCRAM-SHA-512")]
     Scram512,
-    #[serde(rename = "OAUTHBEARER")]
     #[strum(serialize = "OAUTHBEARER")]
     OAuthBearer,
 }
+model::deserialize_as_choice!(Mechanism);
 
 /// PEM text, or the path of a file that holds it.
 #[derive(Debug, Clone, Deserialize)]

@@ -4,6 +4,7 @@ pub mod plan_file;
 mod rules;
 mod syntax;
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use model::acl::{Acl, Rule};
@@ -12,6 +13,7 @@ use model::names;
 use model::topic::TopicSpec;
 
 use super::any::Foreign;
+use super::budget::{Budget, weight};
 use super::files::{self, Tree};
 use super::problems::{Problems, Severity, quoted};
 use super::yaml::{self, Entry, Node};
@@ -100,7 +102,7 @@ fn section(
             format!("{} is not read from this side file.", quoted(&unused.key)),
         );
     }
-    let positions: std::collections::HashMap<_, _> = entries.iter().map(|entry| entry.key.clone()).zip(0..).collect();
+    let positions: HashMap<_, _> = entries.iter().map(|entry| entry.key.clone()).zip(0..).collect();
     for entry in side.entries_of(name).iter().cloned() {
         match positions.get(&entry.key) {
             Some(position) => entries[*position] = entry,
@@ -119,13 +121,17 @@ pub fn read(tree: &dyn Tree, path: &Path) -> anyhow::Result<StateFile> {
     let (topics, services, users) = (topics?, services?, users?);
     let setting = |path: &[&str]| at(main.get("settings")?, path);
 
-    let number = |node: Option<&Node>| node?.text()?.trim().parse::<i32>().ok();
+    let (number, mut budget) = (|node: Option<&Node>| node?.whole::<i32>(), Budget::default());
     let default_replication = setting(&["topics", "defaults", "replication"]);
     for Entry { key, at, node } in &topics {
         problems.check(at, names::check_topic(key));
         let replication = node.get("replication").or(default_replication);
         if replication.is_none() {
             problems.error(at, "This topic needs “replication”, or the file settings.topics.defaults.replication.");
+        }
+        let sizes = node.entries_of("configs").iter().map(|entry| entry.node.text().map_or(0, str::len));
+        if budget.spend(sizes.chain([0]).map(weight).sum(), at, &mut problems).is_none() {
+            return Err(problems.into());
         }
         let configs = node
             .entries_of("configs")
@@ -151,9 +157,9 @@ pub fn read(tree: &dyn Tree, path: &Path) -> anyhow::Result<StateFile> {
     state.accounts = setting(&["ccloud", "enabled"]).and_then(Node::flag).filter(|on| *on).map(|_| Vec::new());
     let describe = setting(&["services", "acls", "describeTopicEnabled"]).and_then(Node::flag).unwrap_or(false);
     for (owners, customs, is_user) in [(&services, "customServiceAcls", false), (&users, "customUserAcls", true)] {
-        for orphan in
-            main.entries_of(customs).iter().filter(|custom| !owners.iter().any(|owner| owner.key == custom.key))
-        {
+        let names: HashSet<&str> = owners.iter().map(|owner| &*owner.key).collect();
+        let by_owner: HashMap<&str, &Node> = main.entries_of(customs).iter().map(|e| (&*e.key, &e.node)).collect();
+        for orphan in main.entries_of(customs).iter().filter(|custom| !names.contains(&*custom.key)) {
             orphan
                 .node
                 .entries()
@@ -187,7 +193,7 @@ pub fn read(tree: &dyn Tree, path: &Path) -> anyhow::Result<StateFile> {
                 state.blockers.error(&owner.at, format!("{} needs a “principal”.", quoted(&owner.key)));
             }
             let mut all: Vec<(Option<&Node>, Rule)> = given.into_iter().map(|rule| (principal, rule)).collect();
-            for custom in main.get(customs).map_or(&[][..], |section| section.entries_of(&owner.key)) {
+            for custom in by_owner.get(&*owner.key).map_or(&[][..], |acls| acls.entries()) {
                 let principal = custom.node.get("principal").or(principal.filter(|_| is_user));
                 if principal.is_none() && account.is_none() {
                     state.blockers.error(&custom.at, "This ACL needs a “principal”.");
@@ -201,6 +207,9 @@ pub fn read(tree: &dyn Tree, path: &Path) -> anyhow::Result<StateFile> {
                 let Some((at, text)) = account.as_deref().map(|account| (&owner.at, account)).or(named) else {
                     continue;
                 };
+                if budget.spend(weight(owner.key.len() + text.len() + rule.name.len()), at, &mut problems).is_none() {
+                    return Err(problems.into());
+                }
                 if !text.contains(':') {
                     state
                         .blockers

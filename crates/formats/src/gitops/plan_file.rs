@@ -20,7 +20,8 @@ pub(crate) mod word {
     pub fn read<T: Word>(text: &str) -> Result<T, String> {
         let known: Vec<String> =
             T::VARIANTS.iter().filter(|name| **name != "other").map(|name| name.to_uppercase()).collect();
-        let parsed = known.iter().find(|name| *name == text).and_then(|name| name.to_lowercase().parse().ok());
+        let parsed =
+            model::choice::find(text, T::VARIANTS).filter(|name| *name != "other").and_then(|name| name.parse().ok());
         parsed.ok_or_else(|| format!("Choose one of: {}.", known.join(", ")))
     }
 

@@ -36,14 +36,19 @@ impl Rules {
 
 /// The id that a Streams service's own topics start with. Other services have none.
 pub fn application_id(service: &Entry) -> Option<&str> {
-    (service.node.text_of("type")? == "kafka-streams")
+    service
+        .node
+        .text_of("type")?
+        .eq_ignore_ascii_case("kafka-streams")
         .then(|| service.node.text_of("application-id").unwrap_or(&service.key))
 }
 
 pub fn of_service(service: &Entry, describe: bool, problems: &mut Problems) -> Vec<Rule> {
     let (name, node, mut rules) = (&*service.key, &service.node, Rules::default());
     let Some(kind) = node.get("type") else { return Vec::new() };
-    let Some((kind, own_keys)) = SERVICE_KEYS.iter().find(|(known, _)| Some(*known) == kind.text()) else {
+    let Some((kind, own_keys)) =
+        SERVICE_KEYS.iter().find(|(known, _)| kind.text().is_some_and(|text| known.eq_ignore_ascii_case(text)))
+    else {
         problems.error(&kind.at, "A service's type is application, kafka-streams or kafka-connect.");
         return Vec::new();
     };

@@ -25,9 +25,13 @@ use model::quota::Quota;
 pub use settings::Settings;
 
 use self::names::{Namer, Place};
+use super::budget::{Budget, weight};
 use super::files::{self, File, Tree};
 use super::problems::{Position, Problems, Severity, quoted};
 use super::yaml::{self, Entry, Node, Value};
+
+/// A topic's name has no room for more.
+const MAX_EXTRAS: usize = 249;
 
 /// All that the descriptors declare, before the managed prefixes narrow it.
 #[derive(Debug, Default)]
@@ -77,6 +81,7 @@ struct Reader<'a> {
     roles: Option<roles::Roles>,
     validations: validations::Validations,
     problems: Problems,
+    budget: Budget,
     topology: Topology,
 }
 
@@ -139,8 +144,8 @@ pub fn read(tree: &dyn Tree, files: &[File], base: &Path, settings: &Settings) -
     let roles = roles.map(|document| roles::Roles::read(&document, settings, &mut problems));
     let documents: Vec<Node> = files.iter().map(|file| yaml::single(file, &mut problems)).collect();
     let (namer, validations) = (Namer::new(settings)?, validations::Validations::new(settings)?);
-    let mut reader =
-        Reader { settings, tree, base, namer, plans, roles, validations, problems, topology: Topology::default() };
+    let (budget, topology) = Default::default();
+    let mut reader = Reader { settings, tree, base, namer, plans, roles, validations, problems, budget, topology };
     let mut contexts = BTreeMap::new();
     for document in documents.iter().filter(|document| document.value != Value::Null) {
         reader.read_document(document, &mut contexts);
@@ -168,6 +173,11 @@ impl Reader<'_> {
         self.problems.add(Severity::Warning, at, message);
     }
 
+    /// Pays for so many things, each with this much text, before they are made.
+    fn afford(&mut self, things: usize, bytes: usize, at: &Position) -> Option<()> {
+        self.budget.spend(things.saturating_mul(weight(bytes)), at, &mut self.problems)
+    }
+
     fn read_document(&mut self, document: &Node, contexts: &mut BTreeMap<String, Context>) {
         let others = syntax::FILE.check_known(document, &document.at.file, &mut self.problems);
         let Some(name) = document.get("context").filter(|name| name.text().is_some()) else { return };
@@ -178,6 +188,11 @@ impl Reader<'_> {
             let advice = "Set julie.multiple.context.per.dir.enabled=true to allow that.";
             self.problems.error(&name.at, format!("{} is a second context. {advice}", quoted(context)));
         }
+        if let Some(entry) = others.get(MAX_EXTRAS) {
+            return self
+                .problems
+                .error(&entry.at, format!("A name has at most {MAX_EXTRAS} parts from keys at the top."));
+        }
         let extras: Vec<_> = others.into_iter().map(|entry| self.extra(entry)).collect();
         let merged = contexts.entry(context.into()).or_default();
         let new: Vec<_> =
@@ -187,6 +202,10 @@ impl Reader<'_> {
         for node in document.items_of("projects") {
             let custom = syntax::PROJECT.check_known(node, "projects", &mut self.problems);
             let Some((name, project)) = node.get("name").and_then(|name| Some((name, name.text()?))) else { continue };
+            let extra_bytes = merged.extras.iter().chain(&extras).map(|(key, value)| key.len() + value.len());
+            if self.afford(1, context.len() + project.len() + extra_bytes.sum::<usize>(), &name.at).is_none() {
+                return;
+            }
             self.validations.camel_case("project", name);
             if let Some(first) = merged.projects.insert(project.to_lowercase(), name.at.clone())
                 && first.file != name.at.file

@@ -14,6 +14,9 @@ use crate::problems::quoted;
 use crate::shape::Shape;
 use crate::yaml::{Node, Value};
 
+/// A role binding holds its clusters' ids too, and counts as this many ACLs.
+pub const BINDING: usize = 4;
+
 pub type Name = (Pattern, String);
 /// A project's prefix, or why no grant can use it.
 pub type Prefix = Result<String, String>;
@@ -82,13 +85,26 @@ impl Reader<'_> {
 
     fn grant(&mut self, entry: &Node, need: &Need) {
         let Some(principal) = self.principal(entry) else { return };
+        if self.budget.is_spent() {
+            return;
+        }
         if self.settings.rbac {
+            let targets = if let Need::Consumer(topics) | Need::Producer(topics) = need { *topics } else { &[] };
+            let listed = ["connectors", "subjects"].iter().flat_map(|key| entry.items_of(key)).filter_map(Node::text);
+            let names = targets.iter().map(|(_, name)| name.as_str()).chain(listed);
+            let mut names = names.chain(flow(entry, "read")).chain(flow(entry, "write")).chain([""]);
+            if names.try_for_each(|name| self.afford(BINDING, principal.len() + name.len(), &entry.at)).is_none() {
+                return;
+            }
             let bindings = self.topology.blockers.check(&entry.at, rbac::of(need, entry, principal, self.settings));
             self.topology.bindings.extend(bindings.into_iter().flatten());
         } else if matches!(need, Need::Subjects(_) | Need::ProjectRole(..) | Need::PlatformRole(..)) {
             self.warn(&entry.at, "This gives nothing, since it is for RBAC and the cluster has ACLs.");
         } else {
-            self.topology.acls.extend(acls::of(need, entry, self.settings).iter().map(|rule| rule.of(principal)));
+            let rules = acls::of(need, entry, self.settings);
+            if rules.iter().all(|rule| self.afford(1, principal.len() + rule.name.len(), &entry.at).is_some()) {
+                self.topology.acls.extend(rules.iter().map(|rule| rule.of(principal)));
+            }
         }
     }
 
@@ -127,6 +143,9 @@ impl Reader<'_> {
         let (ksql_apps, statements) = self.section(project, "ksql", &syntax::KSQL_APPS, &syntax::KSQL);
         let streams = project.items_of("streams");
         for (entry, is_streams) in streams.iter().map(|e| (e, true)).chain(ksql_apps.iter().map(|e| (e, false))) {
+            if self.budget.is_spent() {
+                return;
+            }
             let id = entry.text_of("applicationId").filter(|id| !id.is_empty());
             uses_prefix |= id.is_none();
             let Some(own) = self.problems.check(&entry.at, id.map_or(prefix.clone(), |id| Ok(id.into()))) else {
@@ -196,7 +215,13 @@ impl Reader<'_> {
         if name.trim_matches('.').is_empty() {
             self.problems.error(&entry.at, "Give the connector a name.");
         }
+        if self.afford(1, 0, &entry.at).is_none() {
+            return;
+        }
         let config = self.topology.blockers.check(&entry.at, connector_config(self.tree, &self.base.join(path), name));
+        for (key, value) in config.iter().flatten() {
+            self.afford(1, key.len() + value.len(), &entry.at);
+        }
         let (name, server, path, at) = (name.into(), server.into(), path.into(), entry.at.clone());
         self.topology.connectors.push(Connector { name, server, path, config: config.unwrap_or_default(), at });
     }
@@ -222,8 +247,11 @@ impl Reader<'_> {
     }
 
     fn read_quota(&mut self, entry: &Node) {
-        let number = |key: &str| entry.text_of(key)?.trim().parse::<f64>().ok().filter(|n| n.fract() == 0.0);
-        let quota = Quota::from_entries(|key| entry.get(key).map(|_| number(key).map_or(0, |n| n as i64)));
+        // JulieOps reads each as a Java double.
+        let double = |text: &str| text.trim().parse::<f64>().ok().filter(|n| n.fract() == 0.0).map(|n| n as i64);
+        let number =
+            |key: &str| entry.text_of(key).and_then(|text| double(text).or_else(|| Quota::read(key, text).ok()?));
+        let quota = Quota::from_entries(|key| entry.get(key).map(|_| number(key).unwrap_or(0)));
         for (key, _) in quota.problems() {
             self.problems.error(&entry.get(key).unwrap_or(entry).at, format!("“{key}” is a whole number from 1."));
         }

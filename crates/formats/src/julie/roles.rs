@@ -134,8 +134,16 @@ impl Reader<'_> {
         let variables = Value::from_pairs([("group", "*")].into_iter().chain(given));
         let (renderer, mut binder) = (names::templates(), Binder::new(self.settings, entry, principal));
         for Template { name, right } in templates {
+            if self.budget.is_spent() {
+                return;
+            }
             let rendered =
                 renderer.render_str(name, variables.clone()).map_err(|why| format!("{name} fails here: {why}."));
+            let (things, more) = match right {
+                Right::Acl(rule) => (1, &rule.host),
+                Right::Role { role, .. } => (super::needs::BINDING, role),
+            };
+            self.afford(things, principal.len() + more.len() + rendered.as_ref().map_or(0, String::len), &entry.at);
             let Some(rendered) = self.problems.check(&entry.at, rendered) else { continue };
             match right {
                 _ if rendered.is_empty() => {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{bail, ensure};
-use model::nearest;
+use anyhow::{Context, ensure};
+use model::{choice, nearest};
 use serde_json::Value;
 
 use crate::java::Properties;
@@ -83,6 +83,13 @@ impl Settings {
             );
             Ok(list)
         };
+        for key in [TOPIC_PREFIXES, INTERNAL_PREFIXES] {
+            let is_quoted = given.list(key).iter().any(|prefix| prefix.contains(['"', '\'']));
+            ensure!(
+                !is_quoted,
+                "{key} holds a quote, so it would match no topic. Write one prefix each as {key}.0 and so on."
+            );
+        }
         let internal = Some(given.list(INTERNAL_PREFIXES)).filter(|list| !list.is_empty());
         let class = given.properties.get("topology.builder.access.control.class");
         Ok(Self {
@@ -109,12 +116,10 @@ impl Settings {
     }
 
     pub fn flag(&self, key: &str, default: bool) -> anyhow::Result<bool> {
-        match self.properties.get(key).map(str::to_lowercase).as_deref() {
-            None => Ok(default),
-            Some("true" | "yes" | "on") => Ok(true),
-            Some("false" | "no" | "off") => Ok(false),
-            Some(_) => bail!("{key} is true or false"),
-        }
+        self.properties
+            .get(key)
+            .map_or(Some(default), choice::flag)
+            .with_context(|| format!("{key} is true or false, with no quotes"))
     }
 
     /// `key.0`, `key.1` and so on. The bare key is a list of one.

@@ -17,6 +17,9 @@ impl Reader<'_> {
     pub(super) fn read_topics<'n>(&mut self, project: &'n Node, place: &Place) -> Vec<(String, &'n Node)> {
         let mut all = Vec::new();
         for node in project.items_of("topics") {
+            if self.budget.is_spent() {
+                break;
+            }
             let Some((short, topic)) = self.read_settings(node) else { continue };
             let data_type = node.text_of("dataType");
             let Some(name) = self.problems.check(&node.at, self.namer.topic(place, short, data_type)) else { continue };
@@ -49,11 +52,12 @@ impl Reader<'_> {
         let plan = node.get("plan").and_then(|plan| self.plan(plan));
         for entry in plan.iter().chain([node]).flat_map(|layer| layer.entries_of("config")) {
             let Some(text) = entry.node.text() else { continue };
-            let mut number = || match text.trim().parse::<i32>() {
-                Ok(-1) => None,
+            self.afford(1, entry.key.len() + text.len(), &node.at)?;
+            let mut number = || match entry.node.whole() {
+                Some(-1) => None,
                 other => {
                     let why = || format!("{} is a whole number from 1.", quoted(&entry.key));
-                    self.problems.check(&entry.node.at, other.ok().filter(|n| *n > 0).ok_or_else(why))
+                    self.problems.check(&entry.node.at, other.filter(|n| *n > 0).ok_or_else(why))
                 }
             };
             match &*entry.key {
@@ -79,6 +83,9 @@ impl Reader<'_> {
 
     fn declare(&mut self, name: &str, node: &Node, mut topic: DeclaredTopic) {
         let at = &node.get("name").unwrap_or(node).at;
+        if self.afford(1, name.len(), at).is_none() {
+            return;
+        }
         if let Err(why) = names::check_topic(name) {
             // JulieOps itself checks only for ASCII.
             let problems = if name.is_ascii() { &mut self.topology.blockers } else { &mut self.problems };
@@ -93,7 +100,7 @@ impl Reader<'_> {
 
     fn read_schemas(&mut self, name: &str, node: &Node, topic: &mut DeclaredTopic) {
         let strategy = node.text_of("subject.name.strategy").unwrap_or(STRATEGIES[0]);
-        let Some(strategy) = STRATEGIES.iter().position(|known| *known == strategy) else {
+        let Some(strategy) = STRATEGIES.iter().position(|known| known.eq_ignore_ascii_case(strategy)) else {
             return self
                 .problems
                 .error(&node.at, format!("subject.name.strategy is one of: {}.", STRATEGIES.join(", ")));
@@ -119,7 +126,10 @@ impl Reader<'_> {
                 field("compatibility").and_then(|(at, word)| self.problems.check(at, schema::word(word)));
             let read = schema_syntax::read(self.tree, &self.base.join(file), format.unwrap_or(SchemaFormat::Avro));
             let version = self.topology.blockers.check(at, read);
-            if let Some(Err(why)) = version.as_ref().map(schema_syntax::check) {
+            if self.afford(1, subject.len() + version.as_ref().map_or(0, |schema| schema.text.len()), at).is_none() {
+                return;
+            }
+            if let Some(Err(why)) = version.as_ref().map(|schema| self.tree.check_schema(schema)) {
                 self.problems.error(at, format!("{}: {why}", quoted(file)));
             }
             self.topology.schema_files.insert(subject.clone(), file.into());

@@ -104,7 +104,7 @@ impl Validations {
         let unknown =
             topic.configs.keys().filter(is_unknown).map(|key| format!("has the unknown config {}", quoted(key)));
         let all: Vec<String> = misses.into_iter().flatten().chain(unknown).collect();
-        self.failures.extend(all.iter().map(|miss| format!("{}: The topic {full_name} {miss}.", name.at)));
+        self.failures.extend(all.iter().map(|miss| format!("{}: The topic {full_name:.300} {miss}.", name.at)));
     }
 
     pub fn failures(self) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use model::acl::{CLUSTER, Operation, Pattern, Permission, Resource, Rule};
 use model::declaration::DeclaredGrant;
 use model::grant::{Connector, GrantSpec, Role, check_prefix};
-use model::names;
+use model::{choice, names};
 use strum::VariantNames;
 
 use super::reader::Reader;
@@ -18,6 +18,9 @@ impl Reader<'_> {
     pub fn read_clients(&mut self, topic: &str, layer: &Node, dead_letter: Option<&Node>) {
         for (key, role) in [("producers", Some(Role::Producer)), ("consumers", Some(Role::Consumer)), ("deny", None)] {
             for node in layer.items_of(key) {
+                if self.afford(0, &node.at).is_none() {
+                    return;
+                }
                 let Some(user) = self.grantee(node.get("user").unwrap_or(node), false) else { continue };
                 let (topic, (group, transactional_id)) = (topic.to_string(), self.client_ids(node));
                 let grant = match role {
@@ -35,6 +38,7 @@ impl Reader<'_> {
     pub fn read_grant(&mut self, user: &str, node: &Node) {
         let Some(kind) = self.kind_of(node).filter(|_| self.applies(node)) else { return };
         let grants = match kind {
+            _ if self.is_spent() => return,
             "streams" => Vec::from_iter(self.streams(node)),
             "connect" => Vec::from_iter(self.connect(node)),
             "acls" => {
@@ -75,7 +79,7 @@ impl Reader<'_> {
     }
 
     fn allow_dead_letters(&mut self, user: &str, topic: Option<&Node>) {
-        if let Some(topic) = topic.and_then(|node| self.topic(node)) {
+        if let Some(topic) = topic.and_then(|node| self.afford(0, &node.at).and_then(|()| self.topic(node))) {
             let grant = GrantSpec::Topic { topic, role: Role::Producer, group: None, transactional_id: None };
             self.declaration.grants.push(DeclaredGrant { user: user.into(), grant });
         }
@@ -83,6 +87,7 @@ impl Reader<'_> {
 
     /// A grant on one topic or one prefix.
     fn simple(&mut self, kind: &str, target: &Node, node: &Node) -> Option<GrantSpec> {
+        self.afford(0, &target.at)?;
         let role = if kind.starts_with("produce") { Role::Producer } else { Role::Consumer };
         let (group, transactional_id) = self.client_ids(node);
         Some(match kind {
@@ -94,10 +99,14 @@ impl Reader<'_> {
     }
 
     fn topics_of(&mut self, node: &Node, key: &str) -> Vec<String> {
-        node.items_of(key).iter().filter_map(|topic| self.topic(topic)).collect()
+        node.items_of(key)
+            .iter()
+            .filter_map(|topic| self.afford(0, &topic.at).and_then(|()| self.topic(topic)))
+            .collect()
     }
 
     fn streams(&mut self, node: &Node) -> Option<GrantSpec> {
+        self.afford(0, &node.at)?;
         let (inputs, outputs) = (self.topics_of(node, "inputs"), self.topics_of(node, "outputs"));
         let application_id = self.checked(node.get("streams")?, names::check_label)?;
         Some(GrantSpec::Streams {
@@ -109,6 +118,7 @@ impl Reader<'_> {
     }
 
     fn connect(&mut self, node: &Node) -> Option<GrantSpec> {
+        self.afford(0, &node.at)?;
         let connectors = node.items_of("connectors").iter().filter_map(|node| self.connector(node)).collect();
         let [config, offset, status] = ["config_topic", "offset_topic", "status_topic"].map(|key| {
             if node.get(key).is_none() {
@@ -127,6 +137,7 @@ impl Reader<'_> {
     }
 
     fn connector(&mut self, node: &Node) -> Option<Connector> {
+        self.afford(0, &node.at)?;
         Some(Connector {
             reads: self.topics_of(node, "reads"),
             writes: self.topics_of(node, "writes"),
@@ -147,7 +158,10 @@ impl Reader<'_> {
         let Some(base) = self.target(node) else { return Vec::new() };
         let rules: Vec<Rule> = operations
             .into_iter()
-            .map(|(permission, operation)| Rule { permission, operation, ..base.clone() })
+            .map_while(|(permission, operation)| {
+                self.afford(base.name.len() + base.host.len(), &node.at)?;
+                Some(Rule { permission, operation, ..base.clone() })
+            })
             .collect();
         self.problems.check(&node.at, rules.iter().try_for_each(Rule::check));
         rules
@@ -177,8 +191,7 @@ impl Reader<'_> {
     fn word<T: VariantNames + FromStr>(&mut self, node: &Node) -> Option<T> {
         let text = node.text()?;
         let words: Vec<&str> = T::VARIANTS.iter().copied().filter(|word| *word != "other").collect();
-        let letters = |word: &str| word.replace(['_', '-'], "").to_ascii_lowercase();
-        let found = words.iter().find(|word| letters(word) == letters(text)).and_then(|word| word.parse().ok());
+        let found = choice::find(text, &words).and_then(|word| word.parse().ok());
         if found.is_none() {
             let hint = self.problems.suggest(text, words.iter().copied());
             self.problems.error(&node.at, format!("{} is not one of: {}.{hint}", quoted(text), words.join(", ")));

@@ -20,6 +20,7 @@ pub use write::write;
 
 use self::outline::Outline;
 use self::reader::Reader;
+use super::budget::Budget;
 use super::files::{File, Tree};
 use super::problems::{Position, Problems};
 use super::yaml::{self, Node};
@@ -86,9 +87,12 @@ pub(super) fn read_documents(
     let outline = Outline::of(documents, context, &mut problems);
     let selected = outline.select(&context.selection, &mut problems);
 
-    let (mut declaration, mut others) = (outline.header(), Vec::new());
+    let (mut declaration, mut others, mut budget) = (outline.header(), Vec::new(), Budget::default());
     for environment in outline.each_environment() {
-        let (part, places) = Reader::new(tree, &outline, context, environment, &mut problems).read();
+        let (part, places) = Reader::new(tree, &outline, context, environment, &mut problems, &mut budget).read();
+        if budget.is_spent() {
+            return Err(problems);
+        }
         if environment.is_none_or(|name| selected.contains(&name)) {
             let clashes = merge(&mut declaration, part, &places);
             for (name, at) in clashes.into_iter().filter(|_| !matches!(context.selection, Selection::Apart)) {
@@ -99,12 +103,11 @@ pub(super) fn read_documents(
             others.push(part);
         }
     }
-    tidy(&mut declaration);
     if problems.errors() > 0 {
-        Err(problems)
-    } else {
-        Ok(Reading { declaration, others, warnings: problems, is_foreign: false })
+        return Err(problems);
     }
+    tidy(&mut declaration);
+    Ok(Reading { declaration, others, warnings: problems, is_foreign: false })
 }
 
 /// Where each topic and user is declared, by its final name.

@@ -73,7 +73,8 @@ impl<'a> Outline<'a> {
 fn once<'a>(documents: &'a [Node], key: &str, problems: &mut Problems) -> Option<&'a Node> {
     let mut all = documents.iter().filter_map(|document| document.get(key));
     let first = all.next()?;
-    for other in all.filter(|other| *other != first) {
+    let is_same_team = |other: &Node| other.text().zip(first.text()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
+    for other in all.filter(|other| *other != first && !(key == "team" && is_same_team(other))) {
         problems.error(&other.at, format!("“{key}” holds for all the files, and is different at {}.", first.at));
     }
     Some(first)

@@ -8,11 +8,14 @@ use model::names::{self, Principal};
 
 use super::outline::Outline;
 use super::{Context, Places};
+use crate::budget::{Budget, MAX_IGNORED, weight};
 use crate::files::Tree;
 use crate::problems::{Position, Problems, Severity, quoted};
 use crate::yaml::Node;
 
 pub const PLACEHOLDER: &str = "{env}";
+/// More than an ordinary mapping has.
+const KEYS_PER_THING: usize = 64;
 
 pub struct Reader<'a> {
     pub tree: &'a dyn Tree,
@@ -20,6 +23,7 @@ pub struct Reader<'a> {
     pub context: &'a Context,
     pub environment: Option<&'a str>,
     pub problems: &'a mut Problems,
+    budget: &'a mut Budget,
     pub declaration: Declaration,
     pub places: Places,
     /// The final name of each topic in this environment, by the name that it is declared under.
@@ -33,9 +37,10 @@ impl<'a> Reader<'a> {
         context: &'a Context,
         environment: Option<&'a str>,
         problems: &'a mut Problems,
+        budget: &'a mut Budget,
     ) -> Self {
         let (declaration, places, topic_names) = Default::default();
-        Self { tree, outline, context, environment, problems, declaration, places, topic_names }
+        Self { tree, outline, context, environment, problems, budget, declaration, places, topic_names }
     }
 
     pub(super) fn read(mut self) -> (Declaration, Places) {
@@ -54,26 +59,51 @@ impl<'a> Reader<'a> {
         (self.declaration, self.places)
     }
 
-    fn read_limits(&mut self, document: &Node) {
+    /// Pays for one thing with this much text, before it is made.
+    pub fn afford(&mut self, bytes: usize, at: &Position) -> Option<()> {
+        self.budget.spend(weight(bytes), at, self.problems)
+    }
+
+    /// Pays for the text of a thing that is paid for.
+    pub fn afford_text(&mut self, bytes: usize, at: &Position) -> Option<()> {
+        self.budget.spend(weight(bytes) - 1, at, self.problems)
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.budget.is_spent()
+    }
+
+    fn read_limits(&mut self, document: &Node) -> Option<()> {
         for node in document.items_of("ignore") {
-            let prefix = self.checked(node, names::check_topic);
+            let prefix = self.checked(node, names::check_topic).filter(|new| !self.declaration.ignore.contains(new));
             self.declaration.ignore.extend(prefix);
+            if self.declaration.ignore.len() > MAX_IGNORED {
+                self.problems.error(&node.at, format!("“ignore” is over the limit of {MAX_IGNORED} prefixes."));
+                return None;
+            }
         }
-        let Some(scope) = document.get("scope") else { return };
+        let scope = document.get("scope")?;
         for node in scope.items_of("prefixes") {
+            self.afford(0, &node.at)?;
             let prefix = self.checked(node, check_prefix);
             self.declaration.scope.prefixes.extend(prefix);
         }
         for node in scope.items_of("principals") {
+            self.afford(0, &node.at)?;
             let user = self.grantee(node, false);
             self.declaration.scope.principals.extend(user);
         }
+        Some(())
     }
 
     /// Text with the environment's name in place of `{env}`.
     pub fn fill(&mut self, text: &str, at: &Position) -> String {
         if self.environment.is_none() && text.contains(PLACEHOLDER) {
             self.problems.error(at, "{env} needs a list of “environments” at the top of the file.");
+        }
+        // A name is paid for with its thing, unless it is longer than any name should be.
+        if self.afford_text(text.len(), at).is_none() {
+            return String::new();
         }
         text.replace(PLACEHOLDER, self.environment.unwrap_or("env"))
     }
@@ -146,6 +176,11 @@ impl<'a> Reader<'a> {
     /// A node, and then its override for this environment.
     pub fn layers<'n>(&mut self, node: &'n Node) -> Vec<&'n Node> {
         let mut layers = vec![node];
+        // Defaults and presets are gone through again for each topic.
+        let keys = node.entries().len() + node.entries_of("overrides").len();
+        if self.budget.spend(keys / KEYS_PER_THING, &node.at, self.problems).is_none() {
+            return Vec::new();
+        }
         for entry in node.entries_of("overrides") {
             self.check_environment(&entry.key, &entry.at);
             layers.extend(Some(&entry.node).filter(|_| self.environment == Some(&entry.key)));

@@ -12,7 +12,7 @@ use crate::schema as syntax;
 use crate::yaml::{Entry, Node};
 
 fn format_of(file: &str) -> SchemaFormat {
-    match Path::new(file).extension().and_then(|end| end.to_str()) {
+    match Path::new(&file.to_lowercase()).extension().and_then(|end| end.to_str()) {
         Some("proto") => SchemaFormat::Protobuf,
         Some("json") => SchemaFormat::Json,
         _ => SchemaFormat::Avro,
@@ -24,6 +24,9 @@ impl Reader<'_> {
     pub fn read_schemas(&mut self, topic: &str, node: &Node) -> BTreeMap<String, DeclaredSubject> {
         let mut all = BTreeMap::new();
         for Entry { key, at, node } in node.entries_of("schemas") {
+            if self.afford(key.len(), at).is_none() {
+                break;
+            }
             let subject = node.get("subject").and_then(|name| self.checked(name, schema::check_subject));
             let subject = subject.unwrap_or_else(|| {
                 self.problems.check(at, schema::check_part(key));
@@ -54,17 +57,19 @@ impl Reader<'_> {
             (Some(_), Some(text)) => (text, Err("Give a “file” or a “text”, but not both.".into())),
             (None, Some(text)) => {
                 let schema = Schema { format: format.unwrap_or(SchemaFormat::Avro), text: syntax::plain(text.text()?) };
-                (text, syntax::check(&schema).map(|()| schema))
+                (text, self.tree.check_schema(&schema).map(|()| schema))
             }
             (Some(file), None) => {
                 let (name, declaring) = (file.text()?, Path::new(&*file.at.file));
                 let read = syntax::read(self.tree, &declaring.with_file_name(name), format.unwrap_or(format_of(name)));
-                let checked =
-                    |schema| syntax::check(&schema).map(|()| schema).map_err(|why| format!("{}: {why}", quoted(name)));
+                let checked = |schema| {
+                    self.tree.check_schema(&schema).map(|()| schema).map_err(|why| format!("{}: {why}", quoted(name)))
+                };
                 (file, read.and_then(checked))
             }
             (None, None) => return None,
         };
-        self.problems.check(&source.at, read)
+        let schema = self.problems.check(&source.at, read)?;
+        self.afford_text(schema.text.len(), &source.at).map(|()| schema)
     }
 }

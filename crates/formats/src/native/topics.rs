@@ -21,6 +21,9 @@ impl Reader<'_> {
             if !self.applies(&entry.node) {
                 continue;
             }
+            if self.afford(entry.node.text_of("description").map_or(0, str::len), &entry.at).is_none() {
+                return;
+            }
             let name = self.final_name(entry);
             self.problems.check(&entry.at, names::check_topic(&name));
             if let Some((other, at)) = taken.insert(names::collision_key(&name), (name.clone(), &entry.at)) {
@@ -51,6 +54,9 @@ impl Reader<'_> {
             self.settle(&mut DeclaredTopic::default(), node);
         }
         for (key, name) in self.topic_names.clone() {
+            if self.is_spent() {
+                return;
+            }
             let node = &self.outline.topics[key].node;
             let topic = DeclaredTopic { schemas: self.read_schemas(&name, node), ..self.read_topic(node) };
             let layers = self.layers(node);
@@ -107,6 +113,7 @@ impl Reader<'_> {
             topic.partitions = preset.partitions.or(topic.partitions);
             topic.replication_factor = preset.replication_factor.or(topic.replication_factor);
             for (key, value) in &preset.configs {
+                self.afford(value.len(), &node.at);
                 topic.configs.insert(key.clone(), configs::normalise(key, value).unwrap_or_else(|_| value.clone()));
             }
         } else {
@@ -121,7 +128,7 @@ impl Reader<'_> {
     }
 
     fn overlay(&mut self, topic: &mut DeclaredTopic, layer: &Node) {
-        let count = |key| layer.text_of(key)?.trim().parse().ok();
+        let count = |key| layer.get(key)?.whole();
         topic.partitions = count("partitions").or(topic.partitions);
         topic.replication_factor = count("replication_factor").or(topic.replication_factor);
         for Entry { key, at, node } in layer.entries_of("configs") {
@@ -130,6 +137,8 @@ impl Reader<'_> {
                 self.problems.error(at, format!("“{friendly}” sets {key} too. Keep one of them."));
             } else if !is_known(key) {
                 self.check_unknown_config(key, at);
+            } else if let Err(why) = configs::require_unit(key, node.text().unwrap_or_default()) {
+                self.problems.add(Severity::Warning, &node.at, format!("{why} It is taken as Kafka takes it."));
             }
             self.set_config(topic, key, node);
         }
@@ -155,7 +164,10 @@ impl Reader<'_> {
 
     fn set_config(&mut self, topic: &mut DeclaredTopic, key: &str, node: &Node) {
         let Some(text) = node.text() else { return };
-        if text == "default" && is_known(key) {
+        if self.afford(key.len() + text.len(), &node.at).is_none() {
+            return;
+        }
+        if text.eq_ignore_ascii_case("default") && is_known(key) {
             topic.configs.remove(key);
         } else if let Some(value) = self.problems.check(&node.at, configs::normalise(key, text)) {
             topic.configs.insert(key.into(), value);
@@ -169,15 +181,9 @@ fn is_known(key: &str) -> bool {
 
 /// Whoever writes `retention: 7` doesn't mean milliseconds, and would lose their data.
 fn check_unit(key: &str, text: &str) -> Result<(), String> {
-    let (least, examples) = match configs::quantity(key) {
-        Some(Quantity::Duration) => (3_600_000, ["days", "ms"]),
-        Some(Quantity::Size) => (1 << 20, ["GiB", "bytes"]),
-        None => return Ok(()),
-    };
-    match text.trim().parse::<i64>() {
-        Ok(n) if (0..least).contains(&n) => {
-            Err(format!("Add a unit, as in “{n} {}” or “{n} {}”.", examples[0], examples[1]))
-        }
-        _ => Ok(()),
+    match configs::quantity(key) {
+        Some(Quantity::Duration) => Quantity::Duration.require_unit(text, 0..3_600_000),
+        Some(Quantity::Size) => Quantity::Size.require_unit(text, 0..1 << 20),
+        None => Ok(()),
     }
 }

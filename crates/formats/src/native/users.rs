@@ -2,9 +2,10 @@
 
 use model::declaration::DeclaredUser;
 use model::quota::Quota;
-use model::units::Quantity;
+use model::units;
 
 use super::reader::Reader;
+use crate::problems::Severity;
 use crate::yaml::Node;
 
 impl Reader<'_> {
@@ -12,6 +13,9 @@ impl Reader<'_> {
         for entry in self.outline.users.values() {
             let node = &entry.node;
             let Some(name) = self.user_name(&entry.key, &entry.at).filter(|_| self.applies(node)) else { continue };
+            if self.afford(0, &entry.at).is_none() {
+                return;
+            }
             if let Some(first) = self.places.users.insert(name.clone(), entry.at.clone()) {
                 self.problems.error(&entry.at, format!("The user {name} is also declared at {first}."));
             }
@@ -33,6 +37,11 @@ impl Reader<'_> {
         let mut values = std::collections::BTreeMap::new();
         for entry in layers.iter().flat_map(|layer| layer.entries()) {
             let value = entry.node.text().and_then(|text| self.problems.check(&entry.node.at, rate(&entry.key, text)));
+            if let Some(Err(why)) =
+                entry.node.text().filter(|_| value.flatten().is_some()).map(|text| Quota::read(&entry.key, text))
+            {
+                self.problems.add(Severity::Warning, &entry.node.at, format!("{why} It is taken as Kafka takes it."));
+            }
             values.insert(&*entry.key, value.flatten());
         }
         Quota::from_entries(|key| values.get(key).copied().flatten())
@@ -40,11 +49,10 @@ impl Reader<'_> {
 }
 
 fn rate(key: &str, text: &str) -> Result<Option<i64>, String> {
-    let text = text.trim();
     let value = match key {
-        _ if text == "default" => return Ok(None),
-        "request_percentage" => text.trim_end_matches('%').trim().parse().map_err(|_| "Enter a whole percentage.")?,
-        _ => Quantity::Size.parse(text.trim_end_matches("/s")).map_err(|_| "Enter a rate such as “5 MiB/s”.")?,
+        _ if text.trim().eq_ignore_ascii_case("default") => return Ok(None),
+        "request_percentage" => Quota::read(key, text)?.unwrap_or_default(),
+        _ => units::rate(text)?,
     };
     if value == -1 {
         return Err("Kafka has no unlimited quota. Write “default” for the cluster's.".into());

@@ -6,7 +6,7 @@ use model::acl::{Pattern, Resource, Rule};
 use model::declaration::{Declaration, DeclaredGrant, DeclaredTopic, DeclaredUser};
 use model::grant::{Connector, GrantSpec, Role};
 use model::quota::Quota;
-use model::{configs, schema};
+use model::{configs, schema, text};
 
 use super::syntax::FRIENDLY;
 
@@ -158,6 +158,10 @@ fn acl_entry(rules: &[Rule]) -> String {
     format!("{{ {} }}", block.0.join(", "))
 }
 
+fn needs_escape(c: char) -> bool {
+    text::is_unsafe(c) || "\u{feff}\u{fffe}\u{ffff}".contains(c)
+}
+
 /// Text, in quotes wherever some YAML reader could take it for anything else.
 fn scalar(text: &str) -> String {
     let reserved =
@@ -170,7 +174,7 @@ fn scalar(text: &str) -> String {
     let escape = |c: char| match c {
         '"' | '\\' => format!("\\{c}"),
         '\n' => "\\n".into(),
-        _ if c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c) => format!("\\u{:04x}", c as u32),
+        _ if needs_escape(c) => text::spelled(c),
         _ => c.into(),
     };
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
@@ -192,8 +196,7 @@ impl Block {
 
     /// Text of several lines, as it is wherever YAML can hold it so.
     fn lines(mut self, key: &str, text: &str) -> Self {
-        let is_odd =
-            |c: char| (c.is_control() && !"\n\t".contains(c)) || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c);
+        let is_odd = |c: char| needs_escape(c) && !"\n\t".contains(c);
         let body = text.strip_suffix('\n').unwrap_or(text);
         if text.contains(is_odd) || body.trim() != body {
             return self.text(key, Some(text));

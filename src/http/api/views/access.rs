@@ -79,6 +79,8 @@ view! {
         platform: Platform,
         issuer: String,
         project_id: String,
+        /// Null until the project's first job names it.
+        owner_id: Option<String>,
         project: String,
         #[serde(rename = "ref")]
         git_ref: Option<String>,

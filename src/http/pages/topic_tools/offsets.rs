@@ -10,7 +10,7 @@ use model::units::thousands;
 use super::TopicPath;
 use crate::http::pages::confirm::is_stale;
 use crate::http::pages::{Form, Page, Posted, Reader, Result, Visitor, ui};
-use crate::portal::{Preview, Wish};
+use crate::portal::{Error, Preview, Wish};
 
 #[derive(Template)]
 #[template(path = "topic_tools/offsets.html")]
@@ -47,6 +47,14 @@ async fn show(visitor: &Visitor, cluster: &str, topic: &str, form: Form, preview
 
 pub async fn submit(Path((cluster, topic)): TopicPath, Posted(visitor, mut form): Posted) -> Result {
     let Visitor { app, actor, .. } = &visitor;
+    // The form starts at “earliest”, so whoever only types a time has chosen that time.
+    if form.has("to") && form.get("start") != "latest" {
+        form = form.set("start", "time");
+    } else if form.has("to") {
+        let both =
+            Error::invalid("to", "You chose “The end” and also typed a time. Clear the time, or choose “A time”.");
+        return show(&visitor, &cluster, &topic, form.refused(both)?, None).await;
+    }
     let (group, to) =
         (form.get("group").to_string(), form.get(if form.get("start") == "time" { "to" } else { "start" }).to_string());
     let wish = || {

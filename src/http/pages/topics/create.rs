@@ -4,7 +4,6 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 use axum::extract::Path;
 use model::cluster::ClusterFacts;
-use model::names;
 
 use super::settings::{self, Fields};
 use crate::http::pages::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
@@ -28,10 +27,10 @@ impl HtmlSafe for Names {}
 
 impl Names {
     fn of(app: &App, cluster: &Cluster, form: &Form) -> Self {
-        let (base, ticked) = (app.base_name(cluster, form.get("name")), form.all("environments"));
-        let environments = cluster.environments.iter().filter(|env| form.has("name") && ticked.contains(env));
-        let names: Vec<_> = environments.map(|env| format!("{base}{}", cluster.suffix.suffix(env))).collect();
-        Self { problem: names.iter().find_map(|name| names::check_topic(name).err()), names }
+        match form.optional("name").map(|name| app.final_names(cluster, &name, &form.all("environments"))) {
+            Some(Err(problem)) => Self { names: Vec::new(), problem: Some(problem) },
+            names => Self { names: names.and_then(|names| names.ok()).unwrap_or_default(), problem: None },
+        }
     }
 }
 

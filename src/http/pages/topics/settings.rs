@@ -31,8 +31,8 @@ pub fn read(form: &Form, wanted: impl Fn(&str) -> bool, problems: &mut Problems)
     for (name, key) in form.pairs().filter_map(|(name, _)| Some((name, name.strip_prefix("configs.")?))) {
         if wanted(name) {
             let value = form.optional(name);
-            if let Some((quantity, value)) = configs::quantity(key).zip(value.as_ref()) {
-                problems.check(name, quantity.require_unit(value));
+            if let Some(value) = &value {
+                problems.check(name, configs::require_unit(key, value));
             }
             configs.insert(key.to_string(), value);
         }

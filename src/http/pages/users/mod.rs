@@ -127,17 +127,8 @@ fn on_top_of(now: Quota, form: &Form) -> Form {
 
 fn read_quota(form: &Form) -> crate::portal::Result<Quota> {
     let mut problems = Problems::default();
-    let mut rate = |key| {
-        let text = form.optional(key)?;
-        let text = text.trim_end_matches("/s");
-        problems
-            .check(key, Quantity::Size.require_unit(text).and_then(|()| Quantity::Size.parse(text)))
-            .filter(|n| *n != -1)
-    };
-    let (producer_byte_rate, consumer_byte_rate) = (rate("producer_byte_rate"), rate("consumer_byte_rate"));
-    let share = form.optional(SHARE).map(|text| text.trim_end_matches(['%', ' ']).parse());
-    let request_percentage = share.and_then(|n| problems.check(SHARE, n.map_err(|_| "Enter a whole number.".into())));
-    problems.finish().map(|()| Quota { producer_byte_rate, consumer_byte_rate, request_percentage })
+    let quota = form.quota(&mut problems);
+    problems.finish().map(|()| quota)
 }
 
 async fn set_quota(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
