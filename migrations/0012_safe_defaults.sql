@@ -87,7 +87,7 @@ ALTER TABLE audit ADD approved_by text[] NOT NULL DEFAULT '{}';
 -- What a search looks through. The detail of these actions begins with a Kafka user, a subject or a group.
 CREATE FUNCTION audit_names(action text, object text, detail text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN lower(object || CASE WHEN split_part(action, '.', 1) IN ('grant', 'schema', 'drift', 'group')
-    THEN E'\n' || split_part(detail, ': ', 1) ELSE '' END);
+    OR action = 'user.password' THEN E'\n' || split_part(detail, ': ', 1) ELSE '' END);
 
 DO $$
 DECLARE

@@ -4,7 +4,7 @@ mod cluster;
 mod expand;
 mod oidc;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
@@ -138,7 +138,13 @@ impl Config {
                 .span()
                 .and_then(|span| text.get(..span.start))
                 .map_or(1, |before| before.matches('\n').count() + 1);
-            anyhow!("line {line}: {}", error.message())
+            // What a word processor or a web page leaves in pasted text.
+            let cause = match text.lines().nth(line - 1).unwrap_or_default() {
+                own if own.contains('\u{a0}') => ". It has a no-break space: type a plain one",
+                own if own.contains(['“', '”', '‘', '’']) => ". It has curly quotes: type straight ones",
+                _ => "",
+            };
+            anyhow!("line {line}: {}{cause}", error.message().trim_end())
         })?;
         expand::all(&mut value, "")?;
         let config: Self = serde_path_to_error::deserialize(value).map_err(|error| {
@@ -181,10 +187,31 @@ impl Config {
         check_names("teams", self.teams.iter().map(|team| &team.name))?;
         check_names("clusters", self.clusters.iter().map(|cluster| &cluster.name))?;
         ensure!(!self.clusters.is_empty(), "clusters: add at least one [[clusters]] table");
+        check_counters(&self.clusters)?;
         self.clusters
             .iter()
             .try_for_each(|cluster| cluster.check().with_context(|| format!("cluster {}", cluster.name)))
     }
+}
+
+/// Two clusters that read one counter would each be billed for the other's topics of the same name.
+fn check_counters(clusters: &[ClusterConfig]) -> anyhow::Result<()> {
+    let mut readers = BTreeMap::new();
+    for cluster in clusters {
+        let Some(source) = &cluster.prometheus else { continue };
+        for (key, selector) in [("bytes_in", &source.bytes_in), ("bytes_out", &source.bytes_out)] {
+            let place =
+                (source.url.as_str().trim_end_matches('/'), source.token.as_ref().map(|token| token.expose_secret()));
+            if let Some(other) = readers.insert((place, key, selector), &cluster.name) {
+                bail!(
+                    "cluster {}: prometheus.{key}: {other} reads the same counter. Add the label that tells them apart, \
+                     as in {selector}{{cluster=\"…\"}}",
+                    cluster.name
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 fn check_names<'a, N: AsRef<str> + 'a>(key: &str, all: impl IntoIterator<Item = &'a N>) -> anyhow::Result<()> {
@@ -233,6 +260,15 @@ bootstrap_servers = "kafka:9092"
     }
 
     #[test]
+    fn two_clusters_are_not_billed_from_one_counter() {
+        let one = format!("{GOOD}prometheus.url = \"http://metrics\"\n");
+        let two = format!("{one}{}", &one[one.find("[[clusters]]").unwrap()..].replace("one", "two"));
+        assert!(format!("{:#}", Config::parse(&two).unwrap_err()).contains("two: prometheus.bytes_in: one reads"));
+        let own = "prometheus.bytes_in = 'in{c=\"2\"}'\nprometheus.bytes_out = 'out{c=\"2\"}'";
+        Config::parse(&format!("{two}{own}")).unwrap();
+    }
+
+    #[test]
     fn errors_name_the_key_or_the_line_and_no_secret() {
         assert!(error("tier = \"test\"", "tier = \"live\"").starts_with("clusters[0].tier: unknown variant"));
         assert!(
@@ -242,6 +278,8 @@ bootstrap_servers = "kafka:9092"
         assert!(error("[\"dev\"]", "[\"dev\", \"dev\"]").contains("dev appears twice"));
         assert!(error("tier", "scan_interval = 30\ntier").contains("scan_interval: write a time with its unit"));
         assert!(error("[database]", "rate_limit.requests = 0\n[database]").starts_with("server.rate_limit.requests"));
+        assert!(error("tier =", "tier\u{a0}=").contains("no-break space"));
+        assert!(error("\"test\"", "“test”").contains("curly quotes"));
         let syntax = error("\"hunter2\"", "\"hunter2");
         assert!(syntax.starts_with("line 10:") && !syntax.contains("hunter2"), "{syntax}");
         assert!(!error("\"hunter2\"", "8675309").contains("8675309"));

@@ -95,7 +95,9 @@ fn topic(name: &str, declared: &DeclaredTopic, live: &Live) -> Vec<Bare> {
             && now
                 .configs
                 .iter()
-                .filter(|(key, _)| *key != MIN_ISR || declared.configs.contains_key(MIN_ISR))
+                .filter(|(key, _)| {
+                    *key != MIN_ISR || declared.default_in_sync || declared.configs.contains_key(MIN_ISR)
+                })
                 .eq(&declared.configs)
     };
     if now.is_some_and(is_as_declared) {
@@ -111,7 +113,7 @@ fn topic(name: &str, declared: &DeclaredTopic, live: &Live) -> Vec<Bare> {
         partitions,
         replication_factor,
         configs: declared.configs.clone(),
-        guards_writes: true,
+        guards_writes: !declared.default_in_sync,
     };
     [whole].into_iter().chain(apart.map(|delta| Bare::Edit { name: name.into(), delta, resend: false })).collect()
 }

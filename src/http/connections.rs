@@ -23,12 +23,14 @@ const IDLE: Duration = Duration::from_secs(30);
 const MOST: u64 = 10_000;
 const PAUSE: Duration = Duration::from_millis(50);
 
-/// Each open connection: since when no handler has run for it, and how to close it.
+/// Since when no handler has run for a connection, and how to close it.
+type Idleness = (Option<Instant>, CancellationToken);
+
 #[derive(Clone, Default)]
-struct Open(Arc<Mutex<BTreeMap<u64, (Option<Instant>, CancellationToken)>>>);
+struct Open(Arc<Mutex<BTreeMap<u64, Idleness>>>);
 
 impl Open {
-    fn all(&self) -> MutexGuard<'_, BTreeMap<u64, (Option<Instant>, CancellationToken)>> {
+    fn all(&self) -> MutexGuard<'_, BTreeMap<u64, Idleness>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -40,18 +42,6 @@ impl Open {
         let mut all = self.all();
         let longest = all.iter().filter_map(|(number, (since, _))| Some(((*since)?, *number))).min();
         longest.and_then(|(_, number)| all.remove(&number)).inspect(|(_, close)| close.cancel());
-    }
-}
-
-/// Raises the limit of open files as far as it goes, and gives it.
-#[expect(unsafe_code, reason = "the standard library has no call for this")]
-fn open_files() -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: 1024, rlim_max: 1024 };
-    // SAFETY: each call is given a pointer to a value that outlives it.
-    unsafe {
-        libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit);
-        let raised = libc::rlimit { rlim_cur: limit.rlim_max.min(2 * MOST).max(limit.rlim_cur), ..limit };
-        if libc::setrlimit(libc::RLIMIT_NOFILE, &raw const raised) == 0 { raised.rlim_cur } else { limit.rlim_cur }
     }
 }
 
@@ -81,7 +71,8 @@ async fn converse(
 /// Serves until `drain`, and then until the requests that have begun are answered.
 pub async fn serve(listener: TcpListener, router: Router, drain: CancellationToken) {
     // The other half is for brokers, the database and webhooks.
-    let room = Arc::new(Semaphore::new((open_files() / 2).min(MOST) as usize));
+    let files = rlimit::increase_nofile_limit(2 * MOST).unwrap_or(1024);
+    let room = Arc::new(Semaphore::new((files / 2).min(MOST) as usize));
     let (open, tasks) = (Open::default(), TaskTracker::new());
     let accept = async {
         for number in 0.. {

@@ -1,22 +1,19 @@
 //! Reading the audit log.
 
+use model::times;
 use store::Page;
 use store::audit::{self, AuditFilter, AuditRow, Window};
 use time::format_description::well_known::Rfc3339;
-use time::{Date, OffsetDateTime, macros::format_description};
+use time::{Duration, OffsetDateTime};
 
 use super::export::{Download, Format, Record};
 use super::paging::{MAX_PAGE, last_id, page_size};
 use super::{Actor, App, Problems, Result};
 
-fn day(problems: &mut Problems, field: &str, text: &str) -> Option<Date> {
+fn moment(problems: &mut Problems, field: &str, text: &str) -> Option<OffsetDateTime> {
     let text = Some(text.trim()).filter(|text| !text.is_empty())?;
-    let date = Date::parse(text, format_description!("[year]-[month]-[day]")).ok().filter(|date| date.year() > 0);
-    problems.check(field, date.ok_or_else(|| "Enter a date such as 2026-01-31.".into()))
-}
-
-fn start_of(date: Date) -> OffsetDateTime {
-    date.midnight().assume_utc()
+    let read = times::parse(text).filter(|read| !read.as_ref().is_ok_and(|at| at.year() < 1));
+    problems.check(field, read.unwrap_or_else(|| Err("Enter a date such as 2026-01-31.".into())))
 }
 
 impl App {
@@ -35,6 +32,11 @@ impl App {
     pub async fn audit(&self, actor: &Actor, filter: &AuditFilter) -> Result<Page<AuditRow>> {
         actor.require_reader()?;
         let mut problems = Problems::default();
+        let q = filter.q.trim();
+        let (outcome, q) = (filter.outcome.trim().to_lowercase(), q.strip_prefix("User:").unwrap_or(q).into());
+        let filter = &AuditFilter { outcome, q, ..filter.clone() };
+        // A date alone stands for all its day.
+        let rest = if filter.to.contains(':') { Duration::SECOND } else { Duration::DAY };
         if !["", "done", "refused", "pending", "undone", "unknown"].contains(&filter.outcome.as_str()) {
             problems.add("outcome", "Choose “done”, “refused”, “pending”, “undone” or “unknown”.");
         }
@@ -43,8 +45,8 @@ impl App {
             // A team's token must not see what its maker did for other teams.
             person_id: actor.author.person_id.filter(|_| !actor.is_token()),
             topic_id: None,
-            from: day(&mut problems, "from", &filter.from).map(start_of),
-            until: day(&mut problems, "to", &filter.to).and_then(Date::next_day).map(start_of),
+            from: moment(&mut problems, "from", &filter.from),
+            until: moment(&mut problems, "to", &filter.to).and_then(|at| at.checked_add(rest)),
             before_id: problems.absorb(last_id(&filter.cursor)).flatten(),
             limit: problems.absorb(page_size(filter.limit)).unwrap_or_default(),
         };

@@ -5,11 +5,17 @@ use store::setbacks::{self, Setback};
 use super::{Actor, App, Result};
 
 pub fn in_words(Setback { cluster, action, object, why, is_unknown, .. }: &Setback) -> String {
-    match action.as_str() {
-        _ if *is_unknown => format!("{action} of {object} on {cluster} may or may not have gone through. {why}"),
-        "topic.create" => format!("{object} was not created on {cluster}. {why}"),
-        _ => format!("{action} of {object} on {cluster} failed. {why}"),
-    }
+    let change = match action.as_str() {
+        "topic.create" if !is_unknown => return format!("{object} was not created on {cluster}. {why}"),
+        "topic.edit" => format!("The edit of {object}"),
+        "topic.delete" | "topic.quarantine" | "user.delete" => format!("Deleting {object}"),
+        "grant.create" => format!("A grant for {object}"),
+        "grant.revoke" => format!("Revoking a grant for {object}"),
+        "user.password" | "user.reset" => format!("The new password of {object}"),
+        _ => format!("A change of {object} ({action})"),
+    };
+    let end = if *is_unknown { "may or may not have gone through" } else { "failed" };
+    format!("{change} on {cluster} {end}. {why}")
 }
 
 impl App {

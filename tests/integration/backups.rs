@@ -103,7 +103,7 @@ async fn a_restored_dump_carries_out_nothing_that_it_had_yet_to_do() {
     broker.set_config(&spared, "segment.ms", "3600000").await;
     eventually("new drift is repaired", async || {
         admin.scan().await;
-        broker.topic(&spared).await.unwrap().overrides.is_empty()
+        !broker.topic(&spared).await.unwrap().overrides.contains_key("segment.ms")
     })
     .await;
 }

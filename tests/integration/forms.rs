@@ -106,7 +106,9 @@ async fn promoting_carries_settings_to_the_next_environment_and_cluster() {
         let button = format!("Promote to {}", name.trim_start_matches("orders-"));
         page = alice.submit(&form, &button, &[]).await.expect(200, "is promoted");
         let made = Cluster::named(cluster).await_topic(&portal.name(name)).await;
-        assert_eq!((made.partitions, &made.configs, made.replication_factor), (4, &source.configs, replicas));
+        let mut configs = source.configs.clone();
+        configs.extend((replicas == 3).then(|| ("min.insync.replicas".into(), "2".into())));
+        assert_eq!((made.partitions, made.configs, made.replication_factor), (4, configs, replicas));
     }
 }
 
@@ -126,14 +128,19 @@ async fn a_preset_fills_the_form_and_keeps_what_was_typed() {
 async fn a_delete_needs_the_name_typed() {
     let portal = Portal::start().await;
     let (alice, kafka, topic) = (portal.sign_in("alice").await, Cluster::named("test-int"), portal.name("orders-dev"));
-    let form = alice.get(&create(&alice, &topic, &[]).await.link("Delete")).await;
+    let link = create(&alice, &topic, &[]).await.link("Delete");
+    let (form, other_tab) = (alice.get(&link).await, alice.get(&link).await);
     alice.submit(&form, "Delete the topic", &[("confirm", "orders")]).await.expect(422, "Type the name");
     kafka.await_topic(&topic).await;
     alice.submit(&form, "Delete the topic", &[("confirm", &topic)]).await.expect(200, "is deleted");
     kafka.await_no_topic(&topic).await;
 
     create(&alice, &topic, &[]).await.expect(200, "is created");
-    alice.submit(&form, "Delete the topic", &[("confirm", &topic)]).await.expect(409, "has changed since you saw it");
+    alice.submit(&form, "Delete the topic", &[("confirm", &topic)]).await.expect(200, "nothing was done again");
+    alice
+        .submit(&other_tab, "Delete the topic", &[("confirm", &topic)])
+        .await
+        .expect(409, "has changed since you saw it");
     kafka.await_topic(&topic).await;
 }
 

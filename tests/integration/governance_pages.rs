@@ -36,9 +36,10 @@ async fn access_is_asked_for_withdrawn_declined_approved_and_explained() {
     let (topic, (reader, client)) = (topic(&portal, "orders").await, user(&portal, "logistics", "reader").await);
     cluster.super_client().produce(&topic, &["one"]).await;
     let (alice, bob) = (portal.sign_in("alice").await, portal.sign_in("bob").await);
-    let form = bob.get(&format!("/topics/test-int/{topic}/request-access")).await;
+    let path = format!("/topics/test-int/{topic}/request-access");
+    let form = bob.get(&path).await;
     let ask = async || {
-        bob.submit(&form, "Ask for access", &[("reason", "For <packing>.")])
+        bob.submit(&bob.get(&path).await, "Ask for access", &[("reason", "For <packing>.")])
             .await
             .expect(200, "Waiting for an owner of payments")
     };

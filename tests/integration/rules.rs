@@ -35,7 +35,10 @@ async fn a_refusal_names_the_rule_and_what_is_allowed() {
     assert_eq!((spec.partitions, spec.configs["cleanup.policy"].as_str()), (2, "compact"));
     for (settings, rule) in [
         (json!({"partitions": 7}), "partitions to be at most 6"),
-        (json!({"replication_factor": 1}), "replication_factor to be at least 2"),
+        (
+            json!({"replication_factor": 1, "configs": {"min.insync.replicas": 1}}),
+            "replication_factor to be at least 2",
+        ),
         (json!({"configs": {"retention.ms": "-1"}}), "at most 30 days, and it would be forever"),
         (json!({"configs": {"flush.ms": "1 ms"}}), "Further configs allowed: min.insync.replicas"),
         (json!({"configs": {"min.insync.replicas": "3"}}), "replication factor of at least 4"),

@@ -48,6 +48,9 @@ pub struct DeclaredTopic {
     /// As Kafka spells them.
     #[schema(value_type = BTreeMap<String, String>)]
     pub configs: Configs,
+    /// `min.insync.replicas` follows the cluster. Otherwise it is treated as a count when it is left out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub default_in_sync: bool,
     pub description: Option<String>,
     pub organisation: Option<String>,
     /// By subject.

@@ -117,7 +117,7 @@ impl PgPool {
         loop {
             match tokio::time::timeout(self.limits.ping(), listener.recv()).await {
                 Ok(notification) => heard(notification?.payload()),
-                Err(_) => drop(within(self.limits.ping(), sqlx::query!("SELECT").execute(&mut listener)).await?),
+                Err(_) => _ = within(self.limits.ping(), sqlx::query!("SELECT").execute(&mut listener)).await?,
             }
         }
     }

@@ -3,7 +3,6 @@
 use model::choice;
 use model::error::Error;
 use model::typed::TeamName;
-use sqlx::Connection;
 use uuid::Uuid;
 
 use super::{Db, Result};
@@ -29,14 +28,14 @@ pub struct Seat {
 
 /// Makes `in_config` true for exactly these teams.
 pub async fn sync_config(db: &mut Db, names: &[&str]) -> model::error::Result<()> {
-    let mut tx = db.begin().await.map_err(super::Error)?;
+    let mut tx = super::Tx::begin(db).await?;
     let known = self::names(&mut tx).await?;
     for name in names.iter().filter(|name| !known.iter().any(|known| known == *name)) {
         refuse_twin(&mut tx, name).await?;
         set_admitted(&mut tx, name, true).await?;
     }
     mark_config(&mut tx, names).await?;
-    Ok(tx.commit().await.map_err(super::Error)?)
+    Ok(tx.commit().await?)
 }
 
 async fn mark_config(db: &mut Db, names: &[&str]) -> Result<()> {

@@ -52,6 +52,9 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
         let mut reader = serde_json::Deserializer::from_slice(&json);
         let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
             let (path, message) = (error.path().to_string(), error.inner().to_string());
+            // The field's name says where a value is wrong.
+            let place = format!(" at line {} column {}", error.inner().line(), error.inner().column());
+            let message = message.strip_suffix(&place).filter(|_| error.inner().is_data()).unwrap_or(&message);
             let missing = message.strip_prefix("missing field `").and_then(|rest| Some(rest.split_once('`')?.0));
             let field = if path == "." || !error.inner().is_data() { missing.unwrap_or("body") } else { &path };
             Error::invalid(field, message.chars().take(500).collect::<String>())

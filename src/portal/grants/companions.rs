@@ -82,6 +82,7 @@ impl App {
                     if part == "retry" { "has " } else { "" }
                 ),
                 organisation: source.organisation.clone(),
+                ..TopicOrder::default()
             });
         }
         let made: Vec<String> = topics.iter().map(|order| order.name.to_string()).collect();

@@ -83,6 +83,7 @@ impl App {
                     configs: carried,
                     description: source.description,
                     organisation: source.organisation.filter(|_| target.is_external()),
+                    ..TopicOrder::default()
                 };
                 Intent::CreateTopics { team, topics: vec![order] }
             }

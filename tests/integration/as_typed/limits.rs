@@ -7,6 +7,9 @@ use reqwest::Method;
 use crate::support::cli::Ran;
 use crate::support::*;
 
+/// Makes an input of a given size.
+type OfSize<'a, T> = &'a dyn Fn(usize) -> T;
+
 fn each(count: usize, item: impl Fn(usize) -> String) -> String {
     (0..count).map(item).collect::<Vec<_>>().join(", ")
 }
@@ -62,7 +65,7 @@ async fn a_file_is_read_at_each_limit_and_refused_beyond_it() {
         )
     };
     let topic = |settings: String| format!("topics: {{t: {{{settings}}}}}");
-    let files: [(usize, &str, &dyn Fn(usize) -> String); 11] = [
+    let files: [(usize, &str, OfSize<String>); 11] = [
         (8 << 20, "limit of 8.0 MiB", &comment),
         (32, "limit of 32 levels", &|n| format!("x-a: {}{}", "[".repeat(n - 1), "]".repeat(n - 1))),
         (500_000, "limit of 500000 values", &aliases),
@@ -165,7 +168,7 @@ async fn calls(portal: &Portal) {
         json!({"kind": "connect", "group": group, "config_topic": config, "offset_topic": offset, "status_topic": status, "connectors": connectors})
     };
     // At a limit, a call may still fail for another reason, such as topics that don't exist.
-    let limits: [(&str, usize, u16, u16, &str, &dyn Fn(usize) -> Value); 14] = [
+    let limits: [(_, _, _, _, _, OfSize<Value>); 14] = [
         ("/topics-preview", 249, 200, 422, "limit is 249", &|n| topic(json!({"name": long(n - "-dev".len())}))),
         ("/topics-preview", 9000, 200, 422, "1 to 9000", &|n| topic(json!({"partitions": n}))),
         ("/topics-preview", 100, 422, 422, "at most 100 configs", &|n| {

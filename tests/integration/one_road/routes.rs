@@ -248,12 +248,13 @@ async fn only_an_admin_retires_a_credential_that_was_denied_during_its_rotation(
 async fn settling_drift_does_not_shorten_a_quarantined_topics_retention() {
     let (portal, payments, broker) = payments_on("prod-ext", "").await;
     let topic = payments.topic_with("orders", json!({"configs": {"retention.ms": "2 days"}})).await;
-    broker.set_config(&topic, "retention.ms", "-1").await;
     portal.admin("prod-ext").delete(&format!("/topics/{topic}")).await.expect(204);
+    broker.set_config(&topic, "retention.ms", "86400000").await;
     let found = drift(&payments, "config", &topic).await;
 
-    payments.post(&format!("{found}/restore"), json!({})).await.expect_problem(409, "is quarantined");
-    accept(&payments, &found).await.expect(204);
+    accept(&payments, &found).await.expect_problem(409, "is quarantined");
+    payments.post(&format!("{found}/restore"), json!({})).await.expect(204);
+    assert_eq!(broker.await_topic(&topic).await.configs["retention.ms"], "-1");
 }
 
 #[tokio::test]

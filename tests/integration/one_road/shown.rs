@@ -371,9 +371,9 @@ async fn a_reset_replaces_only_the_password_that_its_page_was_about() {
     let user = payments.user_of(&topic, "app").await;
     let path = format!("/users/test-int/{}", user.name);
 
-    let page = alice.get(&path).await;
+    let (page, other_tab) = (alice.get(&path).await, alice.get(&path).await);
     let shown = alice.submit(&page, "Reset the password", &[]).await;
-    alice.submit(&page, "Reset the password", &[]).await.expect(409, "has changed since you saw it");
+    alice.submit(&other_tab, "Reset the password", &[]).await.expect(409, "has changed since you saw it");
     broker.client(&user.name, &shown.texts("#secret pre").concat()).produce(&topic, &["after a reload"]).await;
 
     let page = alice.get(&path).await;

@@ -80,3 +80,20 @@ async fn a_renamed_cluster_keeps_its_records_its_requests_and_its_history() {
     let history = portal.as_admin().get("/audit?cluster=sandbox").await.text;
     assert!(history.contains("topic.create") && history.contains("cluster.rename"), "{history}");
 }
+
+#[tokio::test]
+async fn a_cluster_whose_brokers_are_all_fenced_counts_as_down() {
+    let broker = ScratchBroker::start().await;
+    let portal = lab(&broker, "scan_interval = '1 hour'").await;
+    let (admin, cluster) = (portal.admin("lab"), broker.cluster());
+    admin.scan().await;
+    cluster.kafka.access().await.unwrap();
+    // It goes on answering, and lists no broker.
+    cluster.unregister_broker(1).await;
+
+    let brief = cluster.kafka.within(std::time::Duration::from_secs(2));
+    eventually("no broker is in service", async || brief.identify().await.is_err()).await;
+    assert!(brief.access().await.unwrap_err().is_transient());
+    admin.post("/scan", serde_json::json!({})).await;
+    admin.get_until("", |cluster| cluster["up"] == false).await;
+}

@@ -77,6 +77,8 @@ async fn the_audit_log_names_the_approver_finds_users_and_subjects_and_calls_no_
     let rows = async |query: String| portal.as_admin().get(&format!("/audit?{query}")).await.expect(200)["rows"].take();
     let granted = rows(format!("q={}&action=grant", reader.name)).await;
     assert!(granted[0]["approved_by"][0].as_str().unwrap().to_lowercase().contains("alice"), "{granted}");
+    let typed = "action=grant&outcome=Done&from=2026-01-01T10:00%2B01:00&to=31 Dec 2999";
+    assert_eq!(rows(format!("q=User:{}&{typed}", reader.name)).await, granted);
     assert_eq!(rows(format!("q={topic}-value")).await[0]["action"], "schema.register");
 
     // The portal may see the group, and may not move it.

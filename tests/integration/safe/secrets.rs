@@ -103,7 +103,7 @@ async fn a_token_stops_when_its_maker_is_removed_or_demoted_unless_an_owner_take
     add("carol", &[("owner", "on")]).await;
     assert_eq!([works(&handed).await, works(&own).await], [false, true]);
     carol
-        .submit(&carol.get("/tokens").await.expect(200, "Whoever made it no longer may"), "Take over handed", &[])
+        .submit(&carol.get("/tokens").await.expect(200, "Its maker has lost the right to it"), "Take over handed", &[])
         .await;
     assert!(works(&handed).await);
 

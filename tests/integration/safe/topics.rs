@@ -135,6 +135,21 @@ async fn a_new_topic_with_three_replicas_has_two_in_sync_by_every_route() {
         direct.declare(&portal.id, &format!("topics:\n  {topic}\n"));
         direct.run("apply -f topics.yaml").await.fails_with(above);
     }
+    let offline = Cli::offline();
+    offline.declare(&portal.id, "topics:\n  $-new-prod: {replication_factor: 3, min_insync_replicas: 4}\n");
+    offline.run("validate -f topics.yaml").await.fails_with(above);
+
+    // Saying `default` is not leaving it out.
+    for (cli, name) in [(&through, "file"), (&direct, "direct")] {
+        let topics = format!("topics: {{$-{name}-prod: , $-{name}2-prod: }}");
+        cli.declare(&portal.id, &format!("team: payments\ndefaults: {{min_insync_replicas: default}}\n{topics}"));
+        cli.run("apply -f topics.yaml").await.exits(0);
+        cli.run("plan -f topics.yaml --detailed-exitcode").await.exits(0);
+        for topic in [format!("{name}-prod"), format!("{name}2-prod")] {
+            let is_default = async || config(&cluster.await_topic(&portal.name(&topic)).await, MIN_ISR).is_none();
+            eventually("it follows the cluster", is_default).await;
+        }
+    }
 }
 
 #[tokio::test]

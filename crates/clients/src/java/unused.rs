@@ -32,6 +32,7 @@ const OAUTH_LOGIN: [&str; 6] = [
 fn is_met(key: &str, value: &str) -> bool {
     match key {
         "enable.ssl.certificate.verification" => value.eq_ignore_ascii_case("true"),
+        "topology.builder.mds.allow.insecure" => value.eq_ignore_ascii_case("false"),
         "sasl.oauthbearer.method" => value.eq_ignore_ascii_case("oidc"),
         "sasl.login.callback.handler.class" => value.ends_with(".OAuthBearerLoginCallbackHandler"),
         "bearer.auth.credentials.source" => value == "STATIC_TOKEN",

@@ -64,7 +64,7 @@ impl Executor {
                 }
             }
             if is_unanswered {
-                outage = self.kafka.access().await.err();
+                outage = self.kafka.identify().await.err();
             }
             let ends_item =
                 |(n, step): &&(usize, &Step)| plan.items[*n].steps.last().is_some_and(|last| std::ptr::eq(last, *step));

@@ -16,11 +16,11 @@ impl Kafka {
 
     /// The id of the cluster that answers. Clients connect by themselves, so if any has reached another, it is that one's.
     pub async fn identify(&self) -> Result<Option<String>> {
-        let id = self.access().await?.id;
+        let id = self.call(|admin| admin.roll_call()).await?;
         if id != self.expected() || !self.shared.admins[1].initialized() {
             return Ok(id);
         }
-        Ok(self.call_on(1, |admin| admin.describe_cluster()).await?.id)
+        self.call_on(1, |admin| admin.roll_call()).await
     }
 
     /// The error may pass, as the right cluster may come back.
@@ -37,7 +37,7 @@ impl Kafka {
     /// Asks the client that writes. It asks nothing where any cluster will do.
     pub async fn confirm_identity(&self) -> Result<()> {
         match self.expected() {
-            Some(_) => self.check_id(self.access().await?.id.as_deref()),
+            Some(_) => self.check_id(self.call(|admin| admin.roll_call()).await?.as_deref()),
             None => Ok(()),
         }
     }

@@ -135,7 +135,14 @@ impl World {
             acls: self.acls.iter().cloned().collect(),
             absent: [("orders".into(), Ok(true))].into(),
             taken: Some(Default::default()),
-            passwords: Some(self.stored.users.iter().map(|user| user.name.clone()).collect()),
+            passwords: Some(
+                self.stored
+                    .users
+                    .iter()
+                    .flat_map(|user| &user.credentials)
+                    .map(|one| model::names::user_name(&one.principal).into())
+                    .collect(),
+            ),
             quotas: Some(Default::default()),
             ..Broker::default()
         };

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use model::declaration::DeclaredTopic;
+use model::topic::TopicSpec;
 use model::units::Quantity;
 use model::{configs, names};
 
@@ -89,6 +90,13 @@ impl Reader<'_> {
             self.settle(&mut topic, defaults);
         }
         self.settle(&mut topic, node);
+        topic.default_in_sync &= !topic.configs.contains_key(configs::MIN_ISR);
+        if let Some(replication_factor) =
+            topic.replication_factor.filter(|_| topic.configs.contains_key(configs::MIN_ISR))
+        {
+            let spec = TopicSpec { partitions: 1, replication_factor, configs: topic.configs.clone() };
+            self.problems.check(&node.at, spec.check_in_sync());
+        }
         if topic.configs.len() > configs::MAX_CONFIGS {
             self.problems.error(&node.at, format!("A topic has at most {} configs.", configs::MAX_CONFIGS));
         }
@@ -169,6 +177,7 @@ impl Reader<'_> {
         }
         if text.eq_ignore_ascii_case("default") && is_known(key) {
             topic.configs.remove(key);
+            topic.default_in_sync |= key == configs::MIN_ISR;
         } else if let Some(value) = self.problems.check(&node.at, configs::normalise(key, text)) {
             topic.configs.insert(key.into(), value);
         }

@@ -6,7 +6,8 @@ use model::cluster::Broker;
 use model::topic::{LiveTopic, Partition, TopicSpec};
 
 use super::{
-    Admin, Owned, Result, c_string, given_error, items, lent_error, outcome, paired, pointers, raw, sys, text,
+    Admin, KafkaError, Owned, Result, c_string, given_error, items, lent_error, outcome, paired, pointers, raw, sys,
+    text,
 };
 
 /// The brokers, and what the signed-in principal may do to the cluster.
@@ -61,10 +62,22 @@ unsafe fn live_topic(description: *const sys::rd_kafka_TopicDescription_t) -> Re
 }
 
 impl Admin {
+    /// The id of the cluster that answers now. It asks about a topic that nobody has, since librdkafka aborts on
+    /// an answer with neither brokers nor topics, which a cluster gives while all its brokers are fenced.
+    pub fn roll_call(&self) -> Result<Option<String>> {
+        self.describe_topics(&["__topicdesk_roll_call".into()])?;
+        if unsafe { sys::rd_kafka_controllerid(self.native(), 0) } < 0 {
+            return Err(KafkaError::unanswered("None of the cluster's brokers is in service."));
+        }
+        Ok(self.cluster_id())
+    }
+
+    /// It is safe only while a broker is in service, so a [`Self::roll_call`] does where it is enough.
     pub fn describe_cluster(&self) -> Result<ClusterAccess> {
         use sys::rd_kafka_AclOperation_t::{
             RD_KAFKA_ACL_OPERATION_ALTER, RD_KAFKA_ACL_OPERATION_ALTER_CONFIGS, RD_KAFKA_ACL_OPERATION_DESCRIBE,
         };
+        let id = self.roll_call()?;
         unsafe {
             let mut asked = Ok(());
             let event = self.call(false, |client, options, queue| {
@@ -78,7 +91,7 @@ impl Admin {
             brokers.sort_by_key(|broker| broker.id);
             let allowed = items(|n| raw::rd_kafka_DescribeCluster_result_authorized_operations(event.ptr, n));
             Ok(ClusterAccess {
-                id: text(sys::rd_kafka_DescribeCluster_result_cluster_id(event.ptr)).filter(|id| !id.is_empty()),
+                id,
                 brokers,
                 may_describe: allowed.contains(&(RD_KAFKA_ACL_OPERATION_DESCRIBE as i32)),
                 may_alter: allowed.contains(&(RD_KAFKA_ACL_OPERATION_ALTER as i32)),

@@ -44,7 +44,14 @@ pub(crate) fn topic(d: &mut Draft<'_>, name: &str, declared: &DeclaredTopic) -> 
         let mut problems = Problems::default();
         problems.check("name", names::check_topic(name));
         let (configs, description) = (declared.configs.clone(), description.unwrap_or_default());
-        let order = TopicOrder { name: name.into(), configs, description, organisation, ..TopicOrder::default() };
+        let order = TopicOrder {
+            name: name.into(),
+            configs,
+            description,
+            organisation,
+            default_in_sync: declared.default_in_sync,
+            ..TopicOrder::default()
+        };
         let order = order.checked(counts, &d.s.rules, &mut problems);
         return problems.finish().and_then(|()| topic::create(d, team, &[order]));
     };
@@ -53,6 +60,7 @@ pub(crate) fn topic(d: &mut Draft<'_>, name: &str, declared: &DeclaredTopic) -> 
     }
     if record.status == Status::Quarantined {
         topic::restore(d, name)?;
+        d.say(Sign::Change, "it was deleted, and is restored from its quarantine");
     }
     let is_missing = record.status != Status::Pending && !d.s.broker.topics.contains_key(name);
     if is_missing && d.s.read_is_current(Some(record.id)) && !d.s.records.creating.contains_key(&record.id) {
@@ -61,7 +69,7 @@ pub(crate) fn topic(d: &mut Draft<'_>, name: &str, declared: &DeclaredTopic) -> 
 
     // A key that was recorded and is no longer declared returns to its default. The replicas in sync go with the counts.
     let mut recorded = record.intended().configs;
-    recorded.remove(configs::MIN_ISR);
+    recorded.retain(|key, _| key != configs::MIN_ISR || declared.default_in_sync);
     let given = declared.configs.iter().map(|(key, value)| (key.clone(), Some(Scalar(value.clone()))));
     let configs = recorded.keys().map(|key| (key.clone(), None)).chain(given).collect();
     let (partitions, replication_factor) = counts;

@@ -24,6 +24,9 @@ pub struct TopicOrder {
     pub configs: Configs,
     pub description: String,
     pub organisation: Option<String>,
+    /// It asks for the cluster's `min.insync.replicas`, however low that is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub default_in_sync: bool,
 }
 
 impl TopicOrder {
@@ -33,6 +36,7 @@ impl TopicOrder {
         problems.config_count(self.configs.len());
         let given = self.configs.iter().take(200);
         Self {
+            default_in_sync: self.default_in_sync,
             configs: given.filter_map(|(key, value)| Some((key.clone(), problems.config(key, Some(value))?))).collect(),
             description: problems.description(&self.description),
             organisation: problems.organisation(self.organisation.as_deref(), &rules.cluster, rules.is_external),
@@ -79,7 +83,8 @@ pub(crate) fn create(d: &mut Draft<'_>, team: &str, orders: &[TopicOrder]) -> Re
         let fit_replication = order.replication_factor.is_none() && d.s.facts.broker_count == 0;
         super::check_in_sync(&spec)?;
         // Where the factor is yet to be fitted, the worker decides this too.
-        if !fit_replication && d.s.rules.policy.may_guard(&spec) && spec.guard_writes(&d.s.facts.defaults) {
+        let may_guard = !fit_replication && !order.default_in_sync && d.s.rules.policy.may_guard(&spec);
+        if may_guard && spec.guard_writes(&d.s.facts.defaults) {
             d.item.guarded.push(order.name.to_string());
         }
         let topic = TopicRecord {
