@@ -134,12 +134,13 @@ async fn an_admin_adds_tests_and_removes_targets_in_the_browser() {
     admin.submit(&page, "Remove", &[]).await.expect(200, "No notifications are sent yet");
 
     add("ops@example.com").await.expect(200, "ops@example.com");
-    ask_for_access(&portal, "For packing.\r\nBcc: other@example.com").await;
+    ask_for_access(&portal, "For \u{202e}packing.\r\nBcc: other@example.com").await;
     eventually("the mail arrives", async || transcript.lock().unwrap().contains("\n.\n")).await;
     let mail = transcript.lock().unwrap().clone();
     let (head, body) = mail.split_once("\n\n").unwrap();
     assert!(head.contains("RCPT TO:<ops@example.com>") && head.contains("Subject: [Topicdesk] bob"), "{mail}");
     assert!(head.matches("RCPT").count() == 1 && !head.contains("\nBcc") && body.contains("/requests/"), "{mail}");
+    assert!(body.replace("=\n", "").contains("For \\u202epacking"), "an override is spelled out: {mail}");
 }
 
 #[tokio::test]

@@ -25,8 +25,10 @@ static OFFSET: LazyLock<Regex> = LazyLock::new(|| {
     )
     .expect("a valid pattern")
 });
-static YEAR_LAST: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4}\b").expect("a valid pattern"));
+static YEAR_LAST: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?<first>[0-9]{1,2})[-/.](?<second>[0-9]{1,2})[-/.](?<year>[0-9]{2,4})(?<rest>\b.*)")
+        .expect("a valid pattern")
+});
 
 fn number<T: std::str::FromStr + Default>(found: &Captures<'_>, name: &str) -> T {
     found.name(name).and_then(|part| part.as_str().parse().ok()).unwrap_or_default()
@@ -59,7 +61,12 @@ fn offset(zone: &str) -> Option<UtcOffset> {
 /// `None` if the text doesn't look like a time at all, so that the caller can say what else it takes.
 pub fn parse(text: &str) -> Option<Result<OffsetDateTime, String>> {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-    if YEAR_LAST.is_match(&text) {
+    if let Some(found) = YEAR_LAST.captures(&text) {
+        let (first, second): (u8, u8) = (number(&found, "first"), number(&found, "second"));
+        let (month, day) = (first.min(second), first.max(second));
+        if found["year"].len() == 4 && (day > 12 || day == month) {
+            return parse(&format!("{}-{month}-{day}{}", &found["year"], &found["rest"]));
+        }
         let why = "This date is ambiguous, as the day or the month may come first. Write it as 2026-01-31.";
         return Some(Err(why.into()));
     }
@@ -104,6 +111,9 @@ mod tests {
             assert_eq!(parse(text), Some(Ok(datetime!(2026-01-02 10:00 UTC))), "{text}");
         }
         assert_eq!(parse("2026-01-02"), Some(Ok(datetime!(2026-01-02 00:00 UTC))));
+        for text in ["31.01.2027 10:00", "1/31/2027 10:00 am"] {
+            assert_eq!(parse(text), Some(Ok(datetime!(2027-01-31 10:00 UTC))), "{text}");
+        }
         assert_eq!(parse("2026-01-02 12:00:00,25 am"), Some(Ok(datetime!(2026-01-02 00:00:00.25 UTC))));
     }
 

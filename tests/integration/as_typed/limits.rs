@@ -146,6 +146,19 @@ async fn properties_and_templates_that_double_a_value_on_every_line_are_refused(
 }
 
 #[tokio::test]
+async fn hocon_expands_to_eight_mebibytes_and_no_further() {
+    let cli = Cli::offline().binary(&capped());
+    cli.write("d.yaml", "context: c\nprojects: [{name: p, topics: [{name: t}]}]");
+    let (part, frame) = ("x".repeat(1 << 20), r#"{"a":"","b":"","c":""}"#.len());
+    let expanding_to =
+        |bytes: usize| format!("a = {part}\nb = {}\nc = {}", "${a}".repeat(6), "x".repeat(bytes - frame - (7 << 20)));
+    cli.write("a.conf", &expanding_to(8 << 20));
+    cli.run("validate -f d.yaml --julie-config a.conf").await.exits(0);
+    cli.write("a.conf", &expanding_to((8 << 20) + 1));
+    cli.run("validate -f d.yaml --julie-config a.conf").await.fails_with("more than the limit of 8 MiB");
+}
+
+#[tokio::test]
 async fn a_call_is_answered_at_each_limit_and_refused_beyond_it() {
     let binary = capped();
     let portal = Portal::builder().clusters(&["test-int"]).binary(&binary).start().await;
