@@ -6,7 +6,7 @@ record PortalJobs(Options options, Programs programs, Portals portals) {
     /** What the memory may grow by and still count as flat. */
     private static final double FLAT = 1.1;
     /** Their rows do change: when a scan ran, the request for it, its token's use, and the leader's pulse. */
-    private static final String BOOKKEEPING = "'clusters', 'usage_clocks', 'changes', 'tokens', 'heartbeats'";
+    private static final String BOOKKEEPING = "'clusters', 'usage_clocks', 'changes', 'tokens', 'heartbeats', 'leases'";
 
     void start() throws Exception {
         Portal portal = portals.estate(topics());

@@ -65,6 +65,67 @@ async function followProgress(pause = 1500) {
   followProgress(pause * 1.1);
 }
 
+/** Goes on with a search until it has a page of matches, or follows a topic, by fetching the pages that “Continue” leads to. */
+function feed(card) {
+  const follows = card.dataset.feed === "follow";
+  const list = card.querySelector(".messages");
+  const sums = { ...card.querySelector("footer").dataset };
+  let running;
+
+  function show(fresh) {
+    const rows = [...fresh.querySelectorAll(".messages > li")];
+    if (follows) list.prepend(...rows.reverse());
+    else list.append(...rows);
+    while (follows && list.children.length > 500) list.lastElementChild.remove();
+    card.querySelector(".empty")?.remove();
+    if (!list.children.length) list.after(fresh.querySelector(".empty"));
+    const [old, footer] = [card, fresh].map((one) => one.querySelector("footer"));
+    for (const figure of footer.querySelectorAll("[data-sum]")) {
+      const sum = (sums[figure.dataset.sum] = Number(sums[figure.dataset.sum]) + Number(footer.dataset[figure.dataset.sum]));
+      figure.textContent = sum.toLocaleString("en");
+      figure.parentElement.hidden &&= !sum;
+    }
+    // The buttons stay, so that the keyboard's focus does.
+    old.querySelector("p").replaceChildren(...footer.querySelector("p").childNodes);
+    const next = footer.querySelector("[rel=next]");
+    if (!next) return old.replaceChildren(old.querySelector("p"));
+    old.querySelector("[rel=next]").href = next.href;
+    old.querySelector("progress")?.replaceWith(footer.querySelector("progress"));
+  }
+
+  async function run(wanted) {
+    const [next, stop] = ["[rel=next]", "[data-stop]"].map((css) => card.querySelector(css));
+    if (!next) return;
+    running = new AbortController();
+    // It ends by itself, so that a forgotten tab doesn't keep its session alive.
+    const until = Date.now() + 15 * 60_000;
+    [next.hidden, stop.hidden] = [true, false];
+    try {
+      while (next.isConnected && Date.now() < until && (follows || list.children.length < wanted)) {
+        const answer = await fetch(next.href, { signal: running.signal, redirect: "manual" });
+        const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("#messages");
+        // That page says what is wrong.
+        if (!fresh) return location.assign(next.href);
+        show(fresh);
+        if (follows) await new Promise((resolve) => setTimeout(resolve, 1000));
+      }
+    } catch {
+      // Stopped, or offline. “Continue” goes on from the same place.
+    }
+    [next.hidden, stop.hidden] = [false, true];
+    if (follows) card.querySelector("footer p").textContent = "Stopped. Continue to see what has come since.";
+  }
+
+  card.addEventListener("click", (event) => {
+    if (event.target.matches("[data-stop]")) running.abort();
+    if (!event.target.matches("[rel=next]")) return;
+    event.preventDefault();
+    run(list.children.length + 50);
+  });
+  if (follows) list.append(...[...list.children].reverse());
+  run(50);
+}
+
 function offerCopying() {
   if (!navigator.clipboard) return;
   for (const button of document.querySelectorAll("[data-copy]")) {
@@ -91,6 +152,7 @@ function sendFormsOnce() {
 
 document.querySelectorAll("[data-suggest]").forEach(suggestTopics);
 document.querySelectorAll("[data-preview]").forEach(previewNames);
+document.querySelectorAll("[data-feed]").forEach(feed);
 offerCopying();
 sendFormsOnce();
 followProgress();

@@ -8,6 +8,7 @@ mod doctor;
 mod gitops;
 mod julie;
 mod login;
+mod on_call;
 mod project;
 mod saved_logins;
 mod serve;
@@ -42,6 +43,8 @@ enum Command {
     Logout(login::Portal),
     #[command(flatten)]
     Code(Box<code::Command>),
+    #[command(flatten)]
+    OnCall(Box<on_call::Command>),
     /// Take the command line of kafka-gitops
     #[command(disable_help_flag = true)]
     Gitops {
@@ -76,6 +79,7 @@ impl Command {
             Command::Login(login) => login.run().await,
             Command::Logout(portal) => login::logout(portal).await,
             Command::Code(command) => return command.run().await,
+            Command::OnCall(command) => command.run().await,
             Command::Gitops { arguments } => return Ok(gitops::run(arguments).await),
             Command::Julie(julie) => julie.run().await,
             Command::Completions { shell } => completions(shell),

@@ -12,9 +12,10 @@ use model::brokers::Brokers;
 use model::names::SuffixPattern;
 use model::policy::{Policy, Preset};
 use model::quota::{Limits, TypedLimits};
+use model::reading::MessageSwitches;
 use model::typed::ClusterName;
 use model::{configs, scalar, word_enum};
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Deserializer, de};
 use url::Url;
 
@@ -58,6 +59,11 @@ pub struct ClusterConfig {
     pub quarantine: Duration,
     #[serde(default, deserialize_with = "scalar::lenient")]
     pub auto_repair: bool,
+    #[serde(default)]
+    pub messages: MessageSwitches,
+    /// How long a running group may stay at one offset, with messages to read, before it counts as stuck.
+    #[serde(default = "seconds::<120>", deserialize_with = "scalar::duration")]
+    pub stuck_after: Duration,
     /// Bytes per second and broker while replicas are copied.
     #[serde(default = "default_throttle", deserialize_with = "scalar::rate")]
     pub replication_throttle: Option<i64>,
@@ -130,6 +136,22 @@ fn default_throttle() -> Option<i64> {
     Some(model::replicas::DEFAULT_THROTTLE)
 }
 
+impl SchemaRegistry {
+    pub fn open(&self) -> anyhow::Result<Registry> {
+        let Self { url, username, password, token, ca } = self.clone();
+        ensure!(username.is_some() == password.is_some(), "schema_registry: a username and a password go together");
+        let ca = ca.as_ref().map(Pem::read).transpose().context("schema_registry.ca")?;
+        Registry::new(url, username.zip(password), token, ca).map_err(|why| anyhow!("schema_registry.url: {why}"))
+    }
+
+    /// For another process to read back. It holds the secrets.
+    pub fn exposed(&self) -> serde_json::Value {
+        let [password, token, ca] = [self.password.as_ref(), self.token.as_ref(), self.ca.as_ref().map(|pem| &pem.0)]
+            .map(|secret| secret.map(ExposeSecret::expose_secret));
+        serde_json::json!({"url": self.url, "username": self.username, "password": password, "token": token, "ca": ca})
+    }
+}
+
 impl ClusterConfig {
     /// It connects on first use.
     pub fn kafka(&self) -> anyhow::Result<Kafka> {
@@ -138,14 +160,7 @@ impl ClusterConfig {
     }
 
     pub fn open_registry(&self) -> anyhow::Result<Option<Registry>> {
-        let Some(SchemaRegistry { url, username, password, token, ca }) = self.schema_registry.clone() else {
-            return Ok(None);
-        };
-        ensure!(username.is_some() == password.is_some(), "schema_registry: a username and a password go together");
-        let ca = ca.as_ref().map(Pem::read).transpose().context("schema_registry.ca")?;
-        Registry::new(url, username.zip(password), token, ca)
-            .map(Some)
-            .map_err(|why| anyhow!("schema_registry.url: {why}"))
+        self.schema_registry.as_ref().map(SchemaRegistry::open).transpose()
     }
 
     pub fn is_production(&self) -> bool {
@@ -173,6 +188,7 @@ impl ClusterConfig {
             is_external: self.is_external(),
             has_registry: self.schema_registry.is_some(),
             quarantine: self.quarantine,
+            messages: self.messages,
             approvals: self.approvals.clone(),
             policy: self.policy.clone(),
             limits: self.limits,

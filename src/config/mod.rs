@@ -10,7 +10,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-pub use cluster::{ClusterConfig, Exposure, Prices, Tier};
+pub use cluster::{ClusterConfig, Exposure, Prices, SchemaRegistry, Tier};
 use model::{names, scalar};
 pub use oidc::{OidcConfig, TeamConfig};
 use secrecy::ExposeSecret;
@@ -30,6 +30,15 @@ pub struct Config {
     pub teams: Vec<TeamConfig>,
     pub clusters: Vec<ClusterConfig>,
     pub smtp: Option<SmtpConfig>,
+    #[serde(default)]
+    pub notifications: NotificationConfig,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NotificationConfig {
+    /// The hosts of webhooks and the domains of e-mail addresses that teams may name, as `host`, `host:port` or `*.domain`.
+    pub allowed_hosts: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -54,8 +54,11 @@ async fn metrics(State(app): State<App>, headers: HeaderMap) -> Response {
     }
     let mut text = METRICS.get().map(PrometheusHandle::render).unwrap_or_default();
     // The process's own metrics matter most when the database is away.
-    if let Ok(Ok(usage)) = tokio::time::timeout(Duration::from_secs(3), app.usage_metrics()).await {
-        text += &usage;
-    }
+    let within = Duration::from_secs(3);
+    let (usage, groups) = tokio::join!(
+        tokio::time::timeout(within, app.usage_metrics()),
+        tokio::time::timeout(within, app.group_metrics())
+    );
+    text.extend([usage, groups].into_iter().flatten().flatten());
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text).into_response()
 }

@@ -28,8 +28,8 @@ pub struct Finding {
     pub text: String,
 }
 
-/// The rights that the portal needs on every topic and group. Those marked false only serve offset resets.
-const NEEDED: [(Resource, Operation, bool); 7] = [
+/// The rights that the portal needs on every topic and group. Those marked false only serve moving offsets and deleting groups.
+const NEEDED: [(Resource, Operation, bool); 8] = [
     (Resource::Topic, Operation::Create, true),
     (Resource::Topic, Operation::Delete, true),
     (Resource::Topic, Operation::Alter, true),
@@ -37,6 +37,7 @@ const NEEDED: [(Resource, Operation, bool); 7] = [
     (Resource::Group, Operation::Describe, true),
     (Resource::Topic, Operation::Read, false),
     (Resource::Group, Operation::Read, false),
+    (Resource::Group, Operation::Delete, false),
 ];
 
 type Found = Vec<(Level, String)>;
@@ -115,6 +116,12 @@ async fn cluster(config: &ClusterConfig) -> Found {
     let mut found = vec![(Level::Fine, format!("Connected to {}.{id}", count(access.brokers.len(), "broker")))];
     found.extend(facts.warnings().into_iter().map(|warning| (Level::Warning, warning.to_string())));
     found.extend(services(config, &kafka).await);
+    for (is_on, what, right) in [(config.messages.read, "Reading", "Read"), (config.messages.write, "Writing", "Write")]
+    {
+        found.extend(is_on.then(|| {
+            (Level::Fine, format!("{what} messages is on, for which the portal needs {right} on every topic."))
+        }));
+    }
     if kafka.keeps_rights_elsewhere() {
         return found;
     }
@@ -151,8 +158,14 @@ async fn cluster(config: &ClusterConfig) -> Found {
                     && (implied || [operation, Operation::All].contains(&rule.operation))
             })
     };
+    let for_messages = [(config.messages.read, Operation::Read), (config.messages.write, Operation::Write)];
+    let for_messages = Vec::from_iter(
+        for_messages.into_iter().filter(|(is_on, _)| *is_on).map(|(_, operation)| (Resource::Topic, operation, true)),
+    );
+    let others =
+        NEEDED.into_iter().filter(|(resource, operation, _)| !for_messages.contains(&(*resource, *operation, true)));
     for (resource, operation, essential) in
-        NEEDED.into_iter().filter(|(resource, operation, _)| has_own && !holds(*resource, *operation))
+        others.chain(for_messages.clone()).filter(|(resource, operation, _)| has_own && !holds(*resource, *operation))
     {
         lacks(if essential { Level::Failure } else { Level::Warning }, operation, &format!("--{resource} '*'"));
     }

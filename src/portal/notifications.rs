@@ -1,4 +1,4 @@
-//! Where notifications go. Only admins set targets, since the portal will call whatever they name.
+//! Where notifications go. The portal will call whatever a target names, so teams may name only hosts that admins allow.
 
 use anyhow::anyhow;
 use model::audit::Entry;
@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::delivery::{mail, webhook};
-use super::{Actor, App, Error, Result};
+use super::{Actor, App, Error, Result, Standing};
 
 const MAX_ADDRESS: usize = 2000;
 
@@ -30,8 +30,26 @@ pub struct NewTarget {
 
 impl App {
     pub async fn notification_targets(&self, actor: &Actor) -> Result<Vec<Target>> {
-        actor.require_sees_all()?;
-        Ok(outbox::targets(&mut *self.db().await?, None).await?)
+        actor.require_reader()?;
+        let mut all = outbox::targets(&mut *self.db().await?, None).await?;
+        all.retain(|target| actor.sees_all() || target.team.as_deref().is_some_and(|team| actor.sees_team(team)));
+        Ok(all)
+    }
+
+    /// Passes if admins allow teams to name this target's host.
+    fn require_allowed_host(&self, target: &Target) -> Result<()> {
+        let (allowed, label) = (&self.config.notifications.allowed_hosts, target.label.to_lowercase());
+        let host = label.rsplit('@').next().unwrap_or_default();
+        let covers = |pattern: &String| match pattern.to_lowercase().strip_prefix('*') {
+            Some(domain) => domain.starts_with('.') && host.ends_with(domain),
+            None => host.eq_ignore_ascii_case(pattern),
+        };
+        let which = if allowed.is_empty() { "none".into() } else { allowed.join(", ") };
+        let refusal = format!(
+            "Teams may name only the hosts in notifications.allowed_hosts: {which}. Ask {}.",
+            self.config.server.contact
+        );
+        if allowed.iter().any(covers) { Ok(()) } else { Err(Error::forbidden(refusal).at("address")) }
     }
 
     /// Returns the target and, for a webhook, its signing secret, which is never shown again.
@@ -41,15 +59,27 @@ impl App {
         new: NewTarget,
     ) -> Result<(Target, Option<SecretString>)> {
         self.attempt(actor, Entry::new("notification.add", "a target"), async {
-            actor.require_admin()?;
+            actor.require(Standing::Owner, new.team.as_deref().filter(|_| new.audience == Audience::Team))?;
             let address = new.address.expose_secret().trim();
             let (channel, label) = self.read_address(address)?;
             let (audience, team) = (new.audience, new.team);
             if team.is_some() != (audience == Audience::Team) {
                 return Err(Error::invalid("team", "Name a team when the target is for one team, and only then."));
             }
-            let target =
-                Target { id: Uuid::now_v7(), channel, label, audience, team, tried_at: None, error: None, waiting: 0 };
+            let target = Target {
+                id: Uuid::now_v7(),
+                channel,
+                label,
+                audience,
+                team,
+                by_team: !actor.admin,
+                tried_at: None,
+                error: None,
+                waiting: 0,
+            };
+            if target.by_team {
+                self.require_allowed_host(&target)?;
+            }
             let signing_secret = (channel == Channel::Webhook).then(|| hex::encode(rand::random::<[u8; 32]>()).into());
             let destination = Destination { channel, address: address.into(), signing_secret };
             let mut db = self.pool.begin().await?;
@@ -65,9 +95,8 @@ impl App {
 
     pub async fn remove_notification_target(&self, actor: &Actor, id: Uuid) -> Result<()> {
         self.attempt(actor, Entry::new("notification.remove", id), async {
-            actor.require_admin()?;
             let mut db = self.pool.begin().await?;
-            let target = load(&mut db, id).await?;
+            let target = own(&mut db, actor, id).await?;
             outbox::remove_target(&mut db, id).await?;
             audit::record(&mut db, &actor.author, &entry("notification.remove", &target)).await?;
             Ok(db.commit().await?)
@@ -78,8 +107,7 @@ impl App {
     /// Sends a test at once, and returns the target with the result.
     pub async fn test_notification_target(&self, actor: &Actor, id: Uuid) -> Result<Target> {
         self.attempt(actor, Entry::new("notification.test", id), async {
-            actor.require_admin()?;
-            let target = load(&mut *self.db().await?, id).await?;
+            let target = own(&mut *self.db().await?, actor, id).await?;
             audit::record(&mut *self.db().await?, &actor.author, &entry("notification.test", &target)).await?;
             let test = Delivery {
                 id: Uuid::now_v7(),
@@ -102,7 +130,14 @@ impl App {
     pub(crate) async fn deliver(&self, delivery: &Delivery) -> Result<bool> {
         let Some(to) = outbox::destination(&mut *self.db().await?, delivery.target_id).await? else { return Ok(true) };
         let link = self.config.server.url(&delivery.path);
+        let by_team = outbox::targets(&mut *self.db().await?, Some(delivery.target_id))
+            .await?
+            .pop()
+            .filter(|target| target.by_team);
         let sent = match (self.unsealed(delivery.target_id, &to), &self.config.smtp) {
+            _ if by_team.is_some_and(|target| self.require_allowed_host(&target).is_err()) => {
+                Err(anyhow!("Admins no longer allow its host."))
+            }
             (None, _) => Err(anyhow!("No key in server.secret_key or server.old_secret_keys opens its URL.")),
             (Some(Destination { address, signing_secret: Some(secret), .. }), _) => {
                 webhook::post(&address, &secret, delivery, &link).await
@@ -139,6 +174,13 @@ const NO_SMTP: &str = "E-mail needs an [smtp] table in the portal's config file.
 
 async fn load(db: &mut Db, id: Uuid) -> Result<Target> {
     outbox::targets(db, Some(id)).await?.pop().ok_or_else(|| Error::not_found("There is no such notification target."))
+}
+
+/// A target that the actor manages. To anyone but an admin, one that doesn't exist is an admin's.
+async fn own(db: &mut Db, actor: &Actor, id: Uuid) -> Result<Target> {
+    let target = load(db, id).await;
+    actor.require(Standing::Owner, target.as_ref().ok().and_then(|target| target.team.as_deref()))?;
+    target
 }
 
 fn entry(action: &'static str, target: &Target) -> Entry {

@@ -11,6 +11,8 @@ pub fn in_words(Setback { cluster, action, object, why, is_unknown, .. }: &Setba
         "topic.delete" | "topic.quarantine" | "user.delete" => format!("Deleting {object}"),
         "grant.create" => format!("A grant for {object}"),
         "grant.revoke" => format!("Revoking a grant for {object}"),
+        "group.park" => format!("Park and skip for {object}"),
+        "messages.replay" => format!("The replay from {object}"),
         "user.password" | "user.reset" => format!("The new password of {object}"),
         _ => format!("A change of {object} ({action})"),
     };

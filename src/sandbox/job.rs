@@ -11,9 +11,12 @@ use model::schema::{Schema, SchemaFormat};
 use rlimit::Resource;
 use serde::{Deserialize, Serialize};
 
+use super::messages::Errand;
+
 #[derive(Serialize, Deserialize)]
 pub enum Job {
     Schema(Schema),
+    Messages(Box<Errand>),
     /// Answers with the properties as JSON. Substitutions can double a value on every line.
     Hocon {
         text: String,
@@ -32,6 +35,8 @@ impl Job {
     pub(super) fn limits(&self) -> (u64, u64) {
         match self {
             Self::Schema(_) => (5, 256 << 20),
+            // The client has a thread for each broker, whose stack counts.
+            Self::Messages(errand) => (30, (512 + 16 * errand.brokers) << 20),
             Self::Hocon { .. } => (10, 256 << 20),
             Self::Templates { descriptors, .. } => {
                 let mebibytes = descriptors.iter().map(|file| file.text.len() as u64).sum::<u64>() >> 20;
@@ -48,6 +53,7 @@ impl Job {
     fn run(self) -> Result<String, String> {
         match self {
             Self::Schema(schema) => formats::schema::check(&schema).map(|()| String::new()),
+            Self::Messages(errand) => serde_json::to_string(&errand.run()).map_err(|why| why.to_string()),
             Self::Hocon { text, folder } => {
                 let options = hocon_rs::ConfigOptions::new(true, vec![folder.display().to_string()]);
                 let tree = hocon_rs::Config::parse_str(&text, Some(options)).map_err(|why| why.to_string())?;
@@ -82,5 +88,6 @@ pub fn work() -> io::Result<()> {
     }
     let parser = std::thread::Builder::new().stack_size(job.stack()).spawn(|| job.run())?;
     let verdict = parser.join().map_err(|_| io::Error::other("the parser panicked"))?;
-    io::stdout().write_all(&serde_json::to_vec(&verdict)?)
+    io::stdout().write_all(&serde_json::to_vec(&verdict)?)?;
+    io::stdout().flush()
 }

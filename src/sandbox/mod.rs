@@ -1,6 +1,7 @@
 //! Runs parsers that we don't control in a child process, where a crash, a loop or an allocation costs only one answer.
 
 mod job;
+pub mod messages;
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
@@ -23,6 +24,10 @@ const WAIT: Duration = Duration::from_secs(20);
 /// times as long on the clock.
 const STALL: u64 = 20;
 static SLOTS: Semaphore = Semaphore::const_new(4);
+/// Each kind of errand has slots of its own, so that searches hold up neither a plain read nor the watch on lag.
+static READS: Semaphore = Semaphore::const_new(6);
+static SEARCHES: Semaphore = Semaphore::const_new(4);
+static GLIMPSES: Semaphore = Semaphore::const_new(4);
 
 #[derive(Debug, Clone)]
 pub enum Failure {
@@ -56,10 +61,20 @@ async fn in_child(job: &Job) -> io::Result<Output> {
 
 pub async fn run(job: Job) -> Result<String, Failure> {
     let busy = |_| Failure::Unavailable("too many are being read just now".into());
-    let _slot = timeout(WAIT, SLOTS.acquire()).await.map_err(busy)?;
+    let slots = match &job {
+        Job::Messages(errand) if errand.is_search() => &SEARCHES,
+        Job::Messages(errand) if matches!(errand.task, messages::Task::Glimpse { .. }) => &GLIMPSES,
+        Job::Messages(_) => &READS,
+        _ => &SLOTS,
+    };
+    let _slot = timeout(WAIT, slots.acquire()).await.map_err(busy)?;
     let (seconds, bytes) = job.limits();
-    let ended =
-        timeout(Duration::from_secs(STALL * seconds), in_child(&job)).await.unwrap_or_else(|late| Err(late.into()));
+    let ended = timeout(
+        Duration::from_secs(if matches!(job, Job::Messages(_)) { 2 * seconds } else { STALL * seconds }),
+        in_child(&job),
+    )
+    .await
+    .unwrap_or_else(|late| Err(late.into()));
     let output = ended.map_err(|why| Failure::Unavailable(format!("the parser's process failed ({why})")))?;
     if let Ok::<Result<String, String>, _>(verdict) = serde_json::from_slice(&output.stdout) {
         return verdict.map_err(Failure::Refused);

@@ -141,7 +141,7 @@ impl Leader {
                 continue;
             }
             metrics::gauge!("topicdesk_pending_changes", "cluster" => self.cluster.name.to_string())
-                .set(pending.len() as f64);
+                .set(pending.iter().filter(|change| !matches!(change.work, Work::Recover(_))).count() as f64);
             let (scans, pending): (Vec<Change>, Vec<Change>) =
                 pending.into_iter().partition(|change| change.work == Work::Scan);
             let mut again = up && self.round(&pending, wake).await?;
@@ -202,6 +202,9 @@ impl Leader {
         if let Some(change) = round.moving {
             self.move_replicas(change).await?;
         }
+        for change in &round.recovering {
+            self.recover(change).await?;
+        }
         Ok(())
     }
 
@@ -256,8 +259,11 @@ async fn follow_scans(app: &App, cluster: &Cluster, scanned: &Notify) -> anyhow:
         }
         let read = async {
             let topics = observed::partition_counts(&mut *app.db().await?, &cluster.name).await?;
-            let scan = cluster.kafka.activity(&topics).await?;
+            let mut scan = cluster.kafka.activity(&topics).await?;
             cluster.kafka.confirm_identity().await?;
+            if let Err(error) = super::groups::watch(app, cluster, &mut scan).await {
+                tracing::warn!(cluster = %cluster.name, error = format!("{error:#}"), "can't record the groups' lag");
+            }
             observed::put_activity(&mut *app.db().await?, &cluster.name, &scan.topics).await?;
             super::usage::sample(app, cluster, &scan).await
         };

@@ -18,6 +18,7 @@ pub struct Round<'a> {
     pub on_access: Vec<&'a Change>,
     /// Brokers have one throttle rate, so one topic moves at a time.
     pub moving: Option<&'a Change>,
+    pub recovering: Vec<&'a Change>,
     /// Each waits for an addition that has failed.
     pub called_off: Vec<(&'a Change, KafkaError)>,
     /// Prompt steps whose request never said how they went.
@@ -59,6 +60,7 @@ impl<'a> Round<'a> {
                 | Work::DeleteUser { .. }
                 | Work::RepairAcls { .. }
                 | Work::SetQuota { .. } => round.on_access.extend(is_due.then_some(change)),
+                Work::Recover(_) => round.recovering.extend(is_due.then_some(change)),
                 Work::Prompt => round.orphans.extend(is_due.then_some(change)),
                 Work::Unknown => busy.extend([change.topic_id]),
                 Work::Scan => {}
@@ -94,6 +96,7 @@ impl<'a> Round<'a> {
             .iter()
             .chain(&self.on_access)
             .chain(&self.moving)
+            .chain(&self.recovering)
             .chain(called_off)
             .chain(&self.orphans)
             .copied()
@@ -101,7 +104,7 @@ impl<'a> Round<'a> {
     }
 
     pub fn retain(&mut self, is_kept: impl Fn(&Change) -> bool) {
-        for list in [&mut self.on_topics, &mut self.on_access, &mut self.orphans] {
+        for list in [&mut self.on_topics, &mut self.on_access, &mut self.recovering, &mut self.orphans] {
             list.retain(|change| is_kept(change));
         }
         self.called_off.retain(|(change, _)| is_kept(change));
@@ -109,6 +112,10 @@ impl<'a> Round<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.on_topics.is_empty() && self.on_access.is_empty() && self.moving.is_none() && self.called_off.is_empty()
+        self.on_topics.is_empty()
+            && self.on_access.is_empty()
+            && self.moving.is_none()
+            && self.recovering.is_empty()
+            && self.called_off.is_empty()
     }
 }

@@ -62,6 +62,7 @@ async fn withdraw(db: &mut Db, cluster: &ClusterName, change: &Change) -> store:
         | Work::Release
         | Work::RepairAcls { .. }
         | Work::SetQuota { .. }
+        | Work::Recover(_)
         | Work::Prompt
         | Work::Scan
         | Work::Unknown => {}

@@ -80,6 +80,7 @@ pub async fn of(db: &mut Db, cluster: &ClusterName, changes: &[&Change]) -> Resu
             | Work::Replicate { .. }
             | Work::DeleteTopic { .. }
             | Work::SetQuota { .. }
+            | Work::Recover(_)
             | Work::Prompt
             | Work::Scan
             | Work::Unknown => Scope::default(),

@@ -99,6 +99,7 @@ impl Leader {
             Work::ClearTopic { .. }
             | Work::RepairAcls { .. }
             | Work::SetQuota { .. }
+            | Work::Recover(_)
             | Work::Prompt
             | Work::Scan
             | Work::Unknown => {}

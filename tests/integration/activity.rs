@@ -18,7 +18,7 @@ async fn groups_lag_and_the_last_write_show_before_a_harmful_edit() {
     let before = OffsetDateTime::now_utc().replace_nanosecond(0).unwrap();
     user.produce(&topic, &["4", "5"]).await;
 
-    let idle = json!([{"name": user.name, "state": "empty", "members": 0, "lag": 2}]);
+    let idle = json!([{"name": user.name, "state": "empty", "members": 0, "lag": 2, "status": "stopped"}]);
     let activity = payments.get_until(&path, |topic| topic["activity"]["groups"] == idle).await["activity"].take();
     assert_eq!(activity["messages"], 5);
     let last_write = OffsetDateTime::parse(&text(&activity["last_write"]), &Rfc3339).unwrap();

@@ -89,7 +89,7 @@ async fn a_cluster_filled_by_kafkas_tools_is_adopted_unchanged() {
         .await;
         let form = alice.get("/topics/old/new/offsets").await;
         let preview = alice.submit(&form, "Preview", &[("group", group), ("start", "latest")]).await;
-        alice.submit(&preview.expect(200, group), "Reset the offsets", &[]).await.expect(200, "are reset");
+        alice.submit(&preview.expect(200, group), "Move the offsets", &[]).await.expect(200, "are moved");
         assert_eq!(app.consume("new", group).await.len(), 0);
     }
     assert_eq!(alice.get(&page.link("Edit")).await.status, 200);

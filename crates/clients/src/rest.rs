@@ -117,6 +117,16 @@ impl Rest {
 
     /// An empty answer is `null`.
     pub async fn send(&self, method: Method, url: Url, body: Option<&Value>) -> Result<Value> {
+        Ok(serde_json::from_slice(&self.exchange(method, url, body).await?.1).unwrap_or_default())
+    }
+
+    /// The answer as it came.
+    pub async fn exchange(
+        &self,
+        method: Method,
+        url: Url,
+        body: Option<&Value>,
+    ) -> Result<(header::HeaderMap, Vec<u8>)> {
         let Retries(mut left, mut pause) = self.retries;
         loop {
             let mut request = self.client()?.request(method.clone(), url.clone());
@@ -136,11 +146,12 @@ impl Rest {
                 (left, pause) = (left - 1, pause.saturating_mul(2));
                 continue;
             }
+            let headers = response.headers().clone();
             let bytes = response.bytes().await.map_err(|why| self.unanswered(http::explain(why)))?;
-            let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
             if status.is_success() {
-                return Ok(answer);
+                return Ok((headers, bytes.into()));
             }
+            let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
             let reason = answer["message"].as_str().or(answer["errors"][0]["detail"].as_str());
             let reason = reason.map_or(".".into(), |text| format!(": {}", text.chars().take(2000).collect::<String>()));
             let message = format!("{} answered {}{reason}", self.name, status.as_u16());

@@ -5,15 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::acl::{Resource, Rule};
 use model::declaration::DeclaredTopic;
 use model::grant::GrantSpec;
+use model::message::Position;
 use model::names;
 use model::ownership::Name;
 use model::record::KafkaUser;
+use model::recovery::MAX_REPLAY;
 use model::schema::DeclaredSubject;
 use model::typed::{GrantId, TeamName};
 
 use crate::drift::{Drift, DriftRow};
 use crate::kinds::user::successors;
-use crate::{Intent, Managed};
+use crate::{Intent, Managed, OffsetOrder};
 
 #[derive(Debug, Clone, Default)]
 pub struct Concern {
@@ -52,8 +54,17 @@ pub struct Concern {
     /// Topics whose subjects must be listed.
     pub subjects_of: BTreeSet<String>,
     pub schemas: BTreeMap<String, DeclaredSubject>,
-    /// A topic, a group, and where to put it.
-    pub offsets: Option<(String, String, String)>,
+    pub offsets: Option<OffsetOrder>,
+    /// Groups whose members and commits are needed.
+    pub group_facts: BTreeSet<String>,
+    /// A topic, a group and a partition, whose first unread message is needed.
+    pub blockers: BTreeSet<(String, String, i32)>,
+    /// Dead letters by topic. [`Self::add_destination`] must be told of their origins.
+    pub letters: BTreeMap<String, BTreeSet<Position>>,
+    /// Topics whose groups are needed.
+    pub destinations: BTreeSet<String>,
+    /// The passes of the named topics, and the parks and replays that are on their way.
+    pub messages: bool,
 }
 
 impl Concern {
@@ -107,9 +118,23 @@ impl Concern {
             Intent::Subject { subject, wanted, .. } | Intent::DeclareSubject { subject, wanted, .. } => {
                 self.schemas.insert(subject.clone(), wanted.clone());
             }
-            Intent::ResetOffsets { topic, group, to } => {
-                self.names.insert(Name::literal(Resource::Group, group));
-                self.offsets = Some((topic.to_string(), group.clone(), to.clone()));
+            Intent::MoveOffsets(order) => {
+                self.add_group(&order.group);
+                self.offsets = Some(order.clone());
+            }
+            Intent::DeleteGroup { group } => self.add_group(group),
+            Intent::SendMessage { topic, .. } => self.add_log(topic),
+            Intent::AllowReading(_) => self.acls = true,
+            Intent::EndReading { .. } | Intent::CancelRecovery { .. } => self.messages = true,
+            Intent::Park(order) => {
+                self.add_group(&order.group);
+                order.dead_letter.iter().chain([&order.topic]).for_each(|topic| self.add_log(topic));
+                self.blockers.insert((order.topic.to_string(), order.group.clone(), order.partition));
+            }
+            Intent::Replay(order) => {
+                self.add_log(&order.topic);
+                order.to.iter().for_each(|topic| self.add_destination(topic));
+                self.letters.entry(order.topic.to_string()).or_default().extend(order.messages.iter().take(MAX_REPLAY));
             }
             Intent::Claim { selection, .. } => {
                 self.add_scan();
@@ -185,6 +210,23 @@ impl Concern {
         if names::check_topic(topic).is_ok() {
             self.settings.insert(topic.into());
         }
+    }
+
+    pub fn add_destination(&mut self, topic: &str) {
+        self.add_log(topic);
+        self.destinations.insert(topic.into());
+    }
+
+    /// A topic that is read or written.
+    fn add_log(&mut self, topic: &str) {
+        (self.acls, self.messages) = (true, true);
+        self.add_topic(topic);
+        self.add_settings(topic);
+    }
+
+    fn add_group(&mut self, group: &str) {
+        self.names.insert(Name::literal(Resource::Group, group));
+        self.group_facts.extend(names::check_id(group).ok().map(|()| group.to_string()));
     }
 
     /// A wildcard bears on every topic's organisation.

@@ -9,8 +9,8 @@ use model::record::{Grant, KafkaUser, Reservation, Status, TopicRecord};
 use model::typed::TeamName;
 
 use crate::item::{Pin, Touch};
-use crate::kinds::replacement;
-use crate::kinds::{adoption, bare, drift, files, grant, namespace, offsets, rebuild, release, subject, topic, user};
+use crate::kinds::{adoption, bare, drift, files, grant, namespace, rebuild, release, subject, topic, user};
+use crate::kinds::{group, message, reading, recovery, replacement};
 use crate::openness;
 use crate::record::{Change, Record};
 use crate::{Fate, Intent, Item, Job, Line, Sign, Snapshot, Step, Turn, Work, access, loss};
@@ -73,7 +73,14 @@ impl Draft<'_> {
             Intent::RetireCredential { user, credential } => user::retire(self, user, credential),
             Intent::HandOverPassword { user } => user::hand_over(self, user),
             Intent::Subject { topic, subject, wanted } => subject::change(self, topic, subject, wanted),
-            Intent::ResetOffsets { topic, group, to } => offsets::reset(self, topic, group, to),
+            Intent::MoveOffsets(order) => group::move_offsets(self, order),
+            Intent::DeleteGroup { group } => group::delete(self, group),
+            Intent::SendMessage { topic, partition, body } => message::send(self, topic, *partition, body),
+            Intent::AllowReading(order) => reading::allow(self, order),
+            Intent::EndReading { topic, pass } => reading::end(self, topic, *pass),
+            Intent::Park(order) => recovery::park(self, order),
+            Intent::Replay(order) => recovery::replay(self, order),
+            Intent::CancelRecovery { id } => recovery::cancel(self, *id),
             Intent::Claim { team, selection } => adoption::claim(self, team, selection),
             Intent::RestoreDrift { finding } => drift::restore(self, *finding),
             Intent::AcceptDrift { finding } => drift::accept(self, *finding),
@@ -140,6 +147,17 @@ impl Draft<'_> {
         self.pin_topic(&topic);
         self.item.team.get_or_insert_with(|| topic.team.clone());
         Ok(topic)
+    }
+
+    /// A topic whose messages or offsets are used. It has no record if no team owns it.
+    pub fn used_topic(&mut self, name: &str) -> Result<Option<TopicRecord>> {
+        let record = self.s.records.topic(name).cloned();
+        match &record {
+            Some(record) => record.require_usable().map(|()| self.pin_topic(record))?,
+            None if self.s.is_on_broker(name) && !name.starts_with("__") => {}
+            None => return Err(Error::not_found(format!("There is no topic {name} on {}.", self.s.rules.cluster))),
+        }
+        Ok(record)
     }
 
     /// A Kafka user, to be changed by an owner of its team.

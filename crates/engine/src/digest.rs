@@ -2,6 +2,7 @@
 //!
 //! It leaves out the ids that the plan makes, times that count from now, figures that move, and all wording.
 
+use model::reading::Pass;
 use model::record::{Grant, GrantStatus, KafkaUser, ManagedBy, Status, TopicRecord};
 use model::typed::TeamName;
 use serde::Serialize;
@@ -29,12 +30,12 @@ impl Item {
 enum StableStep<'a> {
     Whole(&'a Step),
     /// Where "latest" is moves with every message.
-    Offsets(&'a str, &'a str, &'a str, Vec<Option<i64>>),
+    Offsets(&'a str, &'a str, &'a str, Vec<(i32, Option<i64>)>),
 }
 
 fn stable(step: &Step) -> StableStep<'_> {
     let Step::MoveOffsets { group, topic, to, moves } = step else { return StableStep::Whole(step) };
-    StableStep::Offsets(group, topic, to, moves.iter().map(|one| one.from).collect())
+    StableStep::Offsets(group, topic, to, moves.iter().map(|one| (one.partition, one.from)).collect())
 }
 
 /// The digest of what an item does.
@@ -58,7 +59,19 @@ fn face(s: &Snapshot, item: &Item, record: &Record) -> Value {
         Record::Managed { acls, now } => json!([acls, now]),
         Record::Settled(row) => json!([row.topic, row.finding]),
         Record::Limits { team, change } => json!([team, change.before, change.after]),
-        Record::Withdrawn(id) => json!(id),
+        Record::Withdrawn(id) | Record::Cancelled(id) => json!(id),
+        Record::Pass { change, .. } => {
+            let terms = |pass: &Pass| {
+                json!([
+                    pass.holder.id,
+                    pass.unmasked,
+                    pass.emergency,
+                    item.span,
+                    item.span.is_none().then(|| pass.until.unix_timestamp())
+                ])
+            };
+            json!([change.before.as_ref().map(|pass| pass.id), change.after.as_ref().map(terms)])
+        }
         Record::Cluster { from, to } => json!([from, to]),
     }
 }
@@ -91,6 +104,7 @@ fn topic_fields(topic: &TopicRecord) -> Value {
         "source": source(&topic.source),
     });
     spec.configs.into_iter().for_each(|(key, value)| fields[format!("configs.{key}")] = value.into());
+    topic.masks.iter().for_each(|path| fields[format!("masks.{path}")] = true.into());
     fields
 }
 

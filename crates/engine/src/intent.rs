@@ -1,12 +1,16 @@
 //! All that can be wanted of a cluster. Routes, files, approvals and the portal's own duties only build these.
 
 use model::declaration::{DeclaredGrant, DeclaredTopic, DeclaredUser};
+use model::message::Body;
 use model::quota::{Limits, Quota};
 use model::schema::DeclaredSubject;
 use model::typed::{GrantId, TeamName, TopicName};
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
-use crate::{Bare, GrantOrder, Managed, Selection, TopicEdit, TopicOrder};
+use crate::{
+    Bare, GrantOrder, Managed, OffsetOrder, ParkOrder, PassOrder, ReplayOrder, Selection, TopicEdit, TopicOrder,
+};
 
 /// Requests store it, so a variant's spelling never changes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -86,11 +90,27 @@ pub enum Intent {
         subject: String,
         wanted: DeclaredSubject,
     },
-    /// `to` is `earliest`, `latest` or a time.
-    ResetOffsets {
-        topic: TopicName,
+    MoveOffsets(OffsetOrder),
+    DeleteGroup {
         group: String,
-        to: String,
+    },
+    /// Never stored, since it holds contents.
+    #[serde(skip)]
+    SendMessage {
+        topic: TopicName,
+        partition: Option<i32>,
+        body: Body,
+    },
+    AllowReading(PassOrder),
+    EndReading {
+        topic: TopicName,
+        pass: Uuid,
+    },
+    Park(ParkOrder),
+    Replay(ReplayOrder),
+    /// Stops a park or a replay that has not ended.
+    CancelRecovery {
+        id: Uuid,
     },
     Claim {
         team: TeamName,
@@ -168,13 +188,20 @@ impl Intent {
             | Self::Transfer { topic, .. }
             | Self::Subject { topic, .. }
             | Self::DeclareSubject { topic, .. }
-            | Self::ResetOffsets { topic, .. }
+            | Self::MoveOffsets(OffsetOrder { topic, .. })
+            | Self::SendMessage { topic, .. }
+            | Self::AllowReading(PassOrder { topic, .. })
+            | Self::EndReading { topic, .. }
+            | Self::Park(ParkOrder { topic, .. })
+            | Self::Replay(ReplayOrder { topic, .. })
             | Self::DeclareTopic { name: topic, .. } => Some(topic),
             Self::Grant(order) => order.spec.topic(),
             Self::DeclareGrant { declared } => declared.grant.topic(),
             Self::Revoke { topic, .. } => topic.as_deref(),
             Self::CreateTopics { .. }
             | Self::Expire { .. }
+            | Self::DeleteGroup { .. }
+            | Self::CancelRecovery { .. }
             | Self::CreateUser { .. }
             | Self::RegisterUser { .. }
             | Self::DeleteUser { .. }

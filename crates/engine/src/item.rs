@@ -66,6 +66,8 @@ pub struct Item {
 
     /// For a grant: why it won't work all the same.
     pub obstacle: Option<String>,
+    /// Who can read which messages by it, in a sentence.
+    pub(crate) shown_to: Option<String>,
     /// Names that it leaves with no ACL, where that may open them to all.
     pub(crate) opened: Vec<Name>,
     /// Names that it takes, each with an ACL that lets a client in already.

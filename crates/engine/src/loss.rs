@@ -64,6 +64,18 @@ pub enum Loss {
         group: String,
         topic: String,
     },
+    Group {
+        group: String,
+    },
+    /// The groups that will read a replay.
+    Repeated {
+        topic: String,
+        groups: Vec<String>,
+    },
+    Mask {
+        topic: String,
+        path: String,
+    },
     Connector {
         name: String,
     },
@@ -90,7 +102,7 @@ impl Item {
         let inherited = |(on, acl): &(Name, Acl)| format!("An ACL that is there already reaches the {on}: “{acl}”.");
         let given = self.gains.iter().map(|gain| gain.sentence("can"));
         let all = given.chain(self.opened.iter().map(opened)).chain(self.inherited.iter().map(inherited));
-        all.map(|text| Effect { kind: EffectKind::Access, text }).collect()
+        all.chain(self.shown_to.clone()).map(|text| Effect { kind: EffectKind::Access, text }).collect()
     }
 
     pub fn losses_in_words(&self) -> Vec<Effect> {
@@ -128,6 +140,21 @@ impl Loss {
             Self::Offsets { group, topic } => {
                 (Data, format!("The group {group} skips messages of {topic}, or reads them again."))
             }
+            Self::Group { group } => (
+                Data,
+                format!("The offsets of {group} are deleted. If it runs again, it skips messages or reads them again."),
+            ),
+            Self::Repeated { topic, groups } if groups.is_empty() => {
+                (Final, format!("They can't be taken out of {topic} again. No group reads it now."))
+            }
+            Self::Repeated { topic, groups } => (
+                Final,
+                format!(
+                    "Every group that reads {topic} will see them, also one that has handled them before: {}.",
+                    groups.join(", ")
+                ),
+            ),
+            Self::Mask { topic, path } => (Data, format!("Whoever may read the messages of {topic} sees {path}.")),
             Self::Partitions { topic } => {
                 (Final, format!("{topic}: Partitions can't be removed again, and keys move to other partitions."))
             }
@@ -161,7 +188,10 @@ impl Loss {
             | Self::Topic { topic, .. }
             | Self::Forgotten { topic }
             | Self::Offsets { topic, .. } => Some(topic),
-            Self::Subject { .. }
+            Self::Group { .. }
+            | Self::Repeated { .. }
+            | Self::Mask { .. }
+            | Self::Subject { .. }
             | Self::Password { .. }
             | Self::Connector { .. }
             | Self::Role { .. }
@@ -182,6 +212,8 @@ pub(crate) fn of(s: &Snapshot, item: &Item, access: Vec<Access>) -> Vec<Loss> {
         }
         let Record::Topic(change) = record else { continue };
         let (Some(before), Some(after)) = (&change.before, &change.after) else { continue };
+        let lifted = before.masks.iter().filter(|path| !after.masks.contains(path));
+        losses.extend(lifted.map(|path| Loss::Mask { topic: after.name.to_string(), path: path.clone() }));
         // The records give up settings that the broker has lost already. Its partitions are there to stay.
         let (from, topic) = (before.spec(), &after.name);
         let accepted = align(topic, &from, &difference(&from, &after.spec()), false).into_iter();
@@ -235,6 +267,15 @@ fn of_step(s: &Snapshot, step: &Step, settings: Option<&TopicSpec>, later: bool)
         }
         Step::DeleteCredential { user } | Step::CloseAccount { user } => vec![Loss::Password { user }],
         Step::MoveOffsets { group, topic, .. } => vec![Loss::Offsets { group, topic }],
+        Step::DeleteGroup { group, .. } => vec![Loss::Group { group }],
+        Step::CopyMessages { picks, parked_for: None, .. } => {
+            let topics: std::collections::BTreeSet<String> = picks.into_iter().map(|pick| pick.to).collect();
+            let loss = |topic: String| Loss::Repeated {
+                groups: s.broker.readers.get(&topic).cloned().unwrap_or_default(),
+                topic,
+            };
+            topics.into_iter().map(loss).collect()
+        }
         Step::Unbind { binding } => vec![Loss::Role { binding: binding.to_string() }],
         Step::DeleteConnector { name, .. } => vec![Loss::Connector { name }],
         // What ACLs take is in the comparison of access.
@@ -248,6 +289,8 @@ fn of_step(s: &Snapshot, step: &Step, settings: Option<&TopicSpec>, later: bool)
         | Step::SetCompatibility { .. }
         | Step::Bind { .. }
         | Step::PutConnector { .. }
+        | Step::SendMessage { .. }
+        | Step::CopyMessages { .. }
         | Step::SetQuota { .. } => Vec::new(),
     }
 }

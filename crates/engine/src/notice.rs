@@ -80,12 +80,17 @@ fn audience(s: &Snapshot, loss: &Loss) -> (&'static str, BTreeSet<TeamName>) {
             let owner = s.records.topic(topic).map(|topic| topic.team.clone());
             ("data.at_risk", readers.filter_map(|grant| grant.team.clone()).chain(owner).collect())
         }
+        Loss::Mask { topic, .. } => {
+            ("messages.unmasked", s.records.topic(topic).map(|t| t.team.clone()).into_iter().collect())
+        }
         // A delete has a notice of its own, and the rest concern only the team that asks.
         Loss::Messages { .. }
         | Loss::Topic { .. }
         | Loss::Partitions { .. }
         | Loss::Subject { .. }
         | Loss::Offsets { .. }
+        | Loss::Group { .. }
+        | Loss::Repeated { .. }
         | Loss::Connector { .. }
         | Loss::Cluster { .. }
         | Loss::Role { .. } => ("", BTreeSet::new()),

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::acl::Acl;
 use model::ownership::Name;
 use model::quota::Limits;
+use model::reading::Pass;
 use model::record::{Grant, KafkaUser, Reservation, TopicRecord};
-use model::typed::{GrantId, TeamName, TopicId, UserId};
+use model::typed::{GrantId, TeamName, TopicId, TopicName, UserId};
+use uuid::Uuid;
 
 use crate::drift::DriftRow;
 
@@ -32,6 +34,12 @@ pub(crate) enum Record {
         team: TeamName,
         change: Change<Limits>,
     },
+    Pass {
+        topic: TopicName,
+        change: Change<Pass>,
+    },
+    /// A park or a replay, by its change.
+    Cancelled(i64),
     /// A request, by its id.
     Withdrawn(i64),
     /// Kafka's id of the cluster.
@@ -53,6 +61,8 @@ pub struct Writes<'a> {
     pub settled: Vec<i64>,
     pub limits: BTreeMap<&'a str, Option<Limits>>,
     pub withdrawn: Vec<i64>,
+    pub passes: BTreeMap<Uuid, Change<&'a Pass>>,
+    pub cancelled: Vec<i64>,
     pub identity: Option<&'a str>,
 }
 
@@ -74,6 +84,8 @@ impl<'a> Writes<'a> {
             Record::Managed { acls, now: false } => self.unmanaged.extend(acls.iter().cloned()),
             Record::Settled(row) => self.settled.push(row.id),
             Record::Limits { team, change } => drop(self.limits.insert(team, change.after)),
+            Record::Pass { change, .. } => merge(&mut self.passes, change, |pass| pass.id),
+            Record::Cancelled(id) => self.cancelled.push(*id),
             Record::Withdrawn(id) => self.withdrawn.push(*id),
             Record::Cluster { to, .. } => self.identity = Some(to),
         }

@@ -1,12 +1,14 @@
 //! One step of a plan, and how it reads to a person.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use model::acl::Acl;
 use model::binding::Binding;
 use model::configs::{self, same_override};
 use model::declaration::ConnectorConfig;
+use model::message::{Body, Position};
 use model::quota::Quota;
+use model::recovery::Pick;
 use model::replicas::Move;
 use model::schema::{Compatibility, Schema};
 use model::topic::{Delta, TopicSpec};
@@ -14,6 +16,7 @@ use model::{count, word_enum};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use crate::OffsetMove;
 
@@ -101,7 +104,21 @@ pub enum Step {
     SetPassword {
         user: String,
     },
-    /// `to` is where, in the asker's words.
+    /// Without a partition, the key decides.
+    SendMessage {
+        topic: String,
+        partition: Option<i32>,
+        body: Body,
+    },
+    /// Those that carry `id` at or after `since` in their destination are copied already.
+    CopyMessages {
+        topic: String,
+        picks: Vec<Pick>,
+        parked_for: Option<String>,
+        id: Uuid,
+        since: Vec<(String, Position)>,
+    },
+    /// `to` is where, in words.
     MoveOffsets {
         group: String,
         topic: String,
@@ -117,6 +134,11 @@ pub enum Step {
     DeleteConnector {
         server: String,
         name: String,
+    },
+    /// With its offsets, so that the plan holds only while they stay.
+    DeleteGroup {
+        group: String,
+        commits: BTreeMap<String, i64>,
     },
     DeleteTopic {
         topic: String,
@@ -137,6 +159,8 @@ pub enum Step {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Target<'a> {
     Topic(&'a str),
+    /// A topic's messages.
+    Log(&'a str),
     Subject(&'a str),
     User(&'a str),
     Group(&'a str),
@@ -163,6 +187,11 @@ impl Line {
 }
 
 impl Step {
+    /// As a plan shows it, before the worker has begun.
+    pub(crate) fn copy(topic: &str, picks: Vec<Pick>, parked_for: Option<String>) -> Self {
+        Self::CopyMessages { topic: topic.into(), picks, parked_for, id: Uuid::nil(), since: Vec::new() }
+    }
+
     /// Steps run phase by phase, and those of one phase share requests.
     pub fn phase(&self) -> Phase {
         self.into()
@@ -194,7 +223,8 @@ impl Step {
             | Self::SetPassword { user }
             | Self::DeleteCredential { user }
             | Self::CloseAccount { user } => Target::User(user),
-            Self::MoveOffsets { group, .. } => Target::Group(group),
+            Self::SendMessage { topic, .. } | Self::CopyMessages { topic, .. } => Target::Log(topic),
+            Self::MoveOffsets { group, .. } | Self::DeleteGroup { group, .. } => Target::Group(group),
             Self::PutConnector { name, .. } | Self::DeleteConnector { name, .. } => Target::Connector(name),
         }
     }
@@ -217,7 +247,7 @@ impl Step {
     pub fn subject(&self) -> String {
         match (self.acl(), self.target()) {
             (Some(acl), _) => format!("the ACL “{acl}”"),
-            (None, Target::Topic(name)) => format!("the topic {name}"),
+            (None, Target::Topic(name) | Target::Log(name)) => format!("the topic {name}"),
             (None, Target::Subject(name)) => format!("the subject {name}"),
             (None, Target::User(name)) => format!("the user {name}"),
             (None, Target::Group(name)) => format!("the group {name}"),
@@ -264,6 +294,21 @@ impl Step {
             Self::MoveOffsets { group, topic, to, .. } => {
                 one(Sign::Change, format!("offsets of the group {group} on {topic}: to {to}"))
             }
+            Self::SendMessage { topic, body, .. } => {
+                one(Sign::Add, format!("{} in {topic}", if body.value.is_some() { "a message" } else { "a tombstone" }))
+            }
+            Self::CopyMessages { topic, picks, .. } => {
+                let mut by_topic: BTreeMap<&str, Vec<Position>> = BTreeMap::new();
+                picks.iter().for_each(|pick| by_topic.entry(&pick.to).or_default().push(pick.at));
+                let line = |(to, all): (&str, Vec<Position>)| match all[..] {
+                    [Position { partition, offset }] => {
+                        format!("in {to}: a copy of offset {offset} of {topic}, partition {partition}")
+                    }
+                    _ => format!("in {to}: copies of {} of {topic}", count(all.len(), "message")),
+                };
+                by_topic.into_iter().map(|pair| Line::new(Sign::Add, line(pair))).collect()
+            }
+            Self::DeleteGroup { group, .. } => one(Sign::Remove, format!("group {group} and its offsets")),
             Self::RemoveAcl { acl } => one(Sign::Remove, acl.to_string()),
             Self::Unbind { binding } => one(Sign::Remove, binding.to_string()),
             Self::DeleteConnector { name, .. } => one(Sign::Remove, format!("connector {name}")),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use model::acl::Acl;
 use model::audit::Entry;
 use model::quota::Quota;
+use model::recovery::Recovery;
 use model::replicas::Move;
 use model::topic::Delta;
 use model::typed::{GrantId, UserId};
@@ -71,6 +72,8 @@ pub enum Work {
         user: UserId,
         quota: Quota,
     },
+    /// A park or a replay.
+    Recover(Box<Recovery>),
     /// Steps that carry a secret or can't wait. The request runs them, and only their outcome is stored.
     Prompt,
     Scan,

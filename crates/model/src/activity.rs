@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
 use utoipa::ToSchema;
 
+use crate::lag::GroupStatus;
+
 super::word_enum! {
     GroupState { Stable, Rebalancing, Empty, Unknown }
 }
@@ -13,8 +15,11 @@ pub struct GroupActivity {
     pub name: String,
     pub state: GroupState,
     pub members: usize,
-    /// Absent until the group commits an offset.
+    /// Offsets, and so at most this many messages. A partition with no commit counts from its start.
     pub lag: Option<i64>,
+    /// On this topic, as of the last scan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<GroupStatus>,
 }
 
 impl GroupActivity {

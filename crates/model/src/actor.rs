@@ -33,6 +33,11 @@ impl Actor {
         self.author.token_id.is_some()
     }
 
+    /// In a browser, or signed in from the command line.
+    pub fn is_person(&self) -> bool {
+        !self.is_token() || self.author.is_login
+    }
+
     pub fn sees_all(&self) -> bool {
         self.admin || self.auditor
     }

@@ -13,6 +13,8 @@ pub struct Author {
     /// The person, or the one who made the token.
     pub person_id: Option<Uuid>,
     pub token_id: Option<Uuid>,
+    /// The token is a person's login from the command line.
+    pub is_login: bool,
     pub request_id: Option<String>,
     /// Who approved what they asked for.
     pub approved_by: Vec<String>,

@@ -69,6 +69,8 @@ pub struct TopicRecord {
     pub purge_at: Option<OffsetDateTime>,
     pub hold: Option<Hold>,
     pub by_application: bool,
+    /// The paths of the fields that readers of its messages don't see.
+    pub masks: Vec<String>,
     /// The subjects named after it that were there before it. `None` where that is not known.
     pub prior_subjects: Option<Vec<String>>,
     pub version: i64,
@@ -95,6 +97,7 @@ impl TopicRecord {
             purge_at: None,
             hold: None,
             by_application: false,
+            masks: Vec::new(),
             prior_subjects: None,
             version: 1,
             source: None,

@@ -35,6 +35,7 @@ pub struct Topic {
     /// Made by an application, whose changes to it are followed and are no drift.
     pub by_application: bool,
     pub source: Option<ManagedBy>,
+    pub masks: Vec<String>,
     /// Present while replicas are moving.
     pub replication_progress: Option<Progress>,
     pub activity: Option<Activity>,
@@ -61,6 +62,7 @@ struct Row {
     by_application: Option<bool>,
     hold: Option<Hold>,
     source: Option<ManagedBy>,
+    masks: Option<Vec<String>>,
     edits: Vec<Delta>,
     progress: Option<Json<Progress>>,
     live: Option<Json<LiveTopic>>,
@@ -97,6 +99,7 @@ impl From<Row> for Topic {
             hold: row.hold.filter(|hold| !hold.configs.is_empty()),
             by_application: row.by_application.unwrap_or(false),
             source: row.source,
+            masks: row.masks.unwrap_or_default(),
             replication_progress: row.progress.map(|progress| progress.0),
             activity: row.activity.map(|activity| activity.0),
             bytes: row.bytes,
@@ -113,7 +116,7 @@ async fn details(db: &mut Db, clusters: &[&str], names: &[&str]) -> Result<Vec<T
         Row,
         r#"SELECT t.id, found.cluster AS "cluster!", found.name AS "name!", t.team, t.status AS "status: Word<Status>",
             t.description, t.organisation, t.partitions, t.replication_factor, t.configs AS "configs: Json<Configs>",
-            t.version, t.purge_at, t.by_application, t.source AS "source!: Json<Option<ManagedBy>>",
+            t.version, t.masks, t.purge_at, t.by_application, t.source AS "source!: Json<Option<ManagedBy>>",
             coalesce(t.edits, '[]') AS "edits!: Json<Vec<Delta>>", t.hold AS "hold!: Json<Option<Hold>>",
             o.live AS "live?: Json<LiveTopic>", o.activity AS "activity: Json<Activity>", o.bytes,
             EXISTS (SELECT FROM drift WHERE topic_id = t.id) AS "drifted!",

@@ -137,5 +137,8 @@ unwraps!(Json:
     model::grant::GrantSpec,
     model::identity::Groups,
     model::quota::Quota,
+    model::reading::Holder,
+    model::lag::GroupLag,
+    BTreeSet<model::alert::Alert>,
     model::usage::Reading,
 );

@@ -50,6 +50,8 @@ pub struct Target {
     pub label: String,
     pub audience: Audience,
     pub team: Option<String>,
+    /// An owner of the team has added it, and not an admin.
+    pub by_team: bool,
     pub tried_at: Option<OffsetDateTime>,
     /// Why the last attempt failed.
     pub error: Option<String>,
@@ -85,7 +87,7 @@ pub async fn targets(db: &mut Db, id: Option<Uuid>) -> Result<Vec<Target>> {
     let query = sqlx::query_as!(
         Target,
         r#"SELECT id, channel AS "channel: Word<Channel>", label, audience AS "audience: Word<Audience>", team,
-            tried_at, error, (SELECT count(*) FROM outbox WHERE target_id = t.id) AS "waiting!"
+            by_team, tried_at, error, (SELECT count(*) FROM outbox WHERE target_id = t.id) AS "waiting!"
         FROM notification_targets t WHERE $1::uuid IS NULL OR id = $1 ORDER BY audience, team, created_at"#,
         id
     );
@@ -95,15 +97,16 @@ pub async fn targets(db: &mut Db, id: Option<Uuid>) -> Result<Vec<Target>> {
 /// Returns false if the target names a team that doesn't exist.
 pub async fn add_target(db: &mut Db, target: &Target, to: &Destination) -> Result<bool> {
     let query = sqlx::query!(
-        "INSERT INTO notification_targets (id, channel, label, audience, team, address, signing_secret)
-        SELECT $1, $2, $3, $4, $5, $6, $7 WHERE $5::text IS NULL OR EXISTS (SELECT FROM teams WHERE name = $5)",
+        "INSERT INTO notification_targets (id, channel, label, audience, team, address, signing_secret, by_team)
+        SELECT $1, $2, $3, $4, $5, $6, $7, $8 WHERE $5::text IS NULL OR EXISTS (SELECT FROM teams WHERE name = $5)",
         target.id,
         target.channel.to_string(),
         target.label,
         target.audience.to_string(),
         target.team,
         to.address.expose_secret(),
-        to.signing_secret.as_ref().map(ExposeSecret::expose_secret)
+        to.signing_secret.as_ref().map(ExposeSecret::expose_secret),
+        target.by_team
     );
     Ok(query.execute(db).await?.rows_affected() == 1)
 }

@@ -95,6 +95,19 @@ pub async fn load(db: &mut Db, query: &Query<'_>) -> Result<Read> {
             stored.users.iter_mut().filter(|one| one.id == user).for_each(|one| one.quota = quota);
         }
     }
+    if concern.messages {
+        stored.passes = super::passes::of_topics(db, &ids).await?;
+        stored.recoveries = super::recoveries::pending(db, cluster).await?;
+    }
+    for (name, places) in &concern.letters {
+        let id = stored
+            .topics
+            .iter()
+            .find(|topic| topic.name == **name)
+            .map(|topic| topic.kafka_id.as_ref().unwrap_or(name));
+        let replayed = super::recoveries::replayed_among(db, id.map_or("", String::as_str), places).await?;
+        stored.replayed.extend(replayed.into_iter().map(|at| (name.clone(), at)));
+    }
     let subjects = concern.schemas.keys().filter_map(|subject| schema::topic_of(subject));
     let doomed = concern.doomed.iter().map(String::as_str);
     let shared = storable(subjects.chain(doomed).map(TopicName::from).collect::<BTreeSet<_>>());

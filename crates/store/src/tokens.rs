@@ -174,7 +174,13 @@ impl Token {
             Some(_) => format!("pipeline {}", self.name),
             None => format!("token {} (made by {})", self.name, self.created_by),
         };
-        Author { label, person_id: self.person_id, token_id: Some(self.id), ..Author::default() }
+        Author {
+            label,
+            person_id: self.person_id,
+            token_id: Some(self.id),
+            is_login: self.personal,
+            ..Author::default()
+        }
     }
 
     /// The person whose standing it rests on. A login acts as its person, and a job's token rests on its trust.

@@ -30,9 +30,9 @@ pub async fn insert(db: &mut Db, cluster: &ClusterName, topics: &[&TopicRecord])
     }
     sqlx::query!(
         "INSERT INTO topics (id, cluster, name, team, status, description, organisation, partitions,
-            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects)
+            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects, masks)
         SELECT id, $1, name, team, status, description, organisation, partitions,
-            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects
+            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects, masks
         FROM jsonb_populate_recordset(NULL::topics, $2)",
         cluster.as_str(),
         Json(Vec::from_iter(topics.iter().copied().map(row))) as _
@@ -106,7 +106,7 @@ pub async fn by_ids(db: &mut Db, ids: &[TopicId]) -> Result<Vec<TopicRecord>> {
             description AS "description!", organisation, partitions AS "partitions!",
             replication_factor AS "replication_factor!", configs AS "configs!: Json<Configs>", kafka_id, purge_at,
             by_application AS "by_application!", version AS "version!", prior_subjects, source AS "source!: Json<Option<ManagedBy>>",
-            edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>"
+            edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>", masks AS "masks!"
         FROM topic_records t WHERE id = ANY($1)"#,
         &uuids(ids)
     );
@@ -125,7 +125,7 @@ pub async fn all(db: &mut Db, cluster: &ClusterName, team: Option<&str>) -> Resu
             description AS "description!", organisation, partitions AS "partitions!",
             replication_factor AS "replication_factor!", configs AS "configs!: Json<Configs>", kafka_id, purge_at,
             by_application AS "by_application!", version AS "version!", prior_subjects, source AS "source!: Json<Option<ManagedBy>>",
-            edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>"
+            edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>", masks AS "masks!"
         FROM topic_records t WHERE cluster = $1 AND ($2::text IS NULL OR team = $2) ORDER BY name"#,
         cluster.as_str(),
         team
@@ -264,4 +264,11 @@ pub async fn abandon(db: &mut Db, cluster: &ClusterName, topic: &TopicRecord) ->
         &Entry { change_id: Some(change), ..entry.detail("The topic was never created.") },
     )
     .await
+}
+
+/// Each topic that has masks, with them.
+pub async fn masked(db: &mut Db, cluster: &ClusterName) -> Result<Vec<(TopicId, String, Vec<String>)>> {
+    let query =
+        sqlx::query!("SELECT id, name, masks FROM topics WHERE cluster = $1 AND masks <> '{}'", cluster.as_str());
+    Ok(query.fetch_all(db).await?.into_iter().map(|row| (TopicId(row.id), row.name, row.masks)).collect())
 }

@@ -51,6 +51,15 @@ pub async fn apply(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>) -> R
     if let Some(id) = writes.identity {
         super::identity::record(db, cluster, id).await?;
     }
+    for (id, change) in &writes.passes {
+        match change.after {
+            Some(pass) => super::passes::insert(db, pass).await?,
+            None => super::passes::remove(db, *id).await?,
+        }
+    }
+    for change in &writes.cancelled {
+        super::recoveries::cancel(db, *change).await?;
+    }
     requests::withdraw(db, &writes.withdrawn).await?;
     Ok(true)
 }
@@ -73,6 +82,7 @@ async fn update_topics(db: &mut Db, topics: &[(&TopicRecord, &TopicRecord)]) -> 
     sqlx::query!(
         "UPDATE topics t SET team = n.team, status = n.status, description = n.description,
             organisation = n.organisation, purge_at = n.purge_at, version = n.version, source_id = n.source_id, hold = n.hold,
+            masks = n.masks,
             partitions = coalesce(n.partitions, t.partitions), configs = coalesce(n.configs, t.configs),
             replication_factor = coalesce(n.replication_factor, t.replication_factor),
             kafka_id = coalesce(n.kafka_id, t.kafka_id)

@@ -19,7 +19,7 @@ use formats::native;
 pub use input::print_problems;
 use model::count;
 use model::declaration::Only;
-pub use terminal::{clean, print, say};
+pub use terminal::{agrees, clean, is_interactive, print, say};
 
 use self::input::Files;
 use self::render::{Output, Stage};

@@ -92,6 +92,6 @@ fn note(step: &Step, topology: &Topology, saved: &mut Saved) {
         | Step::SetQuota { .. }
         | Step::SetPassword { .. }
         | Step::DeleteCredential { .. }
-        | Step::MoveOffsets { .. } => {}
+        | Step::MoveOffsets { .. } | Step::SendMessage { .. } | Step::CopyMessages { .. } | Step::DeleteGroup { .. } => {}
     }
 }

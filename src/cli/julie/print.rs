@@ -77,7 +77,7 @@ pub fn action(action: &Action, topology: &Topology) {
             | Step::EndMove { .. }
             | Step::SetPassword { .. }
             | Step::DeleteCredential { .. }
-            | Step::MoveOffsets { .. } => {}
+            | Step::MoveOffsets { .. } | Step::SendMessage { .. } | Step::CopyMessages { .. } | Step::DeleteGroup { .. } => {}
         }
     }
     for (topic, changes) in updates {

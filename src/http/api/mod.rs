@@ -5,13 +5,16 @@ mod clusters;
 mod declare;
 pub(super) mod extract;
 mod grants;
+mod groups;
 mod idempotency;
 mod login;
+mod messages;
 mod namespaces;
 mod notifications;
 mod people;
 mod plans;
 mod problem;
+mod recovery;
 mod reply;
 mod reports;
 mod requests;
@@ -57,10 +60,13 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
         clusters::routes(),
         declare::routes(),
         grants::routes(),
+        groups::routes(),
         login::routes(),
+        messages::routes(),
         namespaces::routes(),
         notifications::routes(),
         people::routes(),
+        recovery::routes(),
         reports::routes(),
         requests::routes(),
         schemas::routes(),

@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::extract::{Body, Caller, Params};
-use super::plans::{self, Expected, OffsetMoves, Preview};
+use super::plans::{self, Expected, Preview};
 use super::problem::Result;
 use super::views::{self, Impact, Request, TopicView};
 use super::{Routes, reply};
@@ -33,8 +33,6 @@ pub fn routes() -> Routes {
         .routes(routes!(promote_topic))
         .routes(routes!(transfer_topic))
         .routes(routes!(preview_transfer))
-        .routes(routes!(preview_reset))
-        .routes(routes!(reset_offsets))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -61,14 +59,6 @@ struct Layout {
     partitions: Vec<Partition>,
     /// The overrides that the broker has, whoever set them.
     overrides: std::collections::BTreeMap<String, String>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Reset {
-    group: String,
-    /// `earliest`, `latest`, or a time: RFC 3339, or a date and time in UTC.
-    to: String,
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -340,30 +330,4 @@ async fn transfer_topic(
 ) -> Result {
     let wish = Wish::new(&cluster, Intent::Transfer { topic: topic.into(), to: input.team.trim().into() });
     Ok(reply::no_content(app.submit(&actor, wish, expected.terms().asking().because(&input.reason)).await?))
-}
-
-/// See where a reset would put a group
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/offsets-preview", request_body = Reset, responses((status = 200, body = OffsetMoves)))]
-async fn preview_reset(
-    State(app): State<App>,
-    Caller(actor): Caller,
-    Path((cluster, topic)): Path<(String, String)>,
-    Body(Reset { group, to }): Body<Reset>,
-) -> Result<Json<OffsetMoves>> {
-    plans::preview(&app, &actor, Wish::new(&cluster, Intent::ResetOffsets { topic: topic.into(), group, to })).await
-}
-
-/// Reset an inactive group's offsets
-#[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/offsets", params(Expected), request_body = Reset, responses((status = 200, body = OffsetMoves)))]
-async fn reset_offsets(
-    State(app): State<App>,
-    Caller(actor): Caller,
-    Path((cluster, topic)): Path<(String, String)>,
-    Params(expected): Params<Expected>,
-    Body(Reset { group, to }): Body<Reset>,
-) -> Result {
-    let outcome = app
-        .submit(&actor, Wish::new(&cluster, Intent::ResetOffsets { topic: topic.into(), group, to }), expected.terms())
-        .await?;
-    Ok(reply::ok(outcome.map(|made| OffsetMoves::from(made.preview))))
 }

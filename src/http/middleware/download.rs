@@ -1,4 +1,4 @@
-//! Sends an export as a file, from a page and from the API alike.
+//! Sends an export or a part of a message as a file, from a page and from the API alike.
 
 use axum::body::Body;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
@@ -18,5 +18,16 @@ impl IntoResponse for Download {
         // Files end up in terminals. Each piece holds whole rows, so no character is cut in two.
         let body = self.body.map_ok(|rows| text::visible(&String::from_utf8_lossy(&rows)).into_owned());
         ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], Body::from_stream(body)).into_response()
+    }
+}
+
+/// A file's name, which needs no escaping, and what it holds.
+pub struct Bytes(pub (String, Vec<u8>));
+
+impl IntoResponse for Bytes {
+    fn into_response(self) -> Response {
+        let (name, bytes) = self.0;
+        let disposition = format!("attachment; filename=\"{name}\"");
+        ([(CONTENT_TYPE, "application/octet-stream"), (CONTENT_DISPOSITION, &disposition)], bytes).into_response()
     }
 }

@@ -1,6 +1,6 @@
 //! What pages and the API share: limits, headers, logging, and how errors and files leave.
 
-mod download;
+pub mod download;
 pub mod failure;
 pub mod headers;
 pub mod observe;

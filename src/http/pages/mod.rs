@@ -11,6 +11,8 @@ mod device;
 mod drift;
 mod error;
 mod form;
+mod groups;
+mod messages;
 mod namespaces;
 mod notifications;
 mod once;
@@ -51,6 +53,8 @@ fn routes() -> Routes {
         catalog::routes(),
         topics::routes(),
         permissions::routes(),
+        messages::routes(),
+        groups::routes(),
         users::routes(),
         teams::routes(),
         tokens::routes(),

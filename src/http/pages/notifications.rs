@@ -1,4 +1,4 @@
-//! The page where admins say where notifications go.
+//! The page where admins and owners say where notifications go.
 
 use askama::Template;
 use axum::extract::Path;
@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
 use crate::portal::notifications::NewTarget;
+use crate::portal::{Error, Kind, Standing};
 
 const PATH: &str = "/notifications";
 
@@ -28,6 +29,8 @@ struct Notifications<'a> {
     targets: Vec<Target>,
     /// `admins`, `everything`, or `team:NAME`.
     audiences: Vec<(String, String)>,
+    /// Those that teams may name.
+    hosts: String,
     /// Shown this once.
     secret: Option<&'a str>,
 }
@@ -39,10 +42,18 @@ async fn list(visitor: Reader) -> Result {
 async fn show(visitor: &Visitor, form: Form, secret: Option<SecretString>) -> Result {
     let Visitor { app, actor, .. } = visitor;
     let targets = app.notification_targets(actor).await?;
-    let teams = app.teams(actor).await?.into_iter();
+    let teams = app.teams(actor).await?.into_iter().filter(|team| actor.may(Standing::Owner, team.name.as_str()));
+    let hosts = app.config.notifications.allowed_hosts.join(", ");
     let audiences = teams.map(|team| (format!("team:{}", team.name), format!("What concerns {}", team.name))).collect();
     let secret = secret.as_ref().map(ExposeSecret::expose_secret);
-    form.render(&Notifications { page: visitor.page("Notifications").await?, form: &form, targets, audiences, secret })
+    form.render(&Notifications {
+        page: visitor.page("Notifications").await?,
+        form: &form,
+        targets,
+        audiences,
+        hosts,
+        secret,
+    })
 }
 
 async fn add(Posted(visitor, form): Posted) -> Result {
@@ -52,6 +63,10 @@ async fn add(Posted(visitor, form): Posted) -> Result {
     match visitor.app.add_notification_target(&visitor.actor, new).await {
         Ok((target, None)) => visitor.done(format!("Notifications now go to {}.", target.label), PATH).await,
         Ok((_, secret)) => show(&visitor, Form::default(), secret).await,
+        // A host that isn't allowed is the visitor's to mend.
+        Err(error) if error.kind == Kind::Forbidden && !error.fields.is_empty() => {
+            show(&visitor, form.refused(Error { kind: Kind::Invalid, ..error })?, None).await
+        }
         Err(error) => show(&visitor, form.refused(error)?, None).await,
     }
 }

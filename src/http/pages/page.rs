@@ -113,22 +113,24 @@ impl Page {
     }
 
     pub fn daily_links(&self) -> Vec<NavLink> {
-        self.links(&[("/", "Topics", "topics"), ("/users", "Kafka users", "user"), ("/requests", "Requests", "inbox")])
+        self.links(&[
+            ("/", "Topics", "topics"),
+            ("/users", "Kafka users", "user"),
+            ("/groups", "Consumer groups", "pulse"),
+            ("/requests", "Requests", "inbox"),
+        ])
     }
 
     pub fn platform_links(&self) -> Vec<NavLink> {
-        let mut links = self.links(&[
+        self.links(&[
             ("/teams", "Teams", "team"),
             ("/report", "Access report", "shield"),
             ("/usage", "Usage", "chart"),
             ("/audit", "Audit log", "clock"),
             ("/tokens", "Tokens", "key"),
             ("/pipelines", "Pipelines", "branch"),
-        ]);
-        if self.actor.sees_all() {
-            links.extend(self.links(&[("/notifications", "Notifications", "bell")]));
-        }
-        links
+            ("/notifications", "Notifications", "bell"),
+        ])
     }
 
     fn links(&self, links: &[(&'static str, &'static str, &'static str)]) -> Vec<NavLink> {

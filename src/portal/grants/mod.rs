@@ -31,7 +31,7 @@ pub struct NewGrant {
 }
 
 /// The time, and the span in milliseconds if it was given as one.
-fn parse_expiry(text: &str) -> std::result::Result<(Option<OffsetDateTime>, Option<i64>), String> {
+pub(super) fn parse_expiry(text: &str) -> std::result::Result<(Option<OffsetDateTime>, Option<i64>), String> {
     let unreadable = || "Enter a date such as 2027-03-31, or a span such as “30 days”.".to_string();
     if let Some(at) = times::parse(text) {
         return at.map(|at| (Some(at), None));

@@ -129,6 +129,14 @@ impl App {
         self.widen(cluster, &mut concern).await?;
         let read_at = Instant::now();
         let kafka = if concern.as_scanned { None } else { self.reachable(cluster).await? };
+        let mut glimpses = BTreeMap::new();
+        for (topic, places) in concern.letters.clone() {
+            let Some(kafka) = &kafka else { break };
+            let found = self.letters(cluster, kafka, &topic, &places).await;
+            let origins = found.iter().flatten().filter_map(|one| one.origin.as_ref());
+            origins.for_each(|(origin, _)| concern.add_destination(origin));
+            glimpses.insert(topic, found);
+        }
         let on_broker = async { read(kafka.as_ref()?, &concern).await.ok() };
         let in_registry = async {
             let Some(registry) = &cluster.registry else { return Default::default() };
@@ -139,14 +147,42 @@ impl App {
             Some(broker) => broker,
             None => self.last_scan(cluster, &concern).await?,
         };
-        (broker.subjects, broker.schemas) = (subjects, schemas);
+        (broker.subjects, broker.schemas, broker.glimpses) = (subjects, schemas, glimpses);
         for topic in &concern.absent {
             broker.absent.insert(topic.clone(), cluster.confirms_absence(topic).await.map_err(Error::from));
         }
-        if let Some((topic, group, to)) = &concern.offsets {
-            broker.offsets = Some(offsets::moves(kafka.as_ref(), topic, group, to).await);
+        if let Some(kafka) = &kafka {
+            self.look_at_groups(cluster, kafka, &concern, &mut broker).await?;
         }
         Ok(Sight { concern, broker: Arc::new(broker), read_at, source: Default::default(), seed: Uuid::now_v7() })
+    }
+
+    async fn look_at_groups(
+        &self,
+        cluster: &Cluster,
+        kafka: &Kafka,
+        concern: &Concern,
+        broker: &mut Broker,
+    ) -> Result<()> {
+        if let Some(order) = &concern.offsets {
+            broker.offsets = Some(offsets::moves(kafka, order).await);
+        }
+        for group in &concern.group_facts {
+            broker
+                .group_facts
+                .insert(group.clone(), kafka.within(kafka::TIMEOUT).group_facts(group).await.map_err(Error::from));
+        }
+        for place in &concern.blockers {
+            broker.blockers.insert(place.clone(), self.blocker(cluster, kafka, place).await);
+        }
+        let destinations = Vec::from_iter(concern.destinations.intersection(&concern.settings).cloned());
+        if !destinations.is_empty() {
+            for (topic, impact) in self.impacts(cluster, &destinations).await? {
+                let groups = impact.activity.into_iter().flat_map(|activity| activity.groups);
+                broker.readers.insert(topic.into(), groups.map(|group| group.name).collect());
+            }
+        }
+        Ok(())
     }
 
     /// Adds what only the records can tell about what must be read.

@@ -16,6 +16,7 @@ pub(super) use commit::{Decided, Desk, Filing};
 use engine::request::Request;
 use engine::{Asker, Concern, Intent, Plan, Snapshot, Stance, Work};
 pub(super) use look::{PATIENCE, Sight};
+use model::message::Position;
 use model::names;
 use model::typed::{ClusterName, GrantId};
 pub use preview::Preview;
@@ -89,6 +90,8 @@ pub struct Made {
     pub grant: Option<GrantId>,
     /// The principal whose password it sets, and that password unless it couldn't be sent.
     pub password: Option<(String, Option<SignIn>)>,
+    /// Where the message that it sends has landed.
+    pub landed: Option<Position>,
 }
 
 /// The field under which a stale plan is refused.
@@ -175,7 +178,7 @@ impl App {
         if ended.is_err() {
             store::setbacks::mark_told(&mut *self.db().await?, &written.all()).await?;
         }
-        let (is_done, mut passwords) = ended?;
+        let (is_done, mut yielded) = ended?;
         let (steps, jobs) =
             (|| plan.items.iter().flat_map(|item| &item.steps), plan.items.iter().flat_map(|item| &item.jobs));
         let created: Vec<String> = steps().filter_map(|step| step.topic().map(String::from)).collect();
@@ -188,7 +191,8 @@ impl App {
             grant: jobs
                 .into_iter()
                 .find_map(|job| if let Work::Grant { grant } = job.work { Some(grant) } else { None }),
-            password: login.map(|login| (format!("User:{login}"), passwords.pop())),
+            password: login.map(|login| (format!("User:{login}"), yielded.passwords.pop())),
+            landed: yielded.landed.pop(),
         };
         Ok(Outcome::settled(is_done, made))
     }

@@ -91,7 +91,7 @@ impl App {
                 users::note_password(&mut tx, &cluster.name, &principal).await?;
             }
             tx.commit().await?;
-            store::Result::Ok((Ended::of(answer.clone()), made.pop().filter(|_| answer.is_ok())))
+            store::Result::Ok((Ended::of(answer.clone()), made.passwords.pop().filter(|_| answer.is_ok())))
         };
         // Kafka may have the password by now, so not even a database that fails may keep it from its owner.
         Ok(written

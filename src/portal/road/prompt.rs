@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use clients::kafka::{self, KafkaError, SignIn};
+use clients::kafka::{self, KafkaError, Yield};
 use engine::{Job, Step};
 use store::changes::{self, PROMPT_LEASE};
 use uuid::Uuid;
@@ -29,7 +29,7 @@ impl Ended {
 }
 
 impl App {
-    /// Each job has its change's id. Returns whether all went through, and the passwords. A password that the cluster
+    /// Each job has its change's id. Returns whether all went through, and what they made. A password that the cluster
     /// has yet to take is no error. Otherwise the first failure is.
     pub(super) async fn run_prompts(
         &self,
@@ -37,8 +37,8 @@ impl App {
         run: Uuid,
         jobs: &[(i64, &Job)],
         may_reveal: bool,
-    ) -> Result<(bool, Vec<SignIn>)> {
-        let (mut passwords, mut first, mut all_sent, mut renewed) = (Vec::new(), None, true, Instant::now());
+    ) -> Result<(bool, Yield)> {
+        let (mut made, mut first, mut all_sent, mut renewed) = (Yield::default(), None, true, Instant::now());
         for (id, job) in jobs {
             if renewed.elapsed() > PROMPT_LEASE / 4 {
                 changes::renew_prompts(&mut *self.db().await?, run).await?;
@@ -52,23 +52,25 @@ impl App {
                 )),
                 (None, [Step::SetPassword { user }]) => {
                     let (ended, sign_in) = self.set_password(cluster, *id, run, user).await?;
-                    passwords.extend(sign_in);
+                    made.passwords.extend(sign_in);
                     ended
                 }
                 (None, steps) => {
                     changes::mark_sent(&mut *self.db().await?, &[*id]).await?;
-                    Ended::of(cluster.executor(kafka::TIMEOUT).execute(steps).await.into_iter().collect())
+                    let (results, more) = cluster.executor(kafka::TIMEOUT).execute_revealing(steps).await;
+                    made.landed.extend(more.landed);
+                    Ended::of(results.into_iter().collect())
                 }
             };
             match self.record_end(*id, &ended).await {
                 // Or the old password would be gone, and nobody would have the new one.
-                Err(_) if !passwords.is_empty() => {}
+                Err(_) if !made.passwords.is_empty() => {}
                 other => other?,
             }
             all_sent &= matches!(ended, Ended::Done);
             first = first.or(explain(&job.steps, ended));
         }
-        first.map_or(Ok((all_sent, passwords)), Err)
+        first.map_or(Ok((all_sent, made)), Err)
     }
 
     pub(super) async fn record_end(&self, change: i64, ended: &Ended) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use clients::kafka::SignIn;
+use clients::kafka::Yield;
 use engine::{Job, Plan, Work};
 use store::{changes, clusters};
 
@@ -28,8 +28,12 @@ impl App {
         plan: &Plan,
         written: &Written,
         may_reveal: bool,
-    ) -> Result<(bool, Vec<SignIn>)> {
+    ) -> Result<(bool, Yield)> {
         let (prompt, queued): (Vec<_>, Vec<_>) = written.jobs(plan).partition(|(_, job)| job.work == Work::Prompt);
+        // A park that waits for consumers to stop is not waited for.
+        let lingers =
+            |job: &Job| matches!(&job.work, Work::Recover(it) if it.skip.as_ref().is_some_and(|skip| skip.waits));
+        let (lingering, queued): (Vec<_>, Vec<_>) = queued.into_iter().partition(|(_, job)| lingers(job));
         let ids = |is_early: bool| -> Vec<i64> {
             let chosen = queued.iter().filter(|(_, job)| (prompt.is_empty() || job.turn.awaits.is_empty()) == is_early);
             chosen.map(|(id, _)| *id).collect()
@@ -38,7 +42,7 @@ impl App {
         let passwords = self.run_prompts(cluster, written.run, &prompt, may_reveal).await;
         let late = self.settle(cluster, &ids(false)).await;
         let (early, (all_sent, passwords), late) = (early?, passwords?, late?);
-        Ok((early && all_sent && late, passwords))
+        Ok((early && all_sent && late && lingering.is_empty(), passwords))
     }
 
     /// Waits a few seconds for the worker. True once every change is on the broker, false while

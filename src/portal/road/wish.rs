@@ -5,6 +5,7 @@ use model::audit::Entry;
 
 use crate::portal::Result;
 
+#[derive(Clone)]
 pub struct Wish {
     pub(super) cluster: String,
     /// What the audit log is told if it is refused.
@@ -49,7 +50,14 @@ fn attempt(intent: &Intent) -> Entry {
         Intent::RetireCredential { user, .. } => Entry::new("user.retire", user),
         Intent::HandOverPassword { user } => Entry::new("user.hand_over", user),
         Intent::Subject { topic, wanted, .. } => Entry::new(wanted.action(), topic),
-        Intent::ResetOffsets { group, .. } => Entry::new("group.reset", group),
+        Intent::MoveOffsets(order) => Entry::new("group.reset", &order.group),
+        Intent::DeleteGroup { group } => Entry::new("group.delete", group),
+        Intent::SendMessage { topic, .. } => Entry::new("message.send", topic),
+        Intent::AllowReading(order) => Entry::new("messages.allow", &order.topic),
+        Intent::EndReading { topic, .. } => Entry::new("messages.end", topic),
+        Intent::Park(order) => Entry::new("group.park", &order.group),
+        Intent::Replay(order) => Entry::new("messages.replay", &order.topic),
+        Intent::CancelRecovery { id } => Entry::new("messages.cancel", id.to_string()),
         Intent::Claim { team, selection } => Entry::new("adopt", selection.summary()).team(team.as_str()),
         Intent::RestoreDrift { finding } => Entry::new("drift.restore", finding.to_string()),
         Intent::AcceptDrift { finding } => Entry::new("drift.accept", finding.to_string()),

@@ -71,6 +71,9 @@ impl App {
                         .chain(carried.into_iter().map(|(key, value)| (key, Some(Scalar(value)))))
                         .collect(),
                     description: Some(source.description).filter(|text| !text.is_empty()),
+                    // Masks are added and never lifted, and only owners change them.
+                    masks: Some([existing.masks, source.masks.clone()].concat())
+                        .filter(|_| !source.masks.is_empty() && actor.may(Standing::Owner, team.as_str())),
                     ..TopicEdit::default()
                 };
                 Intent::EditTopic { topic: target_name.as_str().into(), edit }
@@ -82,6 +85,7 @@ impl App {
                     replication_factor: None,
                     configs: carried,
                     description: source.description,
+                    masks: source.masks,
                     organisation: source.organisation.filter(|_| target.is_external()),
                     ..TopicOrder::default()
                 };

@@ -109,7 +109,8 @@ impl Builder {
     /// Runs another build than the one under test.
     pub fn binary(mut self, binary: &Path) -> Self {
         self.0.binary = binary.into();
-        // The last release knows no such key.
+        // The last release knows no such keys.
+for cluster in self.0.config["clusters"].as_array_mut().unwrap() { cluster.as_table_mut().unwrap().remove("messages"); }
         self.0.config["server"].as_table_mut().unwrap().remove("secret_key");
         self
     }

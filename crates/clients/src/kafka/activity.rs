@@ -1,8 +1,9 @@
 //! Reads how much topics hold, and how far their consumer groups have come.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use model::activity::{Activity, GroupActivity, GroupState};
+use model::lag::{Place, Sighting};
 use time::OffsetDateTime;
 
 use super::groups::{SHARE, STREAMS, unless_closed};
@@ -20,10 +21,16 @@ pub struct ActivityScan {
     pub topics: BTreeMap<String, Activity>,
     /// For each topic, the sum of each group's committed offsets.
     pub consumed: BTreeMap<String, BTreeMap<String, i64>>,
+    /// Every group, with its places in those topics.
+    pub groups: Vec<Sighting>,
 }
 
 fn by_partition(answers: Vec<Result<Offset>>) -> Offsets {
     answers.into_iter().flatten().map(|offset| ((offset.topic.clone(), offset.partition), offset)).collect()
+}
+
+fn topics_of<'a>(group: &'a Group, commits: &'a [Offset]) -> BTreeSet<&'a String> {
+    group.assigned.iter().chain(commits.iter().map(|commit| &commit.topic)).collect()
 }
 
 impl Kafka {
@@ -42,9 +49,8 @@ impl Kafka {
         self.call(move |admin| admin.commit_offsets(&group, &offsets)).await
     }
 
-    /// Every group that reads topics, with its members and commits.
-    async fn consumers(&self) -> Result<Vec<(Group, Vec<Offset>)>> {
-        let listed = self.groups().await?;
+    /// These groups with their members and commits.
+    async fn consumers(&self, listed: Vec<Group>) -> Result<Vec<(Group, Vec<Offset>)>> {
         let of =
             |protocol: Option<&'static str>| listed.iter().filter(move |group| group.protocol.as_deref() == protocol);
         let is_live = |group: &&Group| group.state != GroupState::Empty;
@@ -65,6 +71,10 @@ impl Kafka {
         for group in of(Some(SHARE)) {
             all.push(self.share_group(group.clone()).await?);
         }
+        let others = listed
+            .iter()
+            .filter(|group| group.protocol.as_deref().is_some_and(|kind| ![SHARE, STREAMS].contains(&kind)));
+        all.extend(others.map(|group| (group.clone(), Vec::new())));
         Ok(all)
     }
 
@@ -105,8 +115,26 @@ impl Kafka {
 
     /// The activity of topics, each given with its number of partitions.
     pub async fn activity(&self, topics: &BTreeMap<String, i32>) -> Result<ActivityScan> {
-        // Commits are read before the log's end, so that lag is never negative.
-        let consumers = self.consumers().await?;
+        self.measure(self.consumers(self.groups().await?).await?, topics).await
+    }
+
+    /// One group as it is now, if it exists.
+    pub async fn sighting(&self, name: &str) -> Result<Option<Sighting>> {
+        let mut listed = self.groups().await?;
+        listed.retain(|group| group.name == name);
+        let consumers = self.consumers(listed).await?;
+        let names = Vec::from_iter(consumers.iter().flat_map(|(group, commits)| topics_of(group, commits)).cloned());
+        let live = self.topics(&names).await?.live;
+        let counts = live.into_iter().map(|(name, topic)| (name, topic.partitions.len() as i32)).collect();
+        Ok(self.measure(consumers, &counts).await?.groups.pop())
+    }
+
+    /// Commits are read before the log's end, so that lag is never negative.
+    async fn measure(
+        &self,
+        consumers: Vec<(Group, Vec<Offset>)>,
+        topics: &BTreeMap<String, i32>,
+    ) -> Result<ActivityScan> {
         let (mut scan, mut spans) = (ActivityScan::default(), BTreeMap::new());
         for some in Vec::from_iter(topics).chunks(BATCH) {
             // In an outage, each further batch would only wait out its time limit.
@@ -117,25 +145,36 @@ impl Kafka {
             }
         }
         for (group, commits) in consumers {
-            let mut lags: BTreeMap<String, Option<i64>> =
-                group.assigned.iter().map(|topic| (topic.clone(), None)).collect();
-            for commit in commits {
-                let span = spans.get(commit.topic.as_str()).and_then(|each| each.get(commit.partition as usize));
-                let Some(span) = span else { continue };
-                let behind = span.end - commit.offset.max(span.start);
-                *lags.entry(commit.topic.clone()).or_default().get_or_insert(0) += behind.max(0);
-                *scan.consumed.entry(commit.topic).or_default().entry(group.name.clone()).or_default() += commit.offset;
-            }
-            for (topic, lag) in lags {
-                if let Some(activity) = scan.topics.get_mut(&topic) {
-                    activity.groups.push(GroupActivity {
-                        name: group.name.clone(),
-                        state: group.state,
-                        members: group.members,
-                        lag,
-                    });
+            let committed = BTreeMap::from_iter(commits.iter().map(|one| ((&one.topic, one.partition), one.offset)));
+            let (mut places, mut unanswered) = (Vec::new(), BTreeSet::new());
+            for topic in topics_of(&group, &commits) {
+                let (Some(spans), Some(activity)) = (spans.get(topic.as_str()), scan.topics.get_mut(topic)) else {
+                    unanswered.extend(topics.contains_key(topic).then(|| topic.clone()));
+                    continue;
+                };
+                let own = Vec::from_iter(spans.iter().zip(0..).map(|(span, partition)| Place {
+                    topic: topic.clone(),
+                    partition,
+                    committed: committed.get(&(topic, partition)).copied(),
+                    start: span.start,
+                    end: span.end,
+                }));
+                if let Some(sum) = own.iter().filter_map(|place| place.committed).reduce(|a, b| a + b) {
+                    scan.consumed.entry(topic.clone()).or_default().insert(group.name.clone(), sum);
                 }
+                let (name, lag) = (group.name.clone(), Some(own.iter().map(Place::behind).sum()));
+                activity.groups.push(GroupActivity {
+                    name,
+                    state: group.state,
+                    members: group.members.len(),
+                    lag,
+                    status: None,
+                });
+                places.extend(own);
             }
+            let Group { name, protocol, state, members, assigned } = group;
+            let kind = protocol.unwrap_or_else(|| "consumer".into());
+            scan.groups.push(Sighting { name, kind, state, members, assigned, places, unanswered });
         }
         scan.topics.values_mut().for_each(|activity| activity.groups.sort_by(|a, b| a.name.cmp(&b.name)));
         Ok(scan)

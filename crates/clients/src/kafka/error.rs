@@ -17,6 +17,8 @@ pub type Result<T> = std::result::Result<T, KafkaError>;
 const UNEXPLAINED: i32 = -1;
 pub const UNKNOWN_TOPIC: i32 = 3;
 pub const INVALID_TOPIC: i32 = 17;
+/// What a group with members answers to a commit from outside, and to a delete.
+pub const HAS_MEMBERS: [i32; 3] = [25, 27, 68];
 pub const TOPIC_DENIED: i32 = 29;
 pub const GROUP_DENIED: i32 = 30;
 pub const CLUSTER_DENIED: i32 = 31;
@@ -37,8 +39,8 @@ impl KafkaError {
     pub fn new(code: i32, message: impl Into<String>) -> Self {
         // A denial's own text can be a dump of the broker's request object.
         let message = match code {
-            TOPIC_DENIED => "Topicdesk's own principal lacks a right on this topic. It needs Create, Delete, Alter and AlterConfigs on every topic, and Read to reset offsets.".into(),
-            GROUP_DENIED => "Topicdesk's own principal lacks a right on this group. It needs Describe on every group, and Read to reset offsets.".into(),
+            TOPIC_DENIED => "Topicdesk's own principal lacks a right on this topic. It needs Create, Delete, Alter and AlterConfigs on every topic, Read for offsets and messages, and Write to send them.".into(),
+            GROUP_DENIED => "Topicdesk's own principal lacks a right on this group. It needs Describe on every group, Read to move offsets, and Delete to delete a group.".into(),
             CLUSTER_DENIED => "Topicdesk's own principal lacks a right on the cluster. It needs Alter for ACLs, passwords and replicas, and AlterConfigs for quotas and throttles.".into(),
             SECURITY_DISABLED => "This cluster has no authorizer, so it takes no ACLs.".into(),
             _ => message.into(),
@@ -129,6 +131,9 @@ impl From<KafkaError> for Error {
                 Kind::Unavailable,
                 format!("Kafka failed and gave no reason. Try again, or look at the broker's log. ({error})"),
             ),
+            code if HAS_MEMBERS.contains(&code) => {
+                Self::conflict("The group is active. Stop its consumers first.").at("group")
+            }
             TOPIC_EXISTS => {
                 Self::conflict(format!("{error} An admin can assign an existing topic to a team.")).at("name")
             }

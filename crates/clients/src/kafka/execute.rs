@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use engine::{Phase, Step, Target};
+use model::message::Position;
 use model::topic::{MAX_PARTITIONS, TopicSpec};
 use secrecy::SecretString;
 
@@ -40,6 +41,14 @@ fn forgive(results: Vec<Result<()>>, harmless: impl Fn(&KafkaError) -> bool) -> 
         .collect()
 }
 
+/// What steps make that only their caller is told.
+#[derive(Default)]
+pub struct Yield {
+    pub passwords: Vec<SignIn>,
+    /// Where the messages that were sent have landed.
+    pub landed: Vec<Position>,
+}
+
 /// A cluster with the services beside it.
 #[derive(Clone)]
 pub struct Executor {
@@ -61,16 +70,16 @@ impl Executor {
         self.execute_revealing(steps).await.0
     }
 
-    /// [`Self::execute`], which also returns the passwords that it has made.
-    pub async fn execute_revealing(&self, steps: &[Step]) -> (Vec<Result<()>>, Vec<SignIn>) {
-        let (mut results, mut passwords) = (Vec::new(), Vec::new());
+    /// [`Self::execute`], which also returns what the steps have made.
+    pub async fn execute_revealing(&self, steps: &[Step]) -> (Vec<Result<()>>, Yield) {
+        let (mut results, mut made) = (Vec::new(), Yield::default());
         let mut failed: BTreeMap<Target<'_>, KafkaError> = BTreeMap::new();
         for phase in steps.chunk_by(|a, b| a.phase() == b.phase()) {
             let blocked: Vec<Option<KafkaError>> =
                 phase.iter().map(|step| failed.get(&step.target()).cloned()).collect();
             let runnable: Vec<&Step> =
                 phase.iter().zip(&blocked).filter(|(_, why)| why.is_none()).map(|(step, _)| step).collect();
-            let mut answers = self.run_on_the_right_cluster(&runnable, false, &mut passwords).await.into_iter();
+            let mut answers = self.run_on_the_right_cluster(&runnable, false, &mut made).await.into_iter();
             for (step, blocked) in phase.iter().zip(blocked) {
                 let unsent = || Err(KafkaError::unanswered("The step was not sent."));
                 let result = blocked.map(Err).or_else(|| answers.next()).unwrap_or_else(unsent);
@@ -80,7 +89,7 @@ impl Executor {
                 results.push(result);
             }
         }
-        (results, passwords)
+        (results, made)
     }
 
     /// Asks the controller whether it would take each step, and changes nothing. Unlike a read,
@@ -88,26 +97,22 @@ impl Executor {
     pub async fn rehearse(&self, steps: &[Step]) -> Vec<Result<()>> {
         let mut results = Vec::new();
         for phase in steps.chunk_by(|a, b| a.phase() == b.phase()) {
-            results
-                .extend(self.run_on_the_right_cluster(&phase.iter().collect::<Vec<_>>(), true, &mut Vec::new()).await);
+            results.extend(
+                self.run_on_the_right_cluster(&phase.iter().collect::<Vec<_>>(), true, &mut Yield::default()).await,
+            );
         }
         results
     }
 
     /// Asks which cluster answers before a write, and again after it, since an answer from another counts for nothing.
-    async fn run_on_the_right_cluster(
-        &self,
-        steps: &[&Step],
-        dry: bool,
-        passwords: &mut Vec<SignIn>,
-    ) -> Vec<Result<()>> {
+    async fn run_on_the_right_cluster(&self, steps: &[&Step], dry: bool, made: &mut Yield) -> Vec<Result<()>> {
         let is_on_kafka =
             steps.first().is_some_and(|step| !matches!(step.target(), Target::Subject(_) | Target::Connector(_)));
         let checked = async {
             if is_on_kafka && !dry {
                 self.kafka.confirm_identity().await?;
             }
-            let results = self.run_phase(steps, dry, passwords).await;
+            let results = self.run_phase(steps, dry, made).await;
             if is_on_kafka && !results.iter().all(|result| result.as_ref().is_err_and(KafkaError::is_transient)) {
                 self.kafka.confirm_identity().await?;
             }
@@ -117,7 +122,7 @@ impl Executor {
     }
 
     /// The steps are all of one kind.
-    async fn run_phase(&self, steps: &[&Step], dry: bool, passwords: &mut Vec<SignIn>) -> Vec<Result<()>> {
+    async fn run_phase(&self, steps: &[&Step], dry: bool, made: &mut Yield) -> Vec<Result<()>> {
         let Some(phase) = steps.first().map(|step| step.phase()) else { return Vec::new() };
         let is_rehearsed = (Phase::CreateTopic..=Phase::ChangeReplication).contains(&phase);
         if dry && !is_rehearsed {
@@ -129,7 +134,7 @@ impl Executor {
             match results.last() {
                 // Once a call goes unanswered, the rest are not sent.
                 Some(Err(outage)) if outage.is_transient() => results.push(Err(outage.clone())),
-                _ => results.extend(Box::pin(self.run_or_gather(step, dry, &mut batch, passwords)).await.transpose()),
+                _ => results.extend(Box::pin(self.run_or_gather(step, dry, &mut batch, made)).await.transpose()),
             }
         }
         results.extend(batch.send(&self.kafka, dry).await);
@@ -137,13 +142,7 @@ impl Executor {
     }
 
     /// Runs a step by itself, or with `None` has added it to the batch.
-    async fn run_or_gather(
-        &self,
-        step: &Step,
-        dry: bool,
-        batch: &mut Batch,
-        passwords: &mut Vec<SignIn>,
-    ) -> Result<Option<()>> {
+    async fn run_or_gather(&self, step: &Step, dry: bool, batch: &mut Batch, made: &mut Yield) -> Result<Option<()>> {
         let kafka = &self.kafka;
         let lacking = |what: &str| KafkaError::invalid(format!("This cluster has no {what}."));
         let registry = || self.registry.as_ref().ok_or_else(|| lacking("schema registry"));
@@ -175,7 +174,8 @@ impl Executor {
             Step::CloseAccount { user } => kafka.close_account(user).await?,
             Step::SetQuota { user, to, .. } => kafka.set_quota(user, *to).await?,
             Step::SetPassword { user } => {
-                passwords.push(kafka.issue_password(user, self.password.clone().unwrap_or_else(new_password)).await?);
+                made.passwords
+                    .push(kafka.issue_password(user, self.password.clone().unwrap_or_else(new_password)).await?);
                 let _ = until_visible(|| kafka.scram_users(Some(vec![user.clone()])), |found| !found.is_empty()).await;
             }
             Step::DeleteCredential { user } => {
@@ -188,6 +188,14 @@ impl Executor {
                 let offsets: Vec<Offset> = moves.iter().map(|one| at(one.partition, one.to)).collect();
                 kafka.commit(group, offsets.clone()).await?;
                 until_visible(|| kafka.committed(group), |seen| offsets.iter().all(|at| seen.contains(at))).await?;
+            }
+
+            Step::DeleteGroup { group, .. } => kafka.delete_group(group).await?,
+            Step::SendMessage { topic, partition, body } => {
+                made.landed.extend(kafka.send(topic, *partition, body).await?)
+            }
+            Step::CopyMessages { topic, picks, parked_for, id, since } => {
+                kafka.copy(topic, picks, parked_for.as_deref(), *id, since).await?
             }
 
             Step::RegisterSchema { subject, schema, .. } => served(registry()?.register(subject, schema)).await?,

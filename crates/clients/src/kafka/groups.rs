@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use engine::GroupFacts;
 use krafka::admin::ConsumerGroupListing;
 use model::activity::GroupState;
+use model::lag::Member;
 
 use super::{Group, Kafka, KafkaError, Offset, Result};
 
@@ -17,7 +19,13 @@ fn listed(listing: ConsumerGroupListing) -> Group {
         "" | "unknown" => GroupState::Unknown,
         _ => GroupState::Rebalancing,
     };
-    Group { name: listing.group_id, protocol: Some(listing.protocol_type), state, members: 0, assigned: [].into() }
+    Group {
+        name: listing.group_id,
+        protocol: Some(listing.protocol_type),
+        state,
+        members: Vec::new(),
+        assigned: [].into(),
+    }
 }
 
 /// A group that can't be read just now must not pass for one that reads nothing.
@@ -37,6 +45,20 @@ impl Kafka {
         let others = others.into_iter().flatten().filter(|one| !["", "consumer"].contains(&one.protocol_type.as_str()));
         let all = others.map(listed).chain(consumers?).map(|group| (group.name.clone(), group));
         Ok(BTreeMap::from_iter(all).into_values().collect())
+    }
+
+    /// `None` if there is no such group.
+    pub async fn group_facts(&self, name: &str) -> Result<Option<GroupFacts>> {
+        let Some(group) = self.groups().await?.into_iter().find(|group| group.name == name) else { return Ok(None) };
+        let (is_live, is_share_group) = (group.state != GroupState::Empty, group.protocol.as_deref() == Some(SHARE));
+        let commits = if is_share_group { self.share_group(group).await?.1 } else { self.committed(name).await? };
+        let commits = commits.into_iter().map(|one| ((one.topic, one.partition), one.offset)).collect();
+        Ok(Some(GroupFacts { is_live, is_share_group, commits }))
+    }
+
+    pub(super) async fn delete_group(&self, name: &str) -> Result<()> {
+        let name = name.to_string();
+        self.call(move |admin| admin.delete_group(&name)).await
     }
 
     /// Where a share group starts in each partition. Kafka's count of its members is out of krafka's reach.
@@ -68,7 +90,13 @@ impl Kafka {
         let mut found = read.await.unwrap_or_default();
         for group in &mut groups {
             let Some(Ok(described)) = found.remove(&group.name) else { continue };
-            group.members = described.members.len();
+            let member = |one: krafka::admin::StreamsGroupMember| Member {
+                id: one.member_id,
+                client_id: one.client_id,
+                host: one.client_host,
+                partitions: BTreeMap::new(),
+            };
+            group.members = described.members.into_iter().map(member).collect();
             for part in described.topology.and_then(|topology| topology.subtopologies).into_iter().flatten() {
                 group.assigned.extend(part.repartition_source_topics.into_iter().map(|topic| topic.name));
                 group.assigned.extend(part.source_topics);

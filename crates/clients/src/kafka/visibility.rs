@@ -86,7 +86,7 @@ impl Kafka {
             | Step::DeleteConnector { .. }
             | Step::SetPassword { .. }
             | Step::DeleteCredential { .. }
-            | Step::MoveOffsets { .. } => true,
+            | Step::MoveOffsets { .. } | Step::SendMessage { .. } | Step::CopyMessages { .. } | Step::DeleteGroup { .. } => true,
         }))
     }
 }

@@ -1,6 +1,7 @@
 //! A schema registry that speaks Confluent's API.
 
 mod change;
+mod whole;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

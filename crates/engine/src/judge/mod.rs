@@ -1,6 +1,7 @@
 //! Permission, ownership, policy, limits, and who must agree. It looks at what an item does, never at its intent.
 
 mod grants;
+mod messages;
 mod topics;
 mod users;
 
@@ -69,11 +70,13 @@ pub(crate) fn judge(s: &Snapshot, item: &Item, Asker { actor, stance }: Asker<'_
             Record::User(change) => judge.user(change)?,
             Record::Grant(change) => judge.grant(change)?,
             Record::Managed { acls, now } => judge.managed(acls, *now)?,
+            Record::Pass { topic, change } => judge.pass(topic, change)?,
             // Whose these are is among the touches.
             Record::Reservation(_)
             | Record::Settled(_)
             | Record::Limits { .. }
             | Record::Withdrawn(_)
+            | Record::Cancelled(_)
             | Record::Cluster { .. } => {}
         }
     }

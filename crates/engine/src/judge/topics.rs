@@ -58,6 +58,7 @@ impl Judge<'_> {
             self.unmanaged(before.source.as_ref(), &after.name)?;
         }
         self.source(&before.source, &after.source, &after.name)?;
+        self.masks(before, after)?;
 
         if ends && after.status == Status::Quarantined {
             self.production_delete()?;
@@ -157,13 +158,16 @@ impl Judge<'_> {
                 self.subject(topic, subject, true)?;
                 self.production_delete()?;
             }
+            Step::SendMessage { topic, .. } => self.sending(topic)?,
+            Step::CopyMessages { .. } => self.copying()?,
             // These are judged by the records that they follow from, and by what they give.
             Step::AddAcl { .. }
             | Step::RemoveAcl { .. }
             | Step::SetQuota { .. }
             | Step::SetPassword { .. }
             | Step::DeleteCredential { .. }
-            | Step::MoveOffsets { .. } => {}
+            | Step::MoveOffsets { .. }
+            | Step::DeleteGroup { .. } => {}
             // Only a cluster with no portal has these.
             Step::KeepPartitions { .. }
             | Step::StartMove { .. }

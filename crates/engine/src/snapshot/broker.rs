@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use model::acl::{Acl, Resource};
-use model::error::Result;
+use model::error::{Error, Kind, Result};
+use model::message::Glimpse;
 use model::names::{INTERNAL_TOPICS, collision_key};
 use model::ownership::Name;
 use model::quota::Quota;
@@ -12,7 +13,7 @@ use model::schema;
 use model::topic::{LiveTopic, TopicSpec};
 use serde::Serialize;
 
-use crate::{OffsetMove, SubjectFacts};
+use crate::{GroupFacts, OffsetMove, SubjectFacts};
 
 #[derive(Debug, Default)]
 pub struct Broker {
@@ -34,10 +35,25 @@ pub struct Broker {
     /// `None` if the registry didn't say.
     pub subjects: Option<BTreeSet<String>>,
     pub schemas: BTreeMap<String, Result<SubjectFacts>>,
-    pub offsets: Option<Result<Vec<OffsetMove>>>,
+    /// Where a group would be put: in words, and for each partition.
+    pub offsets: Option<Result<(String, Vec<OffsetMove>)>>,
+    /// `None` for a group that doesn't exist.
+    pub group_facts: BTreeMap<String, Result<Option<GroupFacts>>>,
+    /// By topic, group and partition: the offset of the first unread message, if there is one.
+    pub blockers: BTreeMap<(String, String, i32), Result<Option<i64>>>,
+    /// By topic.
+    pub glimpses: BTreeMap<String, Result<Vec<Glimpse>>>,
+    /// The groups of each topic that messages are replayed to.
+    pub readers: BTreeMap<String, Vec<String>>,
     /// Each topic's collision key and name, Kafka's own included.
     pub keyed: OnceLock<BTreeSet<(String, String)>>,
     pub principals: OnceLock<BTreeSet<String>>,
+}
+
+/// A fact that only the cluster itself can give, and not its last scan.
+pub(crate) fn answer<T: Clone>(fact: Option<&Result<T>>) -> Result<T> {
+    let down = || Err(Error::new(Kind::Unavailable, "The cluster doesn't answer, and this can't be done without it."));
+    fact.cloned().unwrap_or_else(down)
 }
 
 /// A topic as the broker has it.

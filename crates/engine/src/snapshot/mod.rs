@@ -9,10 +9,12 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub(crate) use broker::answer;
 pub use broker::{Broker, Seen};
-use model::acl::Acl;
+use model::acl::{Acl, Answer, Operation, Resource};
 use model::authorizer::Authorizer;
 use model::cluster::ClusterFacts;
+use model::ownership::Name;
 use model::quota::Limits;
 use model::record::ManagedBy;
 use model::typed::{TeamName, TopicId};
@@ -90,6 +92,14 @@ impl Snapshot {
 
     pub(crate) fn limits(&self, team: Option<&str>) -> Limits {
         team.and_then(|team| self.records.limits.get(team)).copied().unwrap_or(self.rules.limits)
+    }
+
+    /// The topic's owner, and the teams with a grant that lets them do this to it.
+    pub(crate) fn teams_that(&self, operation: Operation, topic: &str) -> Vec<TeamName> {
+        let (mut grants, name) = (self.records.grants_on(topic), Name::literal(Resource::Topic, topic));
+        grants.retain(|grant| self.acls().verdict(&grant.principal, None, &name, operation).answer != Answer::Denied);
+        let owner = self.records.topic(topic).map(|topic| &topic.team);
+        model::reading::teams_that(operation, topic, owner, grants, self.now).into_iter().cloned().collect()
     }
 
     pub(crate) fn is_on_broker(&self, topic: &str) -> bool {

@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use model::acl::{self, Acl, Pattern, Resource, Rule};
 use model::cluster::ClusterFacts;
 use model::configs::SIZE_LIMIT;
+use model::message::Position;
 use model::names::{EVERYONE, collision_key, user_name};
 use model::ownership::Name;
 use model::quota::{Footprint, Limits};
+use model::reading::Pass;
 use model::record::{Grant, GrantStatus, KafkaUser, Reservation, Status, TopicRecord};
+use model::recovery::Recovery;
 use model::typed::{ClusterName, GrantId, TeamName, TopicId, TopicName, UserId};
 use uuid::Uuid;
 
@@ -51,6 +54,11 @@ pub struct Stored {
     pub namesakes: BTreeMap<TopicName, Vec<(ClusterName, Option<TeamName>)>>,
     /// Those of the source that is being applied.
     pub requests: Vec<OpenRequest>,
+    pub passes: Vec<Pass>,
+    /// Those on their way, by their changes.
+    pub recoveries: BTreeMap<i64, Recovery>,
+    /// Those of the dead letters that have been replayed, each with its topic.
+    pub replayed: BTreeSet<(String, Position)>,
 }
 
 /// Whose a principal is.
@@ -72,6 +80,11 @@ pub(crate) struct Records {
     pub just_changed: BTreeSet<Option<TopicId>>,
     pub namesakes: BTreeMap<TopicName, Vec<(ClusterName, Option<TeamName>)>>,
     pub requests: Vec<OpenRequest>,
+    pub passes: Vec<Pass>,
+    /// Those on their way, by their changes.
+    pub recoveries: BTreeMap<i64, Recovery>,
+    /// Those of the dead letters that have been replayed, each with its topic.
+    pub replayed: BTreeSet<(String, Position)>,
 
     /// By collision key, then name.
     topics: BTreeMap<(String, String), TopicRecord>,
@@ -134,6 +147,9 @@ impl Records {
             just_removed: stored.just_removed,
             namesakes: stored.namesakes,
             requests: stored.requests,
+            passes: stored.passes,
+            recoveries: stored.recoveries,
+            replayed: stored.replayed,
             ..Self { admitted, limits, sizes, scanned, logins, managed, creating, ..Self::default() }
         };
         stored.topics.into_iter().for_each(|topic| records.set_topic(topic, true));
@@ -159,7 +175,7 @@ impl Records {
                 Some(limits) => drop(self.limits.insert(team.clone(), limits)),
                 None => drop(self.limits.remove(team)),
             },
-            Record::Withdrawn(_) | Record::Cluster { .. } => {}
+            Record::Pass { .. } | Record::Cancelled(_) | Record::Withdrawn(_) | Record::Cluster { .. } => {}
         }
     }
 

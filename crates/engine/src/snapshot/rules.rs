@@ -6,6 +6,7 @@ use model::acl::Acl;
 use model::names::{EVERYONE, user_name};
 use model::policy::Policy;
 use model::quota::Limits;
+use model::reading::MessageSwitches;
 use model::typed::{ClusterName, TeamName};
 use serde::Deserialize;
 
@@ -17,6 +18,7 @@ pub struct Rules {
     pub is_production: bool,
     pub is_external: bool,
     pub has_registry: bool,
+    pub messages: MessageSwitches,
     pub quarantine: Duration,
     pub approvals: Approvals,
     pub policy: Policy,

@@ -211,7 +211,7 @@ impl TopicPlan {
                 | Step::SetQuota { .. }
                 | Step::SetPassword { .. }
                 | Step::DeleteCredential { .. }
-                | Step::MoveOffsets { .. }
+                | Step::MoveOffsets { .. } | Step::SendMessage { .. } | Step::CopyMessages { .. } | Step::DeleteGroup { .. }
                 | Step::PutConnector { .. }
                 | Step::DeleteConnector { .. } => {}
             }

@@ -51,28 +51,30 @@ fn is_simple(kind: &Value) -> bool {
 }
 
 /// Rewrites a type, or a field, into what the Rust parser takes for the same.
-fn as_in_java(json: &mut Value) {
+fn as_in_java(json: &mut Value, logical: bool) {
     match json {
-        Value::Array(members) => members.iter_mut().for_each(as_in_java),
+        Value::Array(members) => members.iter_mut().for_each(|member| as_in_java(member, logical)),
         Value::Object(keys) => {
             if keys.contains_key("fields") && keys.get("type").is_some_and(|kind| kind == "error") {
                 keys.insert("type".into(), "record".into());
             }
-            // Java passes over a logical type that it can't use.
-            keys.retain(|key, _| key != "logicalType" && key != "doc");
+            // Java passes over a logical type that it can't use, and takes any string for a UUID.
+            let keeps = logical && keys.get("type").is_none_or(|kind| kind != "string");
+            keys.retain(|key, _| (keeps || key != "logicalType") && key != "doc");
             // The two parsers agree only on the defaults of simple types. Java also takes "NaN" for a number.
-            if keys.get("type").is_some_and(|kind| !is_simple(kind)) {
+            if !logical && keys.get("type").is_some_and(|kind| !is_simple(kind)) {
                 keys.remove("default");
             }
             let nested =
                 keys.iter_mut().filter(|(key, _)| ["type", "fields", "items", "values"].contains(&key.as_str()));
-            nested.for_each(|(_, inner)| as_in_java(inner));
+            nested.for_each(|(_, inner)| as_in_java(inner, logical));
         }
         _ => {}
     }
 }
 
-pub fn check(text: &str) -> Result<(), String> {
+/// The schema as the Rust parser takes it. Without `logical`, it leaves out all that the two parsers may differ on.
+pub fn read(text: &str, logical: bool) -> Result<Value, String> {
     static NAMES: Once = Once::new();
     NAMES.call_once(|| {
         let _ = validator::set_record_field_name_validator(Box::new(JavaNames));
@@ -84,6 +86,10 @@ pub fn check(text: &str) -> Result<(), String> {
     let text = format!("{text}\n");
     let plain = CommentSettings::c_style().strip_comments(text.as_bytes());
     let mut json = serde_json::from_reader(plain).map_err(|why| why.to_string())?;
-    as_in_java(&mut json);
-    apache_avro::Schema::parse(json).map(drop).map_err(|why| why.to_string())
+    as_in_java(&mut json, logical);
+    Ok(json)
+}
+
+pub(super) fn check(text: &str) -> Result<(), String> {
+    apache_avro::Schema::parse(read(text, false)?).map(drop).map_err(|why| why.to_string())
 }

@@ -1,6 +1,6 @@
 //! Checks the syntax of Avro, Protobuf and JSON Schema, with no network and no other file.
 
-mod avro;
+pub mod avro;
 mod json;
 
 use model::schema::{MAX_SCHEMA_BYTES, Schema, SchemaFormat};

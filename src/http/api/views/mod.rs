@@ -1,10 +1,12 @@
 //! The records as the API shows them. A field that a record gains or loses changes no answer until it is written here.
 
 mod access;
+mod groups;
 mod requests;
 mod topics;
 
 pub use access::{Grant, KafkaUser, Target, Trust, UserView};
+pub use groups::{Group, GroupPage, Recovery};
 pub use requests::{Request, RequestView};
 pub use topics::{DriftRow, Impact, ManagedBy, TopicView};
 

@@ -42,7 +42,9 @@ view! {
         /// Made by an application, whose changes to it are followed and are no drift.
         by_application: bool,
         source: Option<ManagedBy> = maybe,
-        /// Present while replicas are moving.
+        /// The paths of the fields that readers of its messages don't see.
+masks: Vec<String>,
+/// Present while replicas are moving.
         replication_progress: Option<Progress>,
         activity: Option<Activity>,
         /// On disk, over all replicas.

@@ -8,6 +8,7 @@ use model::units::thousands;
 
 use crate::http::pages::ui;
 use crate::portal::Preview;
+use crate::portal::groups::group_path;
 use crate::portal::topics::Impact;
 
 #[derive(Template)]
@@ -72,10 +73,18 @@ pub fn impact(impact: &Impact) -> ImpactCard<'_> {
 #[template(path = "ui/groups.html")]
 pub struct Groups<'a> {
     groups: &'a [GroupActivity],
+    /// Where they are, for links to their pages.
+    cluster: Option<&'a str>,
+}
+
+impl<'a> Groups<'a> {
+    pub fn on(self, cluster: &'a str) -> Self {
+        Self { cluster: Some(cluster), ..self }
+    }
 }
 impl HtmlSafe for Groups<'_> {}
 
 /// Consumer groups with their state and lag.
 pub fn groups(groups: &[GroupActivity]) -> Groups<'_> {
-    Groups { groups }
+    Groups { groups, cluster: None }
 }

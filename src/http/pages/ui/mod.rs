@@ -6,8 +6,10 @@ pub mod flow_map;
 mod history;
 mod icon;
 mod impact;
+mod lag;
 mod link;
 mod managed;
+mod message;
 pub mod plot;
 
 use std::borrow::Borrow;
@@ -20,9 +22,12 @@ use engine::Line;
 pub use history::history;
 pub use icon::icon;
 pub use impact::{effects, expect, groups, impact, preview};
+pub use lag::{lag_plot, status, waited};
 pub use managed::{managed, source};
+pub use message::{content, message};
 pub use model::count;
 use model::units::rough_duration;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use time::{OffsetDateTime, format_description::well_known::Rfc3339, macros::format_description};
 
@@ -30,6 +35,8 @@ use super::Form;
 pub use super::assets::url as asset;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+pub fn thousands(n: impl Borrow<i64>) -> String { model::units::thousands(*n.borrow()) }
 
 /// Text as one segment of a path, or one value of a query.
 pub fn encode(text: impl AsRef<str>) -> String {
@@ -82,6 +89,15 @@ pub fn moment(at: impl Borrow<OffsetDateTime>) -> Time {
     let at = at.borrow().to_utc().truncate_to_second();
     let title = at.format(format_description!("[year]-[month]-[day] [hour]:[minute] UTC")).unwrap_or_default();
     Time { exact: at.format(&Rfc3339).unwrap_or_default(), text: title.clone(), title }
+}
+
+/// `2026-01-31 14:05:09.120`, in UTC.
+pub fn instant(at: impl Borrow<OffsetDateTime>) -> Time {
+    let text = at
+        .borrow()
+        .to_utc()
+        .format(format_description!("[year]-[month]-[day] [hour]:[minute]:[second].[subsecond digits:3]"));
+    Time { text: text.unwrap_or_default(), ..moment(at) }
 }
 
 /// `3 hours ago` or `in 2 days`.

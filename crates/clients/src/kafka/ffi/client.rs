@@ -4,12 +4,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use model::message::Position;
 use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::producer::{BaseProducer, DeliveryResult, Producer, ProducerContext};
-use rdkafka::{ClientConfig, ClientContext};
+use rdkafka::{ClientConfig, ClientContext, Message};
 
 use super::{Result, sys, text};
 use crate::kafka::Connection;
@@ -46,9 +47,17 @@ impl Borrowed {
     }
 }
 
-struct Callbacks {
+pub(super) struct Callbacks {
     oauth: Option<OAuth>,
     last_error: Mutex<Option<(Instant, String)>>,
+    /// What became of each message, by its number.
+    pub delivered: Mutex<Vec<(usize, Result<Position>)>>,
+}
+
+impl Callbacks {
+    pub fn new(oauth: Option<OAuth>) -> Self {
+        Self { oauth, last_error: Mutex::default(), delivered: Mutex::default() }
+    }
 }
 
 /// It lets go of the handle between looks. `ThreadedProducer` doesn't, and so takes up to 100 ms to close.
@@ -65,7 +74,7 @@ fn serve_events(handle: &Weak<BaseProducer<Callbacks>>) {
 impl Admin {
     pub fn connect(bootstrap: &str, connection: &Connection, timeout: Duration) -> Result<Self> {
         let mut settings = connection.settings(bootstrap)?;
-        let callbacks = Callbacks { oauth: connection.oauth.clone(), last_error: Mutex::default() };
+        let callbacks = Callbacks::new(connection.oauth.clone());
         let handle = Arc::new(settings.create_with_context(callbacks)?);
         let served = Arc::downgrade(&handle);
         let thread = std::thread::Builder::new().name("kafka events".into()).spawn(move || serve_events(&served));
@@ -86,7 +95,7 @@ impl Admin {
         let consumer = match &mut *current() {
             Some(consumer) => consumer.clone(),
             none => {
-                let callbacks = Callbacks { oauth: self.handle.context().oauth.clone(), last_error: Mutex::default() };
+                let callbacks = Callbacks::new(self.handle.context().oauth.clone());
                 none.insert(Arc::new(self.for_groups.settings.create_with_context(callbacks)?)).clone()
             }
         };
@@ -169,7 +178,13 @@ impl ClientContext for Callbacks {
 impl ConsumerContext for Callbacks {}
 
 impl ProducerContext for Callbacks {
-    type DeliveryOpaque = ();
+    type DeliveryOpaque = usize;
 
-    fn delivery(&self, _: &DeliveryResult<'_>, (): ()) {}
+    fn delivery(&self, result: &DeliveryResult<'_>, number: usize) {
+        let ended = match result {
+            Ok(message) => Ok(Position { partition: message.partition(), offset: message.offset() }),
+            Err((error, _)) => Err(error.clone().into()),
+        };
+        self.delivered.lock().unwrap_or_else(PoisonError::into_inner).push((number, ended));
+    }
 }

@@ -1,4 +1,4 @@
-//! librdkafka's admin calls, and the crate's only `unsafe`.
+//! librdkafka's calls, and the crate's only `unsafe`.
 //!
 //! The safe wrapper lacks most of these calls and drops the broker's words from the rest. Every
 //! function here blocks, and keeps three rules:
@@ -14,7 +14,9 @@ mod configs;
 mod groups;
 mod offsets;
 mod raw;
+mod reader;
 mod topics;
+mod writer;
 
 use std::ffi::{CStr, CString, c_char};
 use std::sync::atomic::Ordering;
@@ -25,7 +27,9 @@ pub use configs::{ConfigEntry, ConfigTarget};
 pub use groups::Group;
 pub use offsets::{Offset, OffsetQuery};
 use rdkafka::bindings as sys;
+pub use reader::{Reader, Window};
 pub use topics::ClusterAccess;
+pub use writer::{Outgoing, write};
 
 use super::error::{KafkaError, Result};
 

@@ -16,6 +16,8 @@ pub struct Offset {
 pub enum OffsetQuery {
     Earliest,
     Latest,
+    /// The end of what is committed, which an open transaction holds back.
+    Stable,
     /// The message with the greatest timestamp.
     Newest,
     /// The first message at or after a time, in milliseconds.
@@ -65,15 +67,20 @@ unsafe fn group_offsets(results: Vec<*const sys::rd_kafka_group_result_t>) -> Re
 impl Admin {
     pub fn list_offsets(&self, partitions: &[(String, i32)], query: OffsetQuery) -> Result<Vec<Result<Offset>>> {
         let wanted = match query {
-            OffsetQuery::Latest => -1,
+            OffsetQuery::Latest | OffsetQuery::Stable => -1,
             OffsetQuery::Earliest => -2,
             OffsetQuery::Newest => -3,
             OffsetQuery::At(ms) => ms.max(0),
         };
         let list = new_list(partitions.iter().map(|(topic, partition)| (topic.as_str(), *partition, wanted)))?;
         unsafe {
-            let event =
-                self.call(false, |client, options, queue| sys::rd_kafka_ListOffsets(client, list.ptr, options, queue))?;
+            let event = self.call(false, |client, options, queue| {
+                if matches!(query, OffsetQuery::Stable) {
+                    let level = sys::rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED;
+                    let _ = super::given_error(sys::rd_kafka_AdminOptions_set_isolation_level(options, level));
+                }
+                sys::rd_kafka_ListOffsets(client, list.ptr, options, queue);
+            })?;
             let one = |info| {
                 let offset = read_one(sys::rd_kafka_ListOffsetsResultInfo_topic_partition(info))?;
                 Ok(Offset { timestamp: sys::rd_kafka_ListOffsetsResultInfo_timestamp(info), ..offset })

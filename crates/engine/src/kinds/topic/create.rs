@@ -27,6 +27,8 @@ pub struct TopicOrder {
     /// It asks for the cluster's `min.insync.replicas`, however low that is.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub default_in_sync: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub masks: Vec<String>,
 }
 
 impl TopicOrder {
@@ -37,6 +39,7 @@ impl TopicOrder {
         let given = self.configs.iter().take(200);
         Self {
             default_in_sync: self.default_in_sync,
+            masks: self.masks.clone(),
             configs: given.filter_map(|(key, value)| Some((key.clone(), problems.config(key, Some(value))?))).collect(),
             description: problems.description(&self.description),
             organisation: problems.organisation(self.organisation.as_deref(), &rules.cluster, rules.is_external),
@@ -91,11 +94,13 @@ pub(crate) fn create(d: &mut Draft<'_>, team: &str, orders: &[TopicOrder]) -> Re
             description: order.description.clone(),
             organisation: order.organisation.clone(),
             source: d.s.source.clone(),
+            masks: order.masks.clone(),
             prior_subjects: d.s.broker.subjects_of(&order.name),
             ..TopicRecord::new(d.s.new_id(), &order.name, team, Status::Pending, spec.clone())
         };
         d.queue(Work::CreateTopic { fit_replication, again: false }, topic.entry("topic.create").after(&spec));
         d.step(Step::CreateTopic { topic: order.name.to_string(), spec });
+        topic.masks.iter().for_each(|path| d.say(Sign::Add, format!("mask on {path}")));
         d.put_topic(topic);
     }
     Ok(())

@@ -30,6 +30,9 @@ pub struct TopicEdit {
     pub description: Option<String>,
     /// An empty one removes it.
     pub organisation: Option<String>,
+    /// The paths of the fields that readers of its messages don't see, such as `customer.email`. It replaces the list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub masks: Option<Vec<String>>,
     /// The version that the edit was based on. If the topic has moved on, the edit is refused.
     #[serde(deserialize_with = "scalar::optional")]
     pub version: Option<i64>,
@@ -69,9 +72,10 @@ pub(crate) fn edit(d: &mut Draft<'_>, name: &str, edit: &TopicEdit) -> Result<()
 
     let relabel = Some(Relabel { from, to: to.clone() }).filter(|relabel| relabel.from != relabel.to);
     relabel.iter().for_each(|relabel| show_labels(d, &topic, relabel));
+    let is_remasked = edit.masks.as_ref().map_or(Ok(false), |paths| set_masks(d, &mut topic, paths))?;
     let first_job = d.item.jobs.len();
     let sent = change_settings(d, &topic, delta)?;
-    if relabel.is_some() || sent.is_some() {
+    if is_remasked || relabel.is_some() || sent.is_some() {
         topic.let_go_of(sent.iter().flat_map(|delta| delta.configs.keys()));
         let edits = topic.edits.iter().cloned().chain(sent).collect();
         d.save_topic(TopicRecord { description: to.description, organisation: to.organisation, edits, ..topic });
@@ -80,6 +84,20 @@ pub(crate) fn edit(d: &mut Draft<'_>, name: &str, edit: &TopicEdit) -> Result<()
         job.relabel = relabel;
     }
     Ok(())
+}
+
+/// Returns whether that changes them.
+fn set_masks(d: &mut Draft<'_>, topic: &mut TopicRecord, paths: &[String]) -> Result<bool> {
+    let masks = model::mask::checked(paths).map_err(|why| Error::invalid("masks", why))?;
+    for (sign, these, those) in [(Sign::Add, &masks, &topic.masks), (Sign::Remove, &topic.masks, &masks)] {
+        these.iter().filter(|path| !those.contains(path)).for_each(|path| d.say(sign, format!("mask on {path}")));
+    }
+    let changes = masks != topic.masks;
+    if changes {
+        d.record(topic.entry("topic.mask").before(json!({"masks": topic.masks})).after(json!({"masks": masks})));
+    }
+    topic.masks = masks;
+    Ok(changes)
 }
 
 fn show_labels(d: &mut Draft<'_>, topic: &TopicRecord, Relabel { from, to }: &Relabel) {

@@ -1,0 +1,41 @@
+//! All that another client, or another process, needs to connect as the portal does.
+
+use rdkafka::ClientConfig;
+use secrecy::ExposeSecret;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Kafka, OAuth, Result};
+
+/// It holds secrets, and so has no `Debug`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Reach {
+    settings: Vec<(String, String)>,
+    oauth: Option<Value>,
+}
+
+impl Reach {
+    pub(super) fn settings(&self, more: &[(&str, &str)]) -> ClientConfig {
+        let more = more.iter().map(|(key, value)| (key.to_string(), value.to_string()));
+        self.settings.iter().cloned().chain(more).collect()
+    }
+
+    pub(super) fn oauth(&self) -> Option<OAuth> {
+        serde_json::from_value(self.oauth.clone()?).ok()
+    }
+}
+
+impl Kafka {
+    pub fn reach(&self) -> Result<Reach> {
+        let (connection, bootstrap) = (self.connection(), &self.shared.bootstrap);
+        let oauth = connection.oauth.as_ref().map(|OAuth { token_url, client_id, client_secret, scope, audience }| {
+            let client_secret = client_secret.expose_secret();
+            json!({"token_url": token_url, "client_id": client_id, "client_secret": client_secret, "scope": scope, "audience": audience})
+        });
+        let settings = connection.settings(bootstrap)?;
+        Ok(Reach {
+            settings: settings.config_map().iter().map(|(key, value)| (key.to_string(), value.to_string())).collect(),
+            oauth,
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! The schemas that messages name, each with all that it refers to.
+
+use model::message::{SchemaId, WholeSchema};
+use model::schema::{self, Schema, SchemaFormat};
+use reqwest::Method;
+use serde::Deserialize;
+
+use super::Registry;
+use crate::rest::{RestError, Result, found};
+
+const MAX_REFERENCES: usize = 200;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    #[serde(default)]
+    id: i32,
+    schema: String,
+    schema_type: Option<String>,
+    references: Option<Vec<Reference>>,
+}
+
+#[derive(Deserialize)]
+struct Reference {
+    name: String,
+    #[serde(alias = "artifactId")]
+    subject: String,
+    version: model::scalar::Scalar,
+}
+
+impl Registry {
+    /// Adds each after those that it needs. `asked` ends a cycle.
+    async fn gather(
+        &self,
+        references: Option<Vec<Reference>>,
+        asked: &mut Vec<String>,
+        all: &mut Vec<(String, String)>,
+    ) -> Result<()> {
+        for Reference { name, subject, version } in references.into_iter().flatten() {
+            if asked.len() == MAX_REFERENCES {
+                return Err(RestError::refused(format!("It refers to more than {MAX_REFERENCES} others.")));
+            } else if !asked.contains(&name) {
+                asked.push(name.clone());
+                let entry: Entry = self.rest.get(&["subjects", &subject, "versions", &version.0]).await?;
+                Box::pin(self.gather(entry.references, asked, all)).await?;
+                all.push((name, entry.schema));
+            }
+        }
+        Ok(())
+    }
+
+    async fn whole(&self, Entry { schema: text, schema_type, references: named, .. }: Entry) -> Result<WholeSchema> {
+        let format = schema_type.and_then(|word| schema::word(&word).ok()).unwrap_or(SchemaFormat::Avro);
+        let mut references = Vec::new();
+        self.gather(named, &mut Vec::new(), &mut references).await?;
+        Ok(WholeSchema { schema: Schema { format, text }, references })
+    }
+
+    /// Only Apicurio's own API knows its global ids. That lies beside its Confluent one.
+    async fn by_global_id(&self, id: i64) -> Result<Entry> {
+        let mut url = self.rest.url(&[], &[]);
+        let no_apicurio = || RestError::refused("That is an id of Apicurio's, and the registry's URL is not.");
+        let path = format!(
+            "{}/apis/registry/v2/ids/globalIds/{id}",
+            url.path().split_once("/apis/ccompat/").ok_or_else(no_apicurio)?.0
+        );
+        url.set_path(&path);
+        let (headers, text) = self.rest.exchange(Method::GET, url.clone(), None).await?;
+        url.set_path(&format!("{path}/references"));
+        let references = self.rest.read(found(self.rest.send(Method::GET, url, None).await)?.unwrap_or_default())?;
+        let schema = String::from_utf8_lossy(&text).into_owned();
+        // Before 2.4 it doesn't say the type.
+        let guess = match serde_json::from_str::<serde_json::Value>(&schema) {
+            Err(_) => "PROTOBUF",
+            Ok(json) if json["type"] == "object" || json["$schema"].is_string() => "JSON",
+            Ok(_) => "AVRO",
+        };
+        let said = headers.get("X-Registry-ArtifactType").and_then(|kind| kind.to_str().ok());
+        Ok(Entry { id: 0, schema_type: Some(said.unwrap_or(guess).into()), schema, references })
+    }
+
+    pub async fn by_id(&self, id: SchemaId) -> Result<WholeSchema> {
+        let entry = match id {
+            SchemaId::Plain(id) => self.rest.get(&["schemas", "ids", &id.to_string()]).await?,
+            SchemaId::Guid(id) => self.rest.get(&["schemas", "guids", &id.to_string()]).await?,
+            SchemaId::Global(id) => self.by_global_id(id).await?,
+        };
+        self.whole(entry).await
+    }
+
+    /// With its id. `None` if the subject doesn't exist.
+    pub async fn latest(&self, subject: &str) -> Result<Option<(i32, WholeSchema)>> {
+        let Some(version) = self.versions(subject).await?.pop() else { return Ok(None) };
+        let entry: Entry = self.rest.get(&["subjects", subject, "versions", &version.to_string()]).await?;
+        Ok(Some((entry.id, self.whole(entry).await?)))
+    }
+}
