@@ -72,6 +72,8 @@ final class Bench {
                 new Job("portal", "adopt", portal::adopt),
                 new Job("portal", "bulk", new BulkJob(options, programs, portals)::run),
                 new Job("portal", "memory", portal::memory),
+                new Job("on-call", "messages", new MessagesJob(options, portals)::run),
+                new Job("on-call", "lag", new LagJob(options, portals)::run),
                 new Job("scaling", "scale-topics", scaling::topics),
                 new Job("scaling", "scale-grants", scaling::grants),
                 new Job("scaling", "scale-file", scaling::fileSize));
@@ -125,6 +127,8 @@ final class Bench {
         Clusters.estate(Clusters.SMALL_ESTATE);
         Clusters.plain(options.size(10_000));
         Clusters.plain(options.size(1000));
+        Clusters.messages(options.size(1_000_000));
+        Clusters.lagging();
         Clusters.bystander();
         Clusters.scratch();
     }

@@ -20,10 +20,11 @@ final class Browser implements Closeable {
 
     private final Portal portal;
     private final Http http;
+    private final String member;
 
     Browser(Portal portal, int topics) throws Exception {
         this.portal = portal;
-        String member = signIn("member", "/teams/" + Portal.TEAM);
+        member = signIn("member", "/teams/" + Portal.TEAM);
         String admin = signIn("admin", "/admins");
         String list = "/clusters/main/" + Portal.CLUSTER;
         String topic = Clusters.topic(TOPIC);
@@ -40,6 +41,10 @@ final class Browser implements Closeable {
                 page("Audit as an admin", admin, "/audit", recent, "person-"),
                 page("Audit searched by name", admin, "/audit?q=%05d".formatted(TOPIC), topic, "person-"));
         http = portal.connect();
+    }
+
+    Page memberPage(String path, String expected) {
+        return page(path, member, path, expected);
     }
 
     /** Returns the seconds from the request's first byte to the answer's last, and then checks the answer. */

@@ -9,6 +9,9 @@ final class Clusters {
     static final int ESTATE_PARTITIONS = 4;
     static final int SMALL_ESTATE = 100;
     private static final int TOPICS_PER_APPLICATION = 20;
+    static final String LARGE = "orders-dev";
+    static final String SMALL = "refunds-dev";
+    static final int FEW = 1000;
 
     private Clusters() {}
 
@@ -38,6 +41,27 @@ final class Clusters {
     /** One broker that is there to be frozen. */
     static Cluster bystander() throws Exception {
         return new Cluster("frozen", 1, 1, Cluster.SUPER_USER).up(admin -> Seed.topics(admin, List.of("audit-dev"), 1));
+    }
+
+    /** One broker, with a topic of many messages and one of few. */
+    static Cluster messages(int count) throws Exception {
+        var cluster = new Cluster("messages-" + count, 1, 100, Cluster.SUPER_USER);
+        return cluster.up(admin -> {
+            Seed.topics(admin, List.of(LARGE, SMALL), ESTATE_PARTITIONS);
+            Seed.messages(cluster, LARGE, count);
+            Seed.messages(cluster, SMALL, FEW);
+        });
+    }
+
+    /** One broker with a hundred topics of few messages, for groups to be behind on. */
+    static Cluster lagging() throws Exception {
+        var cluster = new Cluster("lagging", 1, 1000, Cluster.SUPER_USER);
+        return cluster.up(admin -> {
+            Seed.topics(admin, topics(SMALL_ESTATE), ESTATE_PARTITIONS);
+            for (String topic : topics(SMALL_ESTATE)) {
+                Seed.messages(cluster, topic, FEW);
+            }
+        });
     }
 
     /** Each topic has four partitions, two ACLs and a consumer group. */

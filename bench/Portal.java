@@ -108,6 +108,14 @@ final class Portal implements Closeable {
         return Host.procMegabytes(daemon.pid() + "/status", field);
     }
 
+    ProcessHandle process() throws IOException {
+        return ProcessHandle.of(daemon.pid()).orElseThrow();
+    }
+
+    String get(String path) throws IOException {
+        return call("GET", path, "").body();
+    }
+
     Http connect() throws IOException {
         return new Http(port);
     }
@@ -165,6 +173,7 @@ final class Portal implements Closeable {
 
     /** Scans happen when a job asks for one, and so never behind its back. */
     private static String section(String name, Cluster cluster) throws IOException {
+        String reading = cluster.name().matches("messages-.*|lagging") ? "messages.read = true" : "";
         return """
 
                 [[clusters]]
@@ -173,12 +182,13 @@ final class Portal implements Closeable {
                 environments = ["dev"]
                 bootstrap_servers = "%s"
                 scan_interval = "1 hour"
+                %s
 
                 [clusters.connection]
                 protocol = "SASL_PLAINTEXT"
                 mechanism = "SCRAM-SHA-512"
                 username = "%s"
                 password = "%s"
-                """.formatted(name, cluster.bootstrap(), cluster.user(), Cluster.PASSWORD);
+                """.formatted(name, cluster.bootstrap(), reading, cluster.user(), Cluster.PASSWORD);
     }
 }

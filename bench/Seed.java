@@ -7,9 +7,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
@@ -24,6 +27,7 @@ import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourcePatternFilter;
 import org.apache.kafka.common.resource.ResourceType;
+import org.apache.kafka.common.serialization.StringSerializer;
 
 final class Seed {
     private Seed() {}
@@ -87,24 +91,53 @@ final class Seed {
 
     /** For each topic, a group that has committed an offset on every partition. */
     static void groups(Admin admin, List<String> topics, int partitions) throws Exception {
+        commit(admin, topics.stream().map(topic -> new Commit("reader-of-" + topic, topic, 0)).toList(), partitions);
+    }
+
+    /** Groups at many different offsets. Every other one is further on in each round. */
+    static void laggards(Admin admin, int count, int round) throws Exception {
+        var all = IntStream.range(0, count).mapToObj(i ->
+                new Commit("laggard-" + i, Clusters.topic(i % Clusters.SMALL_ESTATE), i / 100 + i % 2 * round));
+        commit(admin, all.toList(), Clusters.ESTATE_PARTITIONS);
+    }
+
+    private record Commit(String group, String topic, long offset) {}
+
+    private static void commit(Admin admin, List<Commit> all, int partitions) throws Exception {
         // One group goes first. Until the offsets topic exists, every commit would keep asking for it to be made.
-        commit(admin, topics.subList(0, 1), partitions);
-        for (List<String> batch : Baseline.batches(topics, 250)) {
-            commit(admin, batch, partitions);
+        var batches = new ArrayList<>(List.of(all.subList(0, 1)));
+        batches.addAll(Baseline.batches(all, 250));
+        for (List<Commit> batch : batches) {
+            var commits = new ArrayList<KafkaFuture<Void>>();
+            for (Commit one : batch) {
+                Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
+                for (int partition = 0; partition < partitions; partition++) {
+                    offsets.put(new TopicPartition(one.topic, partition), new OffsetAndMetadata(one.offset));
+                }
+                commits.add(admin.alterConsumerGroupOffsets(one.group, offsets).all());
+            }
+            for (KafkaFuture<Void> commit : commits) {
+                commit.get();
+            }
         }
     }
 
-    private static void commit(Admin admin, List<String> topics, int partitions) throws Exception {
-        var commits = new ArrayList<KafkaFuture<Void>>();
-        for (String topic : topics) {
-            Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
-            for (int partition = 0; partition < partitions; partition++) {
-                offsets.put(new TopicPartition(topic, partition), new OffsetAndMetadata(0));
+    static String orderId(int number) {
+        return "order-%07d".formatted(number);
+    }
+
+    /** JSON values of 200 bytes, with keys, spread evenly and not compressed. */
+    static void messages(Cluster cluster, String topic, int count) throws IOException {
+        var settings = Baseline.load(cluster.clientFile());
+        try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
+            for (int i = 0; i < count; i++) {
+                String start = """
+                        {"order":{"id":"%s","amount":%d.%02d,"currency":"EUR"},"customer":{"id":%d,"country":"NL"},\
+                        "status":"paid","items":[%d,%d],"note":\""""
+                        .formatted(orderId(i), i % 500, i % 100, i % 9973, i % 71, i % 13);
+                String value = start + "x".repeat(198 - start.length()) + "\"}";
+                producer.send(new ProducerRecord<>(topic, i % Clusters.ESTATE_PARTITIONS, "c" + i % 9973, value));
             }
-            commits.add(admin.alterConsumerGroupOffsets("reader-of-" + topic, offsets).all());
-        }
-        for (KafkaFuture<Void> commit : commits) {
-            commit.get();
         }
     }
 

@@ -17,6 +17,7 @@ write_configs() {
     portal_config topicdesk | replace_file "$STATE/topicdesk.toml"
     # A cluster's connection ends with its password.
     portal_config topicdesk_demo | sed -e "/^password = /r $ROOT/dev/demo-rules.toml" \
+        -e '/^scan_interval = /a stuck_after = "20 seconds"' \
         -e "/^scan_interval = /a schema_registry.url = \"$REGISTRY_URL\"" | replace_file "$STATE/demo.toml"
 
     echo "$REGISTRY_URL" | replace_file "$STATE/registry.url"

@@ -193,7 +193,8 @@ impl Leader {
                 | Work::Hold { .. }
                 | Work::Replicate { .. }
                 | Work::DeleteTopic { .. }
-                | Work::Recover(_) | Work::Prompt
+                | Work::Recover(_)
+                | Work::Prompt
                 | Work::Scan
                 | Work::Unknown => anyhow::bail!("change {} is not about access", change.id),
             }

@@ -226,7 +226,10 @@ async fn a_consumer_gets_companions_and_has_its_offsets_reset() {
         let page = alice.submit(&form, "Preview", &[]).await;
         if page.status == 200 { Ok(page) } else { Err(page.text()) }
     });
-    alice.submit(&preview.await.expect(200, "reads up to 2 again"), "Move the offsets", &[]).await.expect(200, "are moved");
+    alice
+        .submit(&preview.await.expect(200, "reads up to 2 again"), "Move the offsets", &[])
+        .await
+        .expect(200, "are moved");
     assert_eq!(client.consume(&topic, &reader).await, ["one", "two"]);
 
     let form = alice.get(&format!("/topics/test-int/{topic}/companions")).await;

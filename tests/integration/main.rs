@@ -35,6 +35,7 @@ mod limits;
 mod login;
 mod namespaces;
 mod notifications;
+mod on_call;
 mod one_road;
 mod outages;
 mod ownership;

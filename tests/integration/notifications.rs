@@ -144,19 +144,18 @@ async fn an_admin_adds_tests_and_removes_targets_in_the_browser() {
 }
 
 #[tokio::test]
-async fn only_admins_set_targets() {
+async fn with_no_host_allowed_only_admins_set_targets() {
     let (portal, receiver) = (Portal::builder().clusters(&["test-int"]).start().await, Receiver::start().await);
     let (admin, team) = (portal.as_admin(), portal.as_team("payments"));
     let target = |address: &str, team: &str| json!({"address": address, "audience": "team", "team": team});
-    team.post("/notification-targets", target(&receiver.origin, "payments")).await.expect_problem(403, "Only an admin");
-    team.get("/notification-targets").await.expect(403);
+    team.post("/notification-targets", target(&receiver.origin, "payments")).await.expect_problem(403, "allowed_hosts");
     admin.post("/notification-targets", target(&receiver.origin, "nobody")).await.expect_problem(422, "no team");
     admin.post("/notification-targets", target("a@example.com", "payments")).await.expect_problem(422, "[smtp]");
 
     let added = admin.post("/notification-targets", target(&receiver.origin, "payments")).await.expect(201);
     let path = format!("/notification-targets/{}", added["id"].as_str().unwrap());
-    team.post(&format!("{path}/test"), json!({})).await.expect(403);
-    team.delete(&path).await.expect(403);
+    portal.as_team("logistics").post(&format!("{path}/test"), json!({})).await.expect(403);
+    portal.as_team("logistics").delete(&path).await.expect(403);
     assert!(receiver.calls("/").is_empty());
     assert_eq!(admin.post(&format!("{path}/test"), json!({})).await.expect(200)["error"], Value::Null);
     assert_eq!(receiver.calls("/").len(), 1);

@@ -92,6 +92,9 @@ fn note(step: &Step, topology: &Topology, saved: &mut Saved) {
         | Step::SetQuota { .. }
         | Step::SetPassword { .. }
         | Step::DeleteCredential { .. }
-        | Step::MoveOffsets { .. } | Step::SendMessage { .. } | Step::CopyMessages { .. } | Step::DeleteGroup { .. } => {}
+        | Step::MoveOffsets { .. }
+        | Step::SendMessage { .. }
+        | Step::CopyMessages { .. }
+        | Step::DeleteGroup { .. } => {}
     }
 }

@@ -77,7 +77,10 @@ pub fn action(action: &Action, topology: &Topology) {
             | Step::EndMove { .. }
             | Step::SetPassword { .. }
             | Step::DeleteCredential { .. }
-            | Step::MoveOffsets { .. } | Step::SendMessage { .. } | Step::CopyMessages { .. } | Step::DeleteGroup { .. } => {}
+            | Step::MoveOffsets { .. }
+            | Step::SendMessage { .. }
+            | Step::CopyMessages { .. }
+            | Step::DeleteGroup { .. } => {}
         }
     }
     for (topic, changes) in updates {

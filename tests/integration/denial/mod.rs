@@ -31,7 +31,7 @@ fn rows(table: &str, short: &[(&str, &str)]) -> Vec<Row> {
             .iter()
             .find_map(|(letter, long)| Some(format!("{long}{}", path.strip_prefix(letter)?)))
             .unwrap_or(path.into());
-        let slot = if path.contains("{id}") { "{id}" } else { "{topic}" };
+        let slot = ["{id}", "{group}"].into_iter().find(|slot| path.contains(slot)).unwrap_or("{topic}");
         let filler =
             words.next_if_eq(&"as").and_then(|_| words.next()).map_or(slot.into(), |name| format!("{{{name}}}"));
         let (route, body) = (path.split('?').next().unwrap().into(), words.collect::<Vec<_>>().join(" "));
@@ -57,7 +57,7 @@ impl Row {
             "writer" => &["other team", "own team"],
             "seer" => &["own team", "own team, read-only", "auditor"],
             "team" => &["own team"],
-            "overseer" => &["auditor"],
+            "viewer" => &["own team", "own team, read-only"],
             "admin" => &[],
             unknown => panic!("nobody is called {unknown}"),
         };
@@ -86,6 +86,7 @@ struct Scene {
     portal: Portal,
     values: Vec<(&'static str, String)>,
     rows_before: i64,
+    _member: rdkafka::consumer::BaseConsumer<crate::support::client::Witness>,
 }
 
 async fn scalar<T: for<'r> sqlx::Decode<'r, sqlx::Postgres> + sqlx::Type<sqlx::Postgres> + Send + Unpin>(
@@ -95,7 +96,8 @@ async fn scalar<T: for<'r> sqlx::Decode<'r, sqlx::Postgres> + sqlx::Type<sqlx::P
     sqlx::query_scalar(sql).fetch_one(&mut portal.database().await).await.unwrap()
 }
 
-const CHANGES: &str = "SELECT count(*) FROM audit WHERE outcome = 'done' AND action NOT LIKE 'session.%'";
+const CHANGES: &str =
+    "SELECT count(*) FROM audit WHERE outcome = 'done' AND action NOT LIKE 'session.%' AND action <> 'messages.read'";
 
 impl Scene {
     async fn set(portal: Portal) -> Self {
@@ -117,7 +119,22 @@ impl Scene {
             .post("/claims", json!({"team": "payments", "select": {"topics": [stray]}, "reason": "x"}))
             .await
             .expect(202);
+        kafka.super_client().write(&topic, &[crate::support::records::record("1")]).await;
+        kafka.super_client().commit(&user, &topic, &[(0, 0)]).await;
+        // A park that waits, for another of the user's groups.
+        let (busy, dead) = (portal.name("busy"), portal.team("payments", "test-int").topic("t-dlq").await);
+        api.post(&format!("/topics/{topic}/grants"), json!({"principal": user, "role": "consumer", "group": busy}))
+            .await
+            .expect(201);
+        let member = kafka.super_client().consumer(&topic, &busy);
+        api.get_until(&format!("/groups/{busy}"), |group| group["kafka_state"] != "empty").await;
+        api.post(&format!("/groups/{busy}/park"), json!({"topic": topic, "partition": 0, "dead_letter": dead}))
+            .await
+            .expect(202);
         let values = vec![
+            ("recovery", crate::support::text(&api.get("/recoveries").await.expect(200)["recoveries"][0]["id"])),
+            ("partition", "0".into()),
+            ("offset", "0".into()),
             ("cluster", "test-int".into()),
             ("group", "main".into()),
             ("team", "payments".into()),
@@ -139,7 +156,7 @@ impl Scene {
                 scalar(&portal, "SELECT coalesce((SELECT id::text FROM people WHERE name ILIKE 'admin%'), '')").await,
             ),
         ];
-        Self { rows_before: scalar(&portal, CHANGES).await, portal, values }
+        Self { rows_before: scalar(&portal, CHANGES).await, portal, values, _member: member }
     }
 
     fn fill(&self, text: &str) -> String {

@@ -1,44 +1,10 @@
 //! A plan says what it takes away, asks before it does, and tells whoever loses it.
 
-use std::sync::{Arc, Mutex};
-
-use axum::Json;
 use model::acl::{Operation, Resource};
-use tokio::net::TcpListener;
 
-use super::{drift, expire, list, payments_on, topic_now};
+use super::{drift, expire, payments_on, topic_now};
 use crate::support::team::User;
-use crate::support::{Cluster, Portal, ScratchBroker, Team, Value, allow, java, json, text};
-
-/// A team's webhook.
-struct Inbox(Arc<Mutex<Vec<(String, String)>>>);
-
-impl Inbox {
-    async fn of(portal: &Portal, team: &str) -> Self {
-        let (listener, inbox) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Self(Arc::default()));
-        let (address, heard) = (format!("http://{}", listener.local_addr().unwrap()), inbox.0.clone());
-        let hear = move |Json(body): Json<Value>| async move {
-            heard.lock().unwrap().push((text(&body["event"]["kind"]), text(&body["text"])));
-        };
-        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(hear)).into_future());
-        let target = json!({"address": address, "audience": "team", "team": team});
-        portal.as_admin().post("/notification-targets", target).await.expect(201);
-        inbox
-    }
-
-    /// The kind and text of each notification that names `name`, once all have been delivered.
-    async fn about(&self, portal: &Portal, name: &str) -> Vec<(String, String)> {
-        portal.settle().await;
-        let is_delivered = |all: &Value| list(&all["targets"]).iter().all(|target| target["waiting"] == 0);
-        portal.as_admin().get_until("/notification-targets", is_delivered).await;
-        self.0.lock().unwrap().iter().filter(|(_, text)| text.contains(name)).cloned().collect()
-    }
-
-    async fn assert_told(&self, portal: &Portal, kind: &str, name: &str) {
-        let heard = self.about(portal, name).await;
-        assert!(heard.iter().any(|(heard, _)| heard == kind), "no {kind} about {name} among {heard:?}");
-    }
-}
+use crate::support::{Cluster, Inbox, Portal, ScratchBroker, Team, Value, allow, java, json, text};
 
 #[track_caller]
 fn assert_loss(preview: &Value, kind: &str, name: &str) {

@@ -196,6 +196,15 @@ async fn every_write_has_a_preview_that_changes_nothing_and_runs_only_with_its_d
     pairs.post(&team, &format!("{t}/offsets"), json!({"group": app, "to": "latest"}), 200).await;
     assert_eq!(second.consume(&topic, &app).await, [""; 0]);
 
+    // Messages and groups.
+    let (g, dead) = (format!("/groups/{app}"), portal.name("orders-dev-dlq"));
+    pairs.post(&team, &format!("{t}/messages"), json!({"value": "three", "partition": 0}), 201).await;
+    pairs.post(&team, &format!("{g}/park"), json!({"topic": topic, "partition": 0, "dead_letter": dead}), 204).await;
+    let letters = json!({"messages": [{"partition": 0, "offset": 0}]});
+    pairs.post(&team, &format!("/topics/{dead}/replay"), letters, 204).await;
+    pairs.post(&logistics, &format!("{t}/passes"), json!({"reason": "To look.", "expires": "1 hour"}), 202).await;
+    pairs.delete(&team, &g, "delete-preview").await;
+
     // Subjects.
     let s = format!("{t}/subjects/{topic}-value");
     pairs.post(&team, &format!("{s}/versions"), json!({"schema": "\"string\""}), 201).await;

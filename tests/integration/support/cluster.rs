@@ -154,6 +154,14 @@ impl Cluster {
         self.await_no_topic(name).await;
     }
 
+    /// Moves a partition's start, as retention does.
+    pub async fn delete_records(&self, topic: &str, partition: i32, before: i64) {
+        let (admin, mut list): (AdminClient<_>, _) =
+            (self.super_client().config.create().unwrap(), rdkafka::TopicPartitionList::new());
+        list.add_partition_offset(topic, partition, rdkafka::Offset::Offset(before)).unwrap();
+        admin.delete_records(&list, &AdminOptions::new()).await.unwrap().elements()[0].error().unwrap();
+    }
+
     pub async fn set_config(&self, topic: &str, key: &str, value: &str) {
         let changes = vec![engine::ConfigChange { key: key.into(), from: None, to: Some(value.into()) }];
         self.apply(&[Step::AlterConfigs { topic: topic.into(), changes }]).await;

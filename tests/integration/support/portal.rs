@@ -110,7 +110,9 @@ impl Builder {
     pub fn binary(mut self, binary: &Path) -> Self {
         self.0.binary = binary.into();
         // The last release knows no such keys.
-for cluster in self.0.config["clusters"].as_array_mut().unwrap() { cluster.as_table_mut().unwrap().remove("messages"); }
+        for cluster in self.0.config["clusters"].as_array_mut().unwrap() {
+            cluster.as_table_mut().unwrap().remove("messages");
+        }
         self.0.config["server"].as_table_mut().unwrap().remove("secret_key");
         self
     }

@@ -86,7 +86,10 @@ impl Kafka {
             | Step::DeleteConnector { .. }
             | Step::SetPassword { .. }
             | Step::DeleteCredential { .. }
-            | Step::MoveOffsets { .. } | Step::SendMessage { .. } | Step::CopyMessages { .. } | Step::DeleteGroup { .. } => true,
+            | Step::MoveOffsets { .. }
+            | Step::SendMessage { .. }
+            | Step::CopyMessages { .. }
+            | Step::DeleteGroup { .. } => true,
         }))
     }
 }

@@ -211,7 +211,10 @@ impl TopicPlan {
                 | Step::SetQuota { .. }
                 | Step::SetPassword { .. }
                 | Step::DeleteCredential { .. }
-                | Step::MoveOffsets { .. } | Step::SendMessage { .. } | Step::CopyMessages { .. } | Step::DeleteGroup { .. }
+                | Step::MoveOffsets { .. }
+                | Step::SendMessage { .. }
+                | Step::CopyMessages { .. }
+                | Step::DeleteGroup { .. }
                 | Step::PutConnector { .. }
                 | Step::DeleteConnector { .. } => {}
             }

@@ -75,9 +75,11 @@ impl Show<'_> {
         self.page.actor.may(Standing::Owner, self.group.team.as_deref())
     }
 
-    fn default_patience(&self) -> String { model::units::Quantity::Duration.show(self.cluster.stuck_after.as_millis() as i64) }
+    fn default_patience(&self) -> String {
+        model::units::Quantity::Duration.show(self.cluster.stuck_after.as_millis() as i64)
+    }
 
-fn is_empty(&self) -> bool {
+    fn is_empty(&self) -> bool {
         self.group.detail.state == GroupState::Empty
     }
 

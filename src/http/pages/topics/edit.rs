@@ -42,7 +42,8 @@ fn read(form: &Form, topic: &Topic) -> crate::portal::Result<TopicEdit> {
     let settings = settings::read(form, |name| is_changed(form, name), &mut problems);
     problems.finish()?;
     let text = |name| is_changed(form, name).then(|| form.get(name).to_string());
-    Ok(TopicEdit { masks: None,
+    Ok(TopicEdit {
+        masks: None,
         partitions: settings.partitions.map(i64::from),
         replication_factor: settings.replication_factor.map(i64::from),
         configs: settings.configs.into_iter().map(|(key, value)| (key, value.map(Scalar))).collect(),

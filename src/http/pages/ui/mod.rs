@@ -36,7 +36,9 @@ pub use super::assets::url as asset;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
-pub fn thousands(n: impl Borrow<i64>) -> String { model::units::thousands(*n.borrow()) }
+pub fn thousands(n: impl Borrow<i64>) -> String {
+    model::units::thousands(*n.borrow())
+}
 
 /// Text as one segment of a path, or one value of a query.
 pub fn encode(text: impl AsRef<str>) -> String {
