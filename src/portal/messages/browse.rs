@@ -176,7 +176,7 @@ impl App {
     }
 
     async fn logs(&self, kafka: &Kafka, topic: &Topic, partition: Option<i32>) -> Result<(Option<String>, Vec<Span>)> {
-        let (id, logs) = kafka.spans(&topic.name, partition).await?;
+        let (id, logs) = kafka.spans(&topic.name, partition).await.map_err(super::explained)?;
         let recorded = store::topics::by_ids(&mut *self.db().await?, topic.id.as_slice()).await?.pop();
         // Its grants and masks were for the topic before it.
         if recorded

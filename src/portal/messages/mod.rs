@@ -9,6 +9,7 @@ use std::time::Duration;
 
 pub use access::{NewPass, Reach};
 pub use browse::{Browse, MessagePage, Side};
+use clients::kafka::error::{TOPIC_DENIED, UNKNOWN_TOPIC};
 use clients::kafka::{KafkaError, Window};
 use model::message::Glimpse;
 pub use send::{NewHeader, NewMessage};
@@ -18,6 +19,17 @@ use super::{App, Cluster, Error, Kind, Result};
 use crate::config::SchemaRegistry;
 use crate::sandbox::messages::{Errand, Fault, Task};
 use crate::sandbox::{self, Failure, Job};
+
+/// Kafka's own words would have people look for a right of theirs.
+fn explained(error: KafkaError) -> Error {
+    let lacking =
+        "Kafka doesn't let the portal read this topic. An admin's `topicdesk doctor` names the rights that it needs.";
+    match error.code {
+        TOPIC_DENIED => Error::conflict(lacking),
+        UNKNOWN_TOPIC => Error::not_found("The topic is not on the broker."),
+        _ => error.into(),
+    }
+}
 
 impl App {
     /// Has a child process do it. An error of the kind `TooLarge` says that the child met a limit.
@@ -36,7 +48,7 @@ impl App {
         let unreadable = |_| Error::internal(anyhow::anyhow!("a child's answer can't be read"));
         serde_json::from_str::<std::result::Result<T, Fault>>(&answer).map_err(unreadable)?.map_err(|fault| match fault
         {
-            Fault::Kafka(error) => error.into(),
+            Fault::Kafka(error) => explained(error),
             Fault::Field(field, why) => Error::invalid(&field, why),
         })
     }

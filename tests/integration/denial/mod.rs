@@ -11,7 +11,7 @@ const API: &str = include_str!("api.txt");
 const PAGES: &str = include_str!("pages.txt");
 /// Enough for any form to get as far as its permission check.
 const FIELDS: &str = "name={fresh}&team=payments&cluster=test-int&environments=dev&partitions=9&principal={user}&role=producer\
-    &group={user}&to=latest&reason=x&topics={stray}&prefix={fresh}-&credential={user}&person={person}&apply=1";
+    &group={user}&start=latest&reason=x&topics={stray}&prefix={fresh}-&credential={user}&person={person}&apply=1";
 
 struct Row {
     who: String,

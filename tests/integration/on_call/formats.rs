@@ -42,8 +42,10 @@ async fn numbers_nulls_headers_and_bytes_are_shown_as_they_are() {
     desk.broker.apply(&[Step::SendMessage { topic: topic.clone(), partition: Some(0), body }]).await;
 
     let all = browse(team, &topic, &[("from", "oldest")]).await;
-    let (word, bytes) =
-        (|text: &str| json!({"format": "text", "text": text}), |text: &str| json!({"format": "binary", "text": text}));
+    let (word, bytes) = (
+        |text: &str| json!({"format": "text", "text": text}),
+        |text: &str| json!({"format": "binary", "text": text, "note": "It is not text, and names no schema."}),
+    );
     assert_eq!(all[0]["value"], json!({"format": "json", "text": numbers}));
     assert_eq!(
         [&all[1]["key"], &all[1]["value"], &all[2]["key"], &all[2]["value"]],
@@ -52,10 +54,8 @@ async fn numbers_nulls_headers_and_bytes_are_shown_as_they_are() {
     let headers =
         [("b", word("2")), ("a", word("1")), ("b", bytes("//4=")), ("empty", word("")), ("null", Value::Null)];
     assert_eq!(all[3]["headers"], json!(headers.map(|(name, value)| json!({"name": name, "value": value}))));
-    assert_eq!((&all[4]["value"]["format"], &all[4]["value"]["text"]), (&json!("binary"), &json!("wyg=")));
-    for (n, reason) in [(4, "UTF-8"), (5, "2130706433")] {
-        assert!(text(&all[n]["value"]["note"]).contains(reason), "{}", all[n]);
-    }
+    assert_eq!(all[4]["value"], bytes("wyg="));
+    assert!(text(&all[5]["value"]["note"]).contains("2130706433"), "{}", all[5]);
     assert_eq!(all[6]["headers"][0]["name"], "n\u{fffd}");
     for (filter, found) in
         [("value.z == 73314510714175489", 0), ("value == null", 1), ("key == ''", 1), ("headers.a == '1'", 1)]

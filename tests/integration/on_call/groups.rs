@@ -119,7 +119,9 @@ async fn owners_add_thresholds_and_their_own_targets_on_allowed_hosts() {
     let (payments, logistics) = (desk.portal.as_team("payments"), desk.portal.as_team("logistics"));
     payments.post("/notification-targets", target("payments")).await.expect_problem(403, "allowed_hosts");
     desk.portal.reconfigure(|config| {
-        config.extend("notifications.allowed_hosts = ['127.0.0.1']".parse::<toml::Table>().unwrap())
+        config.extend(
+            format!("notifications.allowed_hosts = [{:?}]", &inbox.address[7..]).parse::<toml::Table>().unwrap(),
+        )
     });
     desk.portal.restart().await;
     payments.post("/notification-targets", target("logistics")).await.expect(403);

@@ -139,7 +139,7 @@ async fn in_production_seeing_through_a_mask_and_removing_it_are_requests() {
     let (path, carol) = (format!("/topics/{topic}"), portal.sign_in("carol").await);
     let masks = async || team.get(&path).await.expect(200)["masks"].take();
     let shows = async || Value::from(browse(team, &topic, &[]).await).to_string().contains(SECRET);
-    team.patch(&path, json!({"masks": ["customer..email"]})).await.expect_problem(422, "masks");
+    team.patch(&path, json!({"masks": ["$.*"]})).await.expect_problem(422, "masks");
     team.patch(&path, json!({"masks": ["customer.email"]})).await.expect(200);
 
     let ask = async |unmasked| {
@@ -156,7 +156,7 @@ async fn in_production_seeing_through_a_mask_and_removing_it_are_requests() {
     assert!(!shows().await);
 
     // Neither an admin, another edit nor a file takes it away.
-    portal.admin("prod-ext").patch(&path, json!({"masks": []})).await.expect(403);
+    portal.admin("prod-ext").patch(&path, json!({"masks": []})).await.expect(202);
     team.patch(&path, json!({"description": "People."})).await.expect(200);
     let cli = Cli::through(portal, "payments", "prod-ext");
     cli.write("topics.yaml", &cli.run("export").await.exits(0).replace("People.", "Persons."));

@@ -76,7 +76,7 @@ async fn pages_in_either_direction_hold_just_what_a_plain_consumer_reads() {
         if is_compacted {
             let before = client.records(&topic).await.len();
             for (key, value) in
-                [("segment.ms", "60000"), ("min.cleanable.dirty.ratio", "0"), ("cleanup.policy", "compact")]
+                [("segment.ms", "60000"), ("min.cleanable.dirty.ratio", "0.0"), ("cleanup.policy", "compact")]
             {
                 cluster.set_config(&topic, key, value).await;
             }

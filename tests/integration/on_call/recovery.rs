@@ -63,11 +63,10 @@ async fn a_park_skips_only_the_message_that_was_seen() {
     consumer.stop().await;
     mended.has_handled(&["bad", "d"]).await;
     mended.stop().await;
-    let told = inbox.about(portal, "nothing was skipped").await;
-    assert_eq!(
-        (told.len(), desk.commits(&app.name, &topic).await, desk.client.records(&dead).await.len()),
-        (1, vec![(0, 5)], 1)
-    );
+    portal.settle().await;
+    team.scan().await;
+    inbox.next("change.failed", "nothing was skipped").await;
+    assert_eq!((desk.commits(&app.name, &topic).await, desk.client.records(&dead).await.len()), (vec![(0, 5)], 1));
 }
 
 #[tokio::test]

@@ -183,7 +183,7 @@ async fn every_write_has_a_preview_that_changes_nothing_and_runs_only_with_its_d
     let streams = json!({"principal": app, "grant": streams});
     let streams = pairs.check(&team, "POST /grant-preview", "POST /grants", streams, 201).await;
     pairs.delete(&team, &format!("/grants/{}", text(&streams["id"])), "revoke-preview").await;
-    pairs.post(&team, &format!("{t}/companions"), json!({"principal": app}), 201).await;
+    let companions = pairs.post(&team, &format!("{t}/companions"), json!({"principal": app}), 201).await;
     let access = json!({"principal": logistics.user("guest").await.name, "role": "consumer", "reason": "To ship."});
     pairs
         .check(&logistics, &format!("POST {t}/grants-preview"), &format!("POST {t}/access-requests"), access, 202)
@@ -197,9 +197,12 @@ async fn every_write_has_a_preview_that_changes_nothing_and_runs_only_with_its_d
     assert_eq!(second.consume(&topic, &app).await, [""; 0]);
 
     // Messages and groups.
-    let (g, dead) = (format!("/groups/{app}"), portal.name("orders-dev-dlq"));
+    let (g, dead) = (
+        format!("/groups/{app}"),
+        list(&companions["topics"]).iter().map(|one| text(&one["name"])).find(|name| name.contains("dlq")).unwrap(),
+    );
     pairs.post(&team, &format!("{t}/messages"), json!({"value": "three", "partition": 0}), 201).await;
-    pairs.post(&team, &format!("{g}/park"), json!({"topic": topic, "partition": 0, "dead_letter": dead}), 204).await;
+    pairs.post(&team, &format!("{g}/park"), json!({"topic": topic, "partition": 0}), 204).await;
     let letters = json!({"messages": [{"partition": 0, "offset": 0}]});
     pairs.post(&team, &format!("/topics/{dead}/replay"), letters, 204).await;
     pairs.post(&logistics, &format!("{t}/passes"), json!({"reason": "To look.", "expires": "1 hour"}), 202).await;

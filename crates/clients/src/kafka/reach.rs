@@ -33,9 +33,8 @@ impl Kafka {
             json!({"token_url": token_url, "client_id": client_id, "client_secret": client_secret, "scope": scope, "audience": audience})
         });
         let settings = connection.settings(bootstrap)?;
-        Ok(Reach {
-            settings: settings.config_map().iter().map(|(key, value)| (key.to_string(), value.to_string())).collect(),
-            oauth,
-        })
+        // The map's own values have the secrets blanked.
+        let pair = |key: &str| Some((key.to_string(), settings.get(key)?.to_string()));
+        Ok(Reach { settings: settings.config_map().into_keys().filter_map(pair).collect(), oauth })
     }
 }
