@@ -226,7 +226,7 @@ async fn a_typed_time_resets_to_that_time_and_ends_a_grant() {
 
     let form = alice.get(&format!("/topics/test-int/{topic}/offsets")).await;
     alice.submit(&form, "Preview", &[("start", "latest"), ("to", &between)]).await.expect(422, "also typed here");
-    let shown = alice.submit(&form, "Preview", &[("to", &between)]).await.expect(200, &between);
+    let shown = alice.submit(&form, "Preview", &[("to", &between)]).await.expect(200, "skips up to 1 message");
     alice.submit(&shown, "Move the offsets", &[]).await.expect(200, "are moved");
     assert_eq!(user.consume(&topic, &user.name).await, ["late"]);
 

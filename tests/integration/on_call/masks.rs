@@ -160,7 +160,7 @@ async fn in_production_seeing_through_a_mask_and_removing_it_are_requests() {
     team.patch(&path, json!({"description": "People."})).await.expect(200);
     let cli = Cli::through(portal, "payments", "prod-ext");
     cli.write("topics.yaml", &cli.run("export").await.exits(0).replace("People.", "Persons."));
-    cli.run("apply --yes topics.yaml").await.exits(0);
+    cli.run("apply --yes -f topics.yaml").await.exits(0);
     let request = team.patch(&path, json!({"masks": [], "reason": "It is public now."})).await.expect(202);
     assert_eq!(masks().await, json!(["customer.email"]));
     approve(&carol, &request).await;
