@@ -34,9 +34,12 @@ pub struct NewPark {
     pub reason: String,
 }
 
+/// Each with whether it has been replayed.
+type Letters = Vec<(Message, bool)>;
+
 pub struct DeadLetters {
-    /// The most common first. Each message comes with whether it has been replayed.
-    pub by_error: Vec<(Option<String>, Vec<(Message, bool)>)>,
+    /// The most common first.
+    pub by_error: Vec<(Option<String>, Letters)>,
     pub next_cursor: Option<String>,
 }
 
@@ -188,7 +191,7 @@ impl App {
         let replayed =
             recoveries::replayed_among(db, id.as_deref().unwrap_or(topic), &page.messages.iter().map(place).collect())
                 .await?;
-        let mut by_error: BTreeMap<Option<String>, Vec<(Message, bool)>> = BTreeMap::new();
+        let mut by_error: BTreeMap<Option<String>, Letters> = BTreeMap::new();
         for message in page.messages {
             let (error, is_replayed) =
                 (message.origin.as_ref().and_then(|origin| origin.error.clone()), replayed.contains(&place(&message)));

@@ -63,6 +63,9 @@ pub enum Loss {
     Offsets {
         group: String,
         topic: String,
+        /// Whether it skips any, and whether it reads any again. That can change with every message.
+        #[serde(skip)]
+        ways: (bool, bool),
     },
     Group {
         group: String,
@@ -137,8 +140,14 @@ impl Loss {
                 (Data, format!("All messages of {topic} are deleted when its quarantine ends."))
             }
             Self::Subject { subject } => (Data, format!("The subject {subject} is deleted, with all its versions.")),
-            Self::Offsets { group, topic } => {
-                (Data, format!("The group {group} skips messages of {topic}, or reads them again."))
+            Self::Offsets { group, topic, ways: (true, false) } => {
+                (Data, format!("The group {group} skips messages of {topic}."))
+            }
+            Self::Offsets { group, topic, ways: (false, true) } => {
+                (Data, format!("The group {group} reads messages of {topic} again."))
+            }
+            Self::Offsets { group, topic, .. } => {
+                (Data, format!("The group {group} may skip messages of {topic}, or read them again."))
             }
             Self::Group { group } => (
                 Data,
@@ -266,7 +275,10 @@ fn of_step(s: &Snapshot, step: &Step, settings: Option<&TopicSpec>, later: bool)
             Vec::from_iter(own.any(|c| c.password == Password::Set).then(|| Loss::Password { user: user.clone() }))
         }
         Step::DeleteCredential { user } | Step::CloseAccount { user } => vec![Loss::Password { user }],
-        Step::MoveOffsets { group, topic, .. } => vec![Loss::Offsets { group, topic }],
+        Step::MoveOffsets { group, topic, moves, .. } => {
+            let any = |sign: i64| moves.iter().any(|one| one.ahead().signum() == sign);
+            vec![Loss::Offsets { group, topic, ways: (any(1), any(-1)) }]
+        }
         Step::DeleteGroup { group, .. } => vec![Loss::Group { group }],
         Step::CopyMessages { picks, parked_for: None, .. } => {
             let topics: std::collections::BTreeSet<String> = picks.into_iter().map(|pick| pick.to).collect();

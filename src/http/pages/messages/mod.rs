@@ -58,7 +58,7 @@ impl Frame {
             ("Browse", "", true),
             ("Dead letters", "/dead-letters", true),
             ("Send", "/send", self.reach.may_send),
-            ("Access and masks", "/access", true),
+            ("Access", "/access", true),
         ];
         all.into_iter()
             .filter(|(.., is_shown)| *is_shown)

@@ -138,7 +138,7 @@ impl Reader {
         while !running.0.is_empty() && Instant::now() < deadline {
             let next =
                 unsafe { Owned::new(sys::rd_kafka_consume_queue(self.queue.ptr, 10), sys::rd_kafka_message_destroy) };
-            let Ok(Owned { ptr: message, .. }) = next.as_ref().map(|message| &*message) else {
+            let Ok(Owned { ptr: message, .. }) = &next else {
                 // A consumer has no thread of its own for its OAuth refreshes and errors.
                 let _ = self.consumer.poll(Duration::ZERO);
                 continue;
