@@ -40,7 +40,7 @@ record MessagesJob(Options options, Portals portals) {
 
     private Command kcat(Cluster cluster, String pipe) throws IOException {
         return Command.of("bash", "-o", "pipefail", "-c", """
-                kcat -C -e -q -b %s -t %s -X security.protocol=SASL_PLAINTEXT -X sasl.mechanism=SCRAM-SHA-512 \
+                kcat -C -e -q -b %s -t %s -X security.protocol=SASL_PLAINTEXT -X sasl.mechanism=PLAIN \
                 -X sasl.username=%s -X sasl.password=%s | %s"""
                 .formatted(cluster.bootstrap(), Clusters.LARGE, cluster.user(), Cluster.PASSWORD, pipe));
     }

@@ -101,7 +101,8 @@ fn validate(whole: &WholeSchema, text: &str) -> Result<(), String> {
         boon::ErrorKind::Required { .. } | boon::ErrorKind::Type { .. } => first.kind.to_string(),
         other => format!("it breaks the rule “{}”", other.keyword_path().map_or("false", |path| path.keyword)),
     };
-    Err(format!("At “{}”: {rule}.", first.instance_location))
+    let place = first.instance_location.to_string();
+    Err(format!("At {}: {rule}.", if place.is_empty() { "the top" } else { &place }))
 }
 
 /// As Confluent's serializers would. An error names a field, and never quotes a value.

@@ -11,7 +11,8 @@ use crate::json::{self, MAX_DEPTH, Node};
 use crate::part::{Part, Parts};
 
 const BLANK: &str = "***";
-/// A shorter value is looked for only as a whole key or header, since it would be found in anything.
+/// A shorter value would be found in anything, and hiding that would tell what it is. So one of three characters is
+/// looked for only as a whole field, and a still shorter one only as a whole key or header.
 const TELLING: usize = 4;
 
 const MASKED: &str = "A mask hides it.";
@@ -35,7 +36,9 @@ impl Masker<'_> {
     }
 
     fn repeats(&self, text: &str) -> bool {
-        self.secrets.iter().any(|secret| secret.len() >= TELLING && text.contains(secret))
+        self.secrets.iter().any(|secret| {
+            if secret.len() >= TELLING { text.contains(secret) } else { secret.len() == 3 && text == secret }
+        })
     }
 
     /// Runs `inside` with a name added to the path, and tells it whether a mask has begun on the way.

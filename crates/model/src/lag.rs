@@ -204,7 +204,9 @@ impl Setting<'_> {
             place.committed.is_some() || place.end > first_end || !self.with_commits.contains(&*place.topic);
         let has_work = is_read && is_expected && (lag > 1 || lag == 1 && next.is_some());
         let stalled_since = (has_work && self.is_trying).then(|| unmoved.and_then(|b| b.stalled_since).unwrap_or(now));
-        let is_stuck = self.is_live && stalled_since.is_some_and(|since| now - since >= stuck_after);
+        let was_blocked = has_work && unmoved.is_some_and(|before| before.is_blocked);
+        // Between two crashes it has no members, and is as stuck as before.
+        let is_stuck = (self.is_live || was_blocked) && stalled_since.is_some_and(|since| now - since >= stuck_after);
 
         let wait = waiting_since.map_or(0, |since| now - since);
         let trend = (has_work && self.is_running).then(|| match before.and_then(|before| before.trend) {
@@ -220,7 +222,7 @@ impl Setting<'_> {
             _ => GroupStatus::KeepingUp,
         };
         PartitionLag {
-            is_blocked: place.committed.is_some() && (is_stuck || has_work && unmoved.is_some_and(|b| b.is_blocked)),
+            is_blocked: place.committed.is_some() && (is_stuck || was_blocked),
             clear_until: if gone == 0 { cleared.max(first) } else { cleared },
             place: place.clone(),
             lag,

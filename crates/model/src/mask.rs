@@ -42,7 +42,11 @@ impl Mask {
             lengths.sort_unstable();
             lengths.dedup();
         }
+        // As a transform flattens it: `customer_email`.
         !lengths.is_empty()
+            || self.0.len() > 1
+                && path.last().is_some_and(|name| name.ends_with(self.last()))
+                && path.concat().ends_with(&self.0.concat())
     }
 }
 

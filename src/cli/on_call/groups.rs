@@ -156,6 +156,9 @@ impl Command {
                     items(&found["partitions"]),
                     &["topic", "partition", "state", "offset", "end", "lag", "lag_seconds"],
                 );
+                for park in items(&found["parks"]) {
+                    say(format!("A park in {} waits for its members to leave.", text(&park["topic"])));
+                }
                 None
             }
             Self::Move { group, topic, to, partitions, consent } => {
@@ -211,7 +214,7 @@ impl Command {
         };
         status.inspect(|status| {
             say(if *status == StatusCode::ACCEPTED {
-                "It is done as soon as the group has no members."
+                "Not done yet: it waits until the group has no members. Stop its consumers."
             } else {
                 "Done."
             })

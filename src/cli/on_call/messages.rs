@@ -14,7 +14,7 @@ pub struct Read {
     topic: String,
     #[command(flatten)]
     place: Place,
-    /// newest, the default, reads backward; oldest and a time read forward
+    /// newest, the default, reads backward; oldest, a time and '10 minutes ago' read forward
     #[arg(long)]
     from: Option<String>,
     #[arg(long)]
@@ -47,7 +47,7 @@ impl Read {
         let (mut cursor, mut skipped) = (
             None,
             [
-                ("undecoded", "couldn't be decoded", 0),
+                ("undecoded", "couldn't be searched in full, for want of a schema or for a mask", 0),
                 ("unevaluated", "made the filter fail, as for a missing field", 0),
             ],
         );

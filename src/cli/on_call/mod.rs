@@ -146,6 +146,9 @@ impl Portal {
             say(format!("{} {}", sign.map_or('~', |(_, sign)| sign), text(&line["text"])));
         }
         items(&plan["losses"]).iter().for_each(|loss| say(format!("! {}", text(&loss["text"]))));
+        if !items(&plan["needs"]).is_empty() {
+            say("It needs somebody else's approval. With --reason, it is asked for.");
+        }
         if consent.dry_run {
             return Ok(None);
         } else if !consent.yes {

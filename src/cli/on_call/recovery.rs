@@ -51,7 +51,7 @@ pub struct Replay {
     #[command(flatten)]
     list: List,
     /// The messages, such as 0:42
-    #[arg(value_name = "PARTITION:OFFSET", required_unless_present_any = ["error", "all"], conflicts_with_all = ["error", "all"])]
+    #[arg(value_name = "PARTITION:OFFSET", conflicts_with_all = ["error", "all"])]
     messages: Vec<Position>,
     /// All that have not been replayed, 1,000 at most
     #[arg(long)]
@@ -71,6 +71,8 @@ pub struct Replay {
 
 impl Replay {
     pub async fn run(self) -> anyhow::Result<()> {
+        let is_chosen = self.all || self.list.error.is_some() || !self.messages.is_empty();
+        ensure!(is_chosen, "name the messages, such as 0:42, or give --error or --all");
         let (portal, mut messages) =
             (self.list.place.connect().await?, Vec::from_iter(self.messages.iter().map(|at| json!(at))));
         if messages.is_empty() {

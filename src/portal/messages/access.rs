@@ -89,7 +89,7 @@ impl App {
         let unentitled = match cluster.is_production() {
             _ if pass.is_some() => None,
             true => {
-                Some("In production, messages are read only with a pass: ask for one, with a reason and an end.".into())
+                Some("In production, messages are read only with a pass: ask for one on the topic's page, or with `topicdesk pass`.".into())
             }
             false if is_among(teams(Operation::Read)) => None,
             false => {

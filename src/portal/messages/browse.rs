@@ -7,13 +7,16 @@ use clients::kafka::{self, Course, Kafka, OffsetQuery};
 use messages::Search;
 use model::audit::Entry;
 use model::message::{Message, Position, Span};
+use model::units::Quantity;
 use model::{choice, count, scalar, times};
 use serde::{Deserialize, Serialize};
 use store::audit;
 use store::catalog::Topic;
+use time::OffsetDateTime;
 use utoipa::{IntoParams, ToSchema};
 
 use super::cursor::Cursor;
+use crate::portal::groups::millis;
 use crate::portal::paging::page_size;
 use crate::portal::{Actor, App, Error, Kind, Problems, Result};
 use crate::sandbox::messages::{Read, Reading, Task};
@@ -77,15 +80,22 @@ impl Browse {
     fn parse(&self) -> Result<(Option<Start>, Search, usize)> {
         let mut problems = Problems::default();
         let start = Some(self.from.trim()).filter(|from| !from.is_empty()).and_then(|from| {
-            let unreadable = || Err("Enter “newest”, “oldest”, or a time such as 2026-12-24 18:00 (UTC).".into());
+            let unreadable =
+                || Err("Enter “newest”, “oldest”, a time such as 2026-12-24 18:00 (UTC), or “10 minutes ago”.".into());
             problems.check(
                 "from",
                 match choice::find(from, &["newest", "latest", "oldest", "earliest"]) {
                     Some("newest" | "latest") => Ok(Start::Newest),
                     Some(_) => Ok(Start::Oldest),
-                    None => times::parse(from)
-                        .unwrap_or_else(unreadable)
-                        .map(|at| Start::At((at.unix_timestamp_nanos() / 1_000_000) as i64)),
+                    None => match from.to_lowercase().strip_suffix("ago") {
+                        Some(span) => Quantity::Duration
+                            .require_unit(span.trim(), 0..i64::MAX)
+                            .and_then(|()| Quantity::Duration.parse(span.trim()))
+                            .map(|ms| millis(OffsetDateTime::now_utc()).saturating_sub(ms.max(0))),
+                        None => times::parse(from).unwrap_or_else(unreadable).map(millis),
+                        // Kafka reads a negative time as one of its own words, such as “latest”.
+                    }
+                    .map(|at| Start::At(at.max(0))),
                 },
             )
         });

@@ -63,7 +63,10 @@ impl App {
         let wish = |intent| Wish::checked(cluster, Entry::new("message.send", topic), intent);
         let sending = |body| wish(Ok(Intent::SendMessage { topic: topic.into(), partition: new.partition, body }));
         // Whoever may not send learns that first, from the engine, and keeps no encoder busy.
-        match self.preview_briefly(actor, sending(Body::default())).await {
+        match self
+            .preview_briefly(actor, sending(Body { key: new.key.as_ref().map(|_| Vec::new()), ..Body::default() }))
+            .await
+        {
             Ok(_) => Ok(sending(self.encode(cluster, topic, new).await?)),
             Err(refusal) => Ok(wish(Err(refusal))),
         }

@@ -22,6 +22,7 @@ fn samples(schema_id: i32) -> Vec<Record> {
         record(format!("email={SECRET}")).header("note", SECRET),
         Record::default().key(SECRET),
         record("{}").header("X-Email", SECRET).header("kafka_dlt-exception-message", format!("bad: {SECRET}")),
+        record(json!({"customer_email": SECRET}).to_string()),
         record(&avro),
         record([&[0, 0x7f], &avro[2..]].concat()),
     ]
@@ -118,7 +119,7 @@ async fn with_the_registry_down_a_masked_topic_shows_no_bytes() {
     let mut portal = Portal::builder().clusters(&["test-int"]).start().await;
     let (team, client) = (portal.team("payments", "test-int"), Cluster::named("test-int").super_client());
     let topic = team.topic("people").await;
-    client.write(&topic, &samples(1)[8..9]).await;
+    client.write(&topic, &samples(1)[9..10]).await;
     portal.reconfigure(|config| {
         config["clusters"][0].as_table_mut().unwrap().extend(registry.parse::<toml::Table>().unwrap())
     });

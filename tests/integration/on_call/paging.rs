@@ -122,6 +122,11 @@ async fn a_read_begins_at_either_end_a_time_an_offset_or_a_key_and_leaves_nothin
     assert_eq!(numbers(&[("from", "Oldest"), ("limit", "7")]).await, Vec::from_iter(0..40));
     let time = OffsetDateTime::from_unix_timestamp(start / 1000 + 36).unwrap().format(&Rfc3339).unwrap();
     assert_eq!(numbers(&[("from", &time)]).await, [36, 37, 38, 39]);
+    assert_eq!(
+        [numbers(&[("from", "1 hour ago")]).await.len(), numbers(&[("from", "1960-01-01 00:00")]).await.len()],
+        [40; 2]
+    );
+    assert_eq!(numbers(&[("from", "5 minutes ago")]).await, [0; 0]);
     assert_eq!(numbers(&[("partition", "1"), ("offset", "8")]).await, [34, 38]);
     assert_eq!(numbers(&[("partition", "1"), ("offset", "1"), ("from", "newest")]).await, [6, 2]);
     assert_eq!(numbers(&[("key", "k3")]).await, [33, 23, 13, 3]);

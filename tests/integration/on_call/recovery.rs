@@ -54,7 +54,7 @@ async fn a_park_skips_only_the_message_that_was_seen() {
     let consumer = Consumer::start(&app, &topic, &app.name, |_| true);
     team.get_until(&format!("/groups/{}", app.name), |group| group["kafka_state"] == "stable").await;
     team.post(&park, order.clone()).await.expect(202);
-    team.post(&park, order.clone()).await.expect_problem(409, "as soon as");
+    team.post(&park, order.clone()).await.expect_problem(409, "already waiting");
     let id = text(&team.get("/recoveries").await.expect(200)["recoveries"][0]["id"]);
     team.delete(&format!("/recoveries/{id}")).await.expect(204);
     team.post(&park, order).await.expect(202);

@@ -50,6 +50,10 @@ async fn those_who_may_write_send_messages_and_tombstones_on_test_clusters_only(
     team.post(&path, json!({"key": "forgot the value"})).await.expect_problem(422, "value");
     team.post(&path, json!({"value": "x", "partition": 1})).await.expect_problem(422, "partitions 0 to 0");
 
+    let state = team.topic_with("state", json!({"configs": {"cleanup.policy": "compact"}})).await;
+    team.post(&format!("/topics/{state}/messages"), json!({"value": "x"})).await.expect_problem(422, "needs a key");
+    team.post(&format!("/topics/{state}/messages"), json!({"key": "k", "value": null})).await.expect(201);
+
     let (guest, body) = (logistics.user("guest").await, json!({"value": "theirs"}));
     team.grant(&topic, &guest, "consumer").await;
     logistics.post(&path, body.clone()).await.expect_problem(403, "producer grant");

@@ -4,6 +4,7 @@ use model::audit::Entry;
 use model::error::{Error, Result};
 use model::message::Body;
 
+use super::recovery::{is_compacted, seen};
 use crate::diff::Draft;
 use crate::{Sign, Step};
 
@@ -17,7 +18,11 @@ pub(crate) fn send(d: &mut Draft<'_>, topic: &str, partition: Option<i32>, body:
         .detail(format!("{what} of {} bytes.", body.size()));
     // First, so that the judge refuses a stranger whatever else is wrong.
     d.prompt(vec![Step::SendMessage { topic: topic.into(), partition, body: body.clone() }], entry);
-    let count = super::recovery::seen(d, topic)?.spec.partitions;
+    let seen = seen(d, topic)?;
+    if body.key.is_none() && is_compacted(d, &seen) {
+        return Err(Error::invalid("key", format!("{topic} is compacted, so every message needs a key.")));
+    }
+    let count = seen.spec.partitions;
     match partition {
         Some(n) if !(0..count).contains(&n) => {
             Err(Error::invalid("partition", format!("{topic} has the partitions 0 to {}.", count - 1)))

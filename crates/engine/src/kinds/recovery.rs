@@ -49,6 +49,10 @@ pub(super) fn seen(d: &Draft<'_>, topic: &str) -> Result<Seen> {
     d.s.broker.topics.get(topic).cloned().ok_or_else(|| Error::conflict(format!("{topic} is not on the broker.")))
 }
 
+pub(super) fn is_compacted(d: &Draft<'_>, topic: &Seen) -> bool {
+    topic.spec.configs.get(CLEANUP).or(d.s.facts.defaults.get(CLEANUP)).is_some_and(|how| how.contains("compact"))
+}
+
 /// Unless the item's team may do this to the topic anyway, the topic's team must agree.
 fn borrow(d: &mut Draft<'_>, operation: Operation, topic: &str) -> Result<Seen> {
     let record = d.used_topic(topic)?;
@@ -82,9 +86,12 @@ pub(crate) fn park(d: &mut Draft<'_>, order: &ParkOrder) -> Result<()> {
     borrow(d, Operation::Read, &topic)?;
     let unnamed =
         || Error::invalid("dead_letter", "Name the dead-letter topic. The topic's page can make one for its consumer.");
-    let to = order.dead_letter.as_ref().filter(|to| **to != topic).ok_or_else(unnamed)?;
+    let to = order.dead_letter.as_ref().ok_or_else(unnamed)?;
+    if *to == topic {
+        return Err(Error::invalid("dead_letter", format!("That would put it back into {topic}. Name another topic.")));
+    }
     let target = borrow(d, Operation::Write, to).map_err(|error| error.at("dead_letter"))?;
-    if target.spec.configs.get(CLEANUP).or(d.s.facts.defaults.get(CLEANUP)).is_some_and(|how| how.contains("compact")) {
+    if is_compacted(d, &target) {
         return Err(Error::invalid("dead_letter", format!("{to} is compacted, so it could discard the message.")));
     }
     let facts = group::reader_of(d, &group, &topic)?;
@@ -110,7 +117,7 @@ pub(crate) fn park(d: &mut Draft<'_>, order: &ParkOrder) -> Result<()> {
             && other.skip.as_ref().is_some_and(|skip| skip.group == group)
     };
     if d.s.records.recoveries.values().any(|other| is_twin(&other)) {
-        return Err(Error::conflict("This message is parked as soon as the group's members have left."));
+        return Err(Error::conflict("A park of this message is already waiting for the group's members to leave."));
     }
 
     let picks = vec![Pick { at: Position { partition, offset }, to: to.to_string(), partition: Some(partition) }];
@@ -147,8 +154,7 @@ pub(crate) fn replay(d: &mut Draft<'_>, ReplayOrder { topic, messages, to, again
         let gone = || Error::conflict(format!("{topic} has no message {at}. It may have expired.")).at("messages");
         let origin = found.iter().find(|one| one.at == *at).ok_or_else(gone)?.origin.clone();
         if waiting.contains(at) || !again && d.s.records.replayed.contains(&(topic.to_string(), *at)) {
-            let why =
-                format!("The message {at} has been replayed already. Leave it out, or say that it is to go again.");
+            let why = format!("The message {at} has been replayed already. Leave it out, or choose “again”.");
             return Err(Error::conflict(why).at("again"));
         }
         let nameless =

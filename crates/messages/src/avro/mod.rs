@@ -57,7 +57,7 @@ impl Avro {
     }
 
     pub fn encode(&self, json: &str) -> Result<Vec<u8>, String> {
-        let value = self.parse(json, self.root, "the top", 0)?;
+        let value = self.parse(json, self.root, "The value", 0)?;
         if let (Schema::Bytes, apache_avro::types::Value::Bytes(bytes)) = (self.root, &value) {
             return Ok(bytes.clone());
         }

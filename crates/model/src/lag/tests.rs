@@ -58,8 +58,8 @@ fn a_slow_group_falls_behind_and_one_that_catches_up_does_not() {
 #[test]
 fn a_group_that_crashes_on_one_message_again_and_again_stays_blocked_until_it_moves() {
     let mut watch = Watch::new();
-    assert_eq!(watch.statuses(6, |n| (n % 2 == 0, Some(7), 8))[3..], [Stopped, Stuck, Stopped]);
-    assert_eq!(watch.statuses(9, |_| (false, Some(7), 8)), [Stopped; 9]);
+    assert_eq!(watch.statuses(6, |n| (n % 2 == 0, Some(7), 8))[3..], [Stopped, Stuck, Stuck]);
+    assert_eq!(watch.statuses(9, |_| (false, Some(7), 8))[4..], [Stopped; 5]);
     assert!(watch.see(false, Some(7), 0, 8).partitions[0].is_blocked);
     assert!(!watch.see(false, Some(8), 0, 8).partitions[0].is_blocked);
 }
