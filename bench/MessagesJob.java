@@ -30,9 +30,9 @@ record MessagesJob(Options options, Portals portals) {
             Report.ratio("Find one by a field", field.seconds, "kcat and jq", jq.seconds, 0.2);
 
             contest = new Contest();
-            var large = contest.add(messages(portal, Clusters.LARGE), wanted);
-            var small = contest.add(messages(portal, Clusters.SMALL), Seed.orderId(Clusters.FEW - 1));
-            contest.run(4 * options.runs());
+            var large = contest.add(messages(portal, Clusters.LARGE), "order-");
+            var small = contest.add(messages(portal, Clusters.SMALL), "order-");
+            contest.run(2 * options.runs());
             Report.ratio("The newest 50", large.seconds, "1,000 messages", small.seconds, 2);
             atOnce(portal, wanted);
         }

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use cel::common::ast::{Expr, IdedExpr};
+use cel::common::ast::{Expr, IdedExpr, LiteralValue, operators};
 use cel::common::types::{
     CelBool, CelBytes, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelUInt,
 };
 use cel::common::value::Val;
 use cel::{Context, Env, ExecutionError, RuntimeOptions};
+use memchr::memmem::Finder;
 
 use crate::json::{self, MAX_DEPTH, Node};
 use crate::part::{Part, Parts};
@@ -25,6 +26,31 @@ pub struct Filter {
     env: Arc<Env>,
     expression: IdedExpr,
     needs: Needs,
+    required: Option<Finder<'static>>,
+    /// Until it has, every message is evaluated, so that a misspelt field shows in the count of failures.
+    has_decided: bool,
+}
+
+fn is_in_value(expression: &IdedExpr) -> bool {
+    let Expr::Select(select) = &expression.expr else { return false };
+    !select.test
+        && (matches!(&select.operand.expr, Expr::Ident(name) if name == "value") || is_in_value(&select.operand))
+}
+
+/// A text that every matching value holds. Looking for it is much quicker than parsing the value.
+fn required(expression: &IdedExpr) -> Option<&str> {
+    let Expr::Call(call) = &expression.expr else { return None };
+    let (field, other) = match (call.func_name.as_str(), call.target.as_deref(), &call.args[..]) {
+        (operators::LOGICAL_AND, None, all) => return all.iter().filter_map(required).max_by_key(|text| text.len()),
+        (operators::EQUALS, None, [field, other]) | ("contains" | "startsWith" | "endsWith", Some(field), [other]) => {
+            (field, other)
+        }
+        _ => return None,
+    };
+    match &other.expr {
+        Expr::Literal(LiteralValue::String(text)) if is_in_value(field) => Some(text.inner()),
+        _ => None,
+    }
 }
 
 /// Converting a message costs more than filtering it, so only what is needed is converted.
@@ -103,7 +129,8 @@ impl Filter {
         let mut needs = Needs::new();
         note_needs(&expression, &mut needs);
         needs.retain(|name, _| VARIABLES.contains(&name.as_str()));
-        let filter = Self { env: Arc::new(env), expression, needs };
+        let required = required(&expression).map(|text| Finder::new(text).into_owned());
+        let filter = Self { env: Arc::new(env), expression, needs, required, has_decided: false };
         let types = ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
         let references = filter.expression.references();
         if references.variables().iter().any(|name| !VARIABLES.contains(name) && !types.contains(name)) {
@@ -115,7 +142,14 @@ impl Filter {
     }
 
     /// `Ok(None)` if it can't be evaluated on this message, as when a field is missing. An error holds for all of them.
-    pub fn matches(&self, parts: &Parts<'_>) -> Result<Option<bool>, String> {
+    pub fn matches(&mut self, parts: &Parts<'_>) -> Result<Option<bool>, String> {
+        // An escape may spell the text in another way.
+        let lacks =
+            |(finder, text): (&Finder<'_>, &str)| finder.find(text.as_bytes()).is_none() && !text.contains('\\');
+        if self.has_decided && self.required.as_ref().zip(parts.value.as_ref().and_then(Part::text)).is_some_and(lacks)
+        {
+            return Ok(Some(false));
+        }
         let mut context = Context::with_env(self.env.clone());
         for (name, fields) in &self.needs {
             let value = match name.as_str() {
@@ -128,7 +162,10 @@ impl Filter {
             context.add_variable_as_val(name, value);
         }
         match context.resolve(&self.expression) {
-            Ok(cel::Value::Bool(verdict)) => Ok(Some(verdict)),
+            Ok(cel::Value::Bool(verdict)) => {
+                self.has_decided = true;
+                Ok(Some(verdict))
+            }
             Ok(cel::Value::Null) => Ok(None),
             Ok(_) => Err("A filter must give true or false. Compare the field, as in: value.amount > 100".into()),
             Err(ExecutionError::UndeclaredReference(name)) => Err(format!("CEL has no function {name:.50}.")),

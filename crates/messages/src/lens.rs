@@ -115,7 +115,7 @@ impl<'a> Lens<'a> {
         if !(self.search.key.as_ref().is_none_or(|key| has_key(parts.key.as_ref(), key)) && self.contains(&parts)) {
             return Ok(false);
         }
-        let verdict = self.filter.as_ref().map_or(Ok(Some(true)), |filter| filter.matches(&parts))?;
+        let verdict = self.filter.as_mut().map_or(Ok(Some(true)), |filter| filter.matches(&parts))?;
         self.tally.unevaluated += u64::from(verdict.is_none());
         Ok(verdict == Some(true))
     }

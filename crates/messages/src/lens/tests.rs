@@ -93,6 +93,33 @@ fn a_masked_value_is_neither_shown_nor_matched_wherever_it_is() {
 }
 
 #[test]
+fn skipping_values_that_lack_a_filters_text_changes_no_verdict() {
+    let values = [
+        r#"{"a": {"b": "no"}, "n": 1}"#,
+        r#"{"a": {"b": "yes"}, "n": 2}"#,
+        r#"{"a": {"b": "y\u0065s"}, "n": 1}"#,
+        r#"{"a": {"b": "no"}, "n": 2}"#,
+    ];
+    for (source, expected) in [
+        ("value.a.b == 'yes'", [false, true, true, false]),
+        ("value.n == 1 && value.a.b.startsWith('ye')", [false, false, true, false]),
+        ("value.n == 2 || value.a.b == 'yes'", [false, true, true, true]),
+        ("!(value.a.b == 'yes')", [true, false, false, true]),
+        ("value.a.b + 'w' == 'now'", [true, false, false, true]),
+    ] {
+        let (masks, search) = (BTreeMap::new(), filter(source));
+        let mut lens = Lens::new("open", &masks, &search, Box::new(|_| Err(String::new()))).unwrap();
+        assert_eq!(values.map(|value| lens.matches(&raw(None, Some(value), &[])).unwrap()), expected, "{source}");
+    }
+}
+
+#[test]
+fn a_masked_value_of_three_characters_is_hidden_where_a_field_repeats_it() {
+    let message = raw(None, Some(r#"{"customer": {"email": "a@b"}, "copy": "a@b"}"#), &[]);
+    assert!(!look("orders", &message, Search::default()).unwrap().1.contains("a@b"));
+}
+
+#[test]
 fn all_else_stays_as_it_was() {
     let (matches, shown) = look("orders", &raw(Some("o-1"), Some(ORDER), &[("via", "web")]), contains("o-1")).unwrap();
     let shown: serde_json::Value = serde_json::from_str(&shown).unwrap();
