@@ -69,7 +69,7 @@ async fn an_engineer_on_call_gets_a_stuck_consumer_past_a_bad_message_and_replay
 }
 
 #[tokio::test]
-async fn a_browser_follows_new_messages_until_it_is_stopped() {
+async fn a_browser_follows_and_searches_and_goes_on_where_it_stopped() {
     let desk = Desk::on("test-int", "").await;
     let topic = desk.team.topic("live").await;
     desk.client.write(&topic, &[record("before")]).await;
@@ -89,4 +89,11 @@ async fn a_browser_follows_new_messages_until_it_is_stopped() {
     browser.sees("meanwhile").await;
     let shown = browser.text("#messages").await;
     assert_eq!(["before", "73314510714175488", "meanwhile"].map(|text| shown.matches(text).count()), [0, 1, 1]);
+
+    desk.client.write(&topic, &Vec::from_iter((0..160).map(|n| record(["hay", "needle"][n % 2])))).await;
+    browser.go(&format!("/topics/test-int/{topic}/messages?contains=needle")).await;
+    browser.sees("% of the range").await;
+    browser.css("a[rel=next]:not([hidden])").await.click().await.unwrap();
+    browser.sees("to the end of the range").await;
+    assert_eq!(browser.text("#messages").await.matches("needle").count(), 80);
 }

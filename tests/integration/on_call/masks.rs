@@ -111,6 +111,10 @@ async fn no_route_shows_a_masked_value_or_reveals_it_by_what_matches() {
         "the rest is found"
     );
     assert_nowhere(portal, &[SECRET]).await;
+
+    team.post(&format!("{path}/promote"), json!({"cluster": "test-int", "environment": "staging"})).await.expect(200);
+    let promoted = team.get(&format!("/topics/{}", portal.name("people-staging"))).await.expect(200);
+    assert_eq!(promoted["masks"], json!(["customer.email"]));
 }
 
 #[tokio::test]

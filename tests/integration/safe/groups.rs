@@ -34,6 +34,16 @@ async fn share_groups_and_streams_groups_show_as_readers_and_are_not_free() {
     payments
         .get_until(&format!("/topics/{topic}/impact"), |impact| is_live(impact, &share) && is_live(impact, &streams))
         .await;
+    let admin = portal.sign_in("admin").await;
+    for (group, kind) in [(&share, "share"), (&streams, "streams")] {
+        let reads = |seen: &Value| seen["partitions"].as_array().unwrap().iter().any(|one| one["topic"] == *topic);
+        assert_eq!(payments.get_until(&format!("/groups/{group}"), reads).await["type"], kind);
+        admin
+            .get(&format!("/groups/test-int/{group}"))
+            .await
+            .expect(200, &format!("A {kind} group"))
+            .expect(200, &topic);
+    }
     let (theirs, reader) = (logistics.topic("parcels").await, logistics.user("reader").await);
     for group in [&share, &streams] {
         let grant = json!({"principal": reader.name, "role": "consumer", "group": group});
