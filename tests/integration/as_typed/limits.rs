@@ -147,7 +147,8 @@ async fn properties_and_templates_that_double_a_value_on_every_line_are_refused(
 
 #[tokio::test]
 async fn hocon_expands_to_eight_mebibytes_and_no_further() {
-    let cli = Cli::offline().binary(&capped());
+    let binary = capped();
+    let cli = Cli::offline().binary(&binary);
     cli.write("d.yaml", "context: c\nprojects: [{name: p, topics: [{name: t}]}]");
     let (part, frame) = ("x".repeat(1 << 20), r#"{"a":"","b":"","c":""}"#.len());
     let expanding_to =
