@@ -75,7 +75,7 @@ async fn those_who_may_write_send_messages_and_tombstones_on_test_clusters_only(
         Vec::from_iter(held),
         [tombstone, record(""), record("theirs"), record(" two\nlines ").header("trace", "a:b")]
     );
-    assert_eq!(audited(portal, "message.send").await.len(), 4);
+    assert_eq!(audited(portal, "message.send").await.len(), 5);
     assert_nowhere(portal, &["sesame", "theirs", "forgot"]).await;
 
     let production = Desk::on("prod-ext", "").await;
