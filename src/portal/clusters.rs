@@ -19,17 +19,17 @@ impl App {
     }
 
     /// Has the worker scan now. False if the cluster is down or slow.
-    pub(super) async fn scan_now(&self, cluster: &Cluster) -> Result<bool> {
+    pub(super) async fn scan_now(&self, cluster: &Cluster, for_plan: bool) -> Result<bool> {
         if clusters::state(&mut *self.db().await?, &cluster.name).await?.error.is_some() {
             return Ok(false);
         }
-        let id = changes::queue(&mut *self.db().await?, &cluster.name, None, &Work::Scan).await?;
+        let id = changes::queue(&mut *self.db().await?, &cluster.name, None, &Work::Scan { for_plan }).await?;
         self.settle(cluster, &[id]).await
     }
 
     pub async fn scan(&self, actor: &Actor, cluster: &str) -> Result<Outcome<()>> {
         self.attempt(actor, Entry::new("cluster.scan", cluster).on(cluster), async {
-            Ok(Outcome::settled(self.scan_now(self.cluster(cluster)?).await?, ()))
+            Ok(Outcome::settled(self.scan_now(self.cluster(cluster)?, false).await?, ()))
         })
         .await
     }

@@ -63,9 +63,7 @@ pub(super) async fn moves(
     let starts = kafka.offsets(&partitions, OffsetQuery::Earliest).await;
     let by_time = match goal {
         // Kafka reads a negative time as one of its own words, such as “latest”.
-        Goal::Time(at) => {
-            kafka.offsets(&partitions, OffsetQuery::At((at.unix_timestamp_nanos() / 1_000_000).max(0) as i64)).await
-        }
+        Goal::Time(at) => kafka.offsets(&partitions, OffsetQuery::At(times::millis(at).max(0))).await,
         _ => Default::default(),
     };
     let ends = kafka.offsets(&partitions, OffsetQuery::Latest).await;

@@ -13,7 +13,7 @@ use super::{Actor, App, Cluster, Error, Kind, Result, Wish};
 use crate::sandbox::{Failure, Schemas};
 
 /// A topic's page waits this long for the registry, and is then shown without its subjects.
-const PAGE_PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const PAGE_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Subject {

@@ -195,7 +195,7 @@ impl Leader {
                 | Work::DeleteTopic { .. }
                 | Work::Recover(_)
                 | Work::Prompt
-                | Work::Scan
+                | Work::Scan { .. }
                 | Work::Unknown => anyhow::bail!("change {} is not about access", change.id),
             }
             if let Some(why) = &change.refusal {

@@ -8,12 +8,13 @@ use engine::Notice;
 use model::acl::Resource;
 use model::alert::{Alert, AlertSettings};
 use model::lag::{Clock, GroupLag, Sighting};
+use model::times::millis;
 use model::typed::TeamName;
 use store::groups::{self, GroupRow, Point};
 use store::{clusters, outbox, reservations};
 use time::OffsetDateTime;
 
-use crate::portal::groups::{group_path, millis};
+use crate::portal::groups::group_path;
 use crate::portal::{App, Cluster};
 
 const AT_ONCE: usize = 1000;

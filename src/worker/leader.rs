@@ -143,18 +143,24 @@ impl Leader {
             metrics::gauge!("topicdesk_pending_changes", "cluster" => self.cluster.name.to_string())
                 .set(pending.iter().filter(|change| !matches!(change.work, Work::Recover(_))).count() as f64);
             let (scans, pending): (Vec<Change>, Vec<Change>) =
-                pending.into_iter().partition(|change| change.work == Work::Scan);
+                pending.into_iter().partition(|change| matches!(change.work, Work::Scan { .. }));
             let mut again = up && self.round(&pending, wake).await?;
-            if std::mem::take(&mut self.suspect) || !up || !scans.is_empty() || Instant::now() >= next_scan {
+            let is_asked_for = scans.iter().any(|scan| scan.work == Work::Scan { for_plan: false });
+            let is_due = std::mem::take(&mut self.suspect) || !up || is_asked_for || Instant::now() >= next_scan;
+            if is_due || !scans.is_empty() {
                 let was_up = std::mem::replace(&mut up, self.refresh().await?);
                 again |= up && !was_up;
-                next_scan = Instant::now() + self.cluster.scan_interval;
+                if is_due {
+                    next_scan = Instant::now() + self.cluster.scan_interval;
+                }
                 if up {
                     if self.undo_echoes().await? {
                         next_scan = next_scan.min(Instant::now() + ECHO_WATCH);
                     }
                     changes::finish(&mut self.db, &scans.iter().map(|scan| scan.id).collect::<Vec<_>>()).await?;
-                    scanned.notify_one();
+                    if is_due {
+                        scanned.notify_one();
+                    }
                 }
             }
             if !again {

@@ -64,7 +64,7 @@ async fn withdraw(db: &mut Db, cluster: &ClusterName, change: &Change) -> store:
         | Work::SetQuota { .. }
         | Work::Recover(_)
         | Work::Prompt
-        | Work::Scan
+        | Work::Scan { .. }
         | Work::Unknown => {}
     }
     changes::refuse(db, change.id, &why).await
@@ -78,7 +78,7 @@ impl Leader {
         }
         let (mut tx, cluster) = (locked(&mut self.db, &self.cluster).await?, &self.cluster.name);
         let mut pending = changes::all_pending(&mut tx, cluster).await?;
-        pending.retain(|change| change.work != Work::Scan);
+        pending.retain(|change| !matches!(change.work, Work::Scan { .. }));
         for change in pending.iter().rev() {
             withdraw(&mut tx, cluster, change).await?;
         }

@@ -82,7 +82,7 @@ pub async fn of(db: &mut Db, cluster: &ClusterName, changes: &[&Change]) -> Resu
             | Work::SetQuota { .. }
             | Work::Recover(_)
             | Work::Prompt
-            | Work::Scan
+            | Work::Scan { .. }
             | Work::Unknown => Scope::default(),
         };
         let moving = if scope.adds || scope.removes { credentials(db, cluster, &change.work).await? } else { None };

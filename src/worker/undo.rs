@@ -101,7 +101,7 @@ impl Leader {
             | Work::SetQuota { .. }
             | Work::Recover(_)
             | Work::Prompt
-            | Work::Scan
+            | Work::Scan { .. }
             | Work::Unknown => {}
         }
         match tidy {

@@ -2,8 +2,13 @@
 //!
 //! It leaves out the ids that the plan makes, times that count from now, figures that move, and all wording.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::acl::Rule;
+use model::grant::GrantSpec;
 use model::reading::Pass;
 use model::record::{Grant, GrantStatus, KafkaUser, ManagedBy, Status, TopicRecord};
+use model::topic::TopicSpec;
 use model::typed::TeamName;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -13,7 +18,7 @@ use crate::record::{Change, Record};
 use crate::{Item, Snapshot, Step};
 
 /// Raised whenever the same plan would get another digest.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 pub(crate) fn of(value: &impl Serialize) -> String {
     hex::encode(Sha256::digest(serde_json::to_vec(&(VERSION, value)).unwrap_or_default()))
@@ -40,72 +45,87 @@ fn stable(step: &Step) -> StableStep<'_> {
 
 /// The digest of what an item does.
 pub(crate) fn effect(s: &Snapshot, item: &Item) -> String {
-    let records: Vec<Value> = item.changes().map(|record| face(s, item, record)).collect();
+    let records: Vec<String> = item.changes().map(|record| face(s, item, record)).collect();
     // A quarantine suspends whatever retention the topic has by then.
     let counts = |step: &&Step| item.later.is_empty() || !matches!(step, Step::AlterConfigs { .. });
     let steps = [&item.steps, &item.later].map(|steps| steps.iter().filter(counts).map(stable).collect::<Vec<_>>());
     of(&(&s.rules.cluster, &item.pins, records, steps, &item.losses))
 }
 
-fn face(s: &Snapshot, item: &Item, record: &Record) -> Value {
+fn text(value: impl Serialize) -> String {
+    serde_json::to_string(&value).unwrap_or_default()
+}
+
+fn face(s: &Snapshot, item: &Item, record: &Record) -> String {
     match record {
-        Record::Topic(change) => moved(change, |topic| json!(["topic", topic.name]), topic_fields),
-        Record::User(change) => moved(change, |user| json!(["user", user.name]), user_fields),
-        Record::Grant(change) => {
-            let identity = |grant: &Grant| json!(["grant", grant.user, Some(grant.id).filter(|id| !s.is_made(*id))]);
-            moved(change, identity, |grant| grant_fields(grant, item.span))
-        }
-        Record::Reservation(change) => json!([change.before, change.after]),
-        Record::Managed { acls, now } => json!([acls, now]),
-        Record::Settled(row) => json!([row.topic, row.finding]),
-        Record::Limits { team, change } => json!([team, change.before, change.after]),
-        Record::Withdrawn(id) | Record::Cancelled(id) => json!(id),
+        Record::Topic(change) => moved(change, |topic| ("topic", &topic.name), topic_fields),
+        Record::User(change) => moved(change, |user| ("user", &user.name), user_fields),
+        Record::Grant(change) => moved(
+            change,
+            |grant| ("grant", &grant.user, Some(grant.id).filter(|id| !s.is_made(*id))),
+            |grant| grant_fields(grant, item.span),
+        ),
+        Record::Reservation(change) => text((&change.before, &change.after)),
+        Record::Managed { acls, now } => text((acls, now)),
+        Record::Settled(row) => text((&row.topic, &row.finding)),
+        Record::Limits { team, change } => text((team, change.before, change.after)),
+        Record::Withdrawn(id) | Record::Cancelled(id) => text(id),
         Record::Pass { change, .. } => {
-            let terms = |pass: &Pass| {
-                json!([
-                    pass.holder.id,
-                    pass.unmasked,
-                    pass.emergency,
-                    item.span,
-                    item.span.is_none().then(|| pass.until.unix_timestamp())
-                ])
-            };
-            json!([change.before.as_ref().map(|pass| pass.id), change.after.as_ref().map(terms)])
+            let end = |pass: &Pass| (item.span, item.span.is_none().then(|| pass.until.unix_timestamp()));
+            let terms = |pass: &Pass| (pass.holder.id, pass.unmasked, pass.emergency, end(pass));
+            text((change.before.as_ref().map(|pass| pass.id), change.after.as_ref().map(terms)))
         }
-        Record::Cluster { from, to } => json!([from, to]),
+        Record::Cluster { from, to } => text((from, to)),
     }
 }
 
 /// Only the fields that change, so that someone else's edit of another one leaves the plan standing.
-fn moved<T>(change: &Change<T>, identity: impl Fn(&T) -> Value, fields: impl Fn(&T) -> Value) -> Value {
-    let side = |record: &Option<T>| match record.as_ref().map(&fields) {
-        Some(Value::Object(fields)) => fields,
+fn moved<'a, T, I: Serialize, F: Serialize>(
+    change: &'a Change<T>,
+    identity: impl Fn(&'a T) -> I,
+    fields: impl Fn(&'a T) -> F,
+) -> String {
+    let identity = change.after.as_ref().or(change.before.as_ref()).map(identity);
+    let sides = [&change.before, &change.after].map(|record| record.as_ref().map(&fields));
+    if sides.iter().any(Option::is_none) {
+        return text((identity, sides));
+    }
+    let [mut before, mut after] = sides.map(|side| match json!(side) {
+        Value::Object(fields) => fields,
         _ => Map::new(),
-    };
-    let (mut before, mut after) = (side(&change.before), side(&change.after));
+    });
     before.retain(|key, value| after.get(key) != Some(value) || after.remove(key).is_none());
-    json!([change.after.as_ref().or(change.before.as_ref()).map(identity), before, after])
+    text((identity, before, after))
 }
 
-fn source(by: &Option<ManagedBy>) -> Option<(&String, &Option<TeamName>)> {
+type Source<'a> = Option<(&'a String, &'a Option<TeamName>)>;
+
+fn source(by: &Option<ManagedBy>) -> Source<'_> {
     by.as_ref().map(|by| (&by.name, &by.team))
 }
 
-fn topic_fields(topic: &TopicRecord) -> Value {
-    let spec = topic.intended();
-    let mut fields = json!({
-        "team": topic.team,
-        "status": if topic.status == Status::Pending { Status::Active } else { topic.status },
-        "description": topic.description,
-        "organisation": topic.organisation,
-        "partitions": spec.partitions,
-        "replication_factor": spec.replication_factor,
-        "kafka_id": topic.kafka_id,
-        "source": source(&topic.source),
-    });
-    spec.configs.into_iter().for_each(|(key, value)| fields[format!("configs.{key}")] = value.into());
-    topic.masks.iter().for_each(|path| fields[format!("masks.{path}")] = true.into());
-    fields
+fn topic_fields(topic: &TopicRecord) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Fields<'a> {
+        team: &'a TeamName,
+        status: Status,
+        description: &'a str,
+        organisation: &'a Option<String>,
+        partitions: i32,
+        replication_factor: i32,
+        kafka_id: &'a Option<String>,
+        source: Source<'a>,
+        /// Each config and mask is a field of its own.
+        #[serde(flatten)]
+        each: BTreeMap<String, String>,
+    }
+    let TopicRecord { team, description, organisation, kafka_id, .. } = topic;
+    let TopicSpec { partitions, replication_factor, configs } = topic.intended();
+    let status = if topic.status == Status::Pending { Status::Active } else { topic.status };
+    let configs = configs.into_iter().map(|(key, value)| (format!("configs.{key}"), value));
+    let each = configs.chain(topic.masks.iter().map(|path| (format!("masks.{path}"), String::new()))).collect();
+    let source = source(&topic.source);
+    Fields { team, status, description, organisation, partitions, replication_factor, kafka_id, source, each }
 }
 
 fn user_fields(user: &KafkaUser) -> Value {
@@ -119,12 +139,20 @@ fn user_fields(user: &KafkaUser) -> Value {
     })
 }
 
-fn grant_fields(grant: &Grant, span: Option<i64>) -> Value {
-    json!({
-        "spec": grant.spec,
-        "rules": grant.acls,
-        "revoking": grant.status == GrantStatus::Revoking,
-        "expiry": grant.expires_at.map(|at| (span, span.is_none().then(|| at.unix_timestamp()))),
-        "source": source(&grant.source),
-    })
+fn grant_fields(grant: &Grant, span: Option<i64>) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Fields<'a> {
+        spec: &'a GrantSpec,
+        rules: &'a BTreeSet<Rule>,
+        revoking: bool,
+        expiry: Option<(Option<i64>, Option<i64>)>,
+        source: Source<'a>,
+    }
+    Fields {
+        spec: &grant.spec,
+        rules: &grant.acls,
+        revoking: grant.status == GrantStatus::Revoking,
+        expiry: grant.expires_at.map(|at| (span, span.is_none().then(|| at.unix_timestamp()))),
+        source: source(&grant.source),
+    }
 }

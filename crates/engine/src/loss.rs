@@ -70,10 +70,10 @@ pub enum Loss {
     Group {
         group: String,
     },
-    /// The groups that will read a replay.
+    /// The groups that will read a replay, if the cluster has said.
     Repeated {
         topic: String,
-        groups: Vec<String>,
+        groups: Option<Vec<String>>,
     },
     Mask {
         topic: String,
@@ -153,16 +153,15 @@ impl Loss {
                 Data,
                 format!("The offsets of {group} are deleted. If it runs again, it skips messages or reads them again."),
             ),
-            Self::Repeated { topic, groups } if groups.is_empty() => {
+            Self::Repeated { topic, groups: Some(groups) } if groups.is_empty() => {
                 (Final, format!("They can't be taken out of {topic} again. No group reads it now."))
             }
-            Self::Repeated { topic, groups } => (
-                Final,
-                format!(
-                    "Every group that reads {topic} will see them, also one that has handled them before: {}.",
-                    groups.join(", ")
-                ),
-            ),
+            Self::Repeated { topic, groups } => {
+                let named = groups.as_ref().map_or("the cluster didn't say which".into(), |all| all.join(", "));
+                let seen =
+                    format!("Every group that reads {topic} will see them, also one that has handled them before");
+                (Final, format!("{seen}: {named}. One that got stuck on them will again, unless it has been mended."))
+            }
             Self::Mask { topic, path } => (Data, format!("Whoever may read the messages of {topic} sees {path}.")),
             Self::Partitions { topic } => {
                 (Final, format!("{topic}: Partitions can't be removed again, and keys move to other partitions."))
@@ -282,10 +281,7 @@ fn of_step(s: &Snapshot, step: &Step, settings: Option<&TopicSpec>, later: bool)
         Step::DeleteGroup { group, .. } => vec![Loss::Group { group }],
         Step::CopyMessages { picks, parked_for: None, .. } => {
             let topics: std::collections::BTreeSet<String> = picks.into_iter().map(|pick| pick.to).collect();
-            let loss = |topic: String| Loss::Repeated {
-                groups: s.broker.readers.get(&topic).cloned().unwrap_or_default(),
-                topic,
-            };
+            let loss = |topic: String| Loss::Repeated { groups: s.broker.readers.get(&topic).cloned(), topic };
             topics.into_iter().map(loss).collect()
         }
         Step::Unbind { binding } => vec![Loss::Role { binding: binding.to_string() }],

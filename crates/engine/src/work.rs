@@ -76,7 +76,11 @@ pub enum Work {
     Recover(Box<Recovery>),
     /// Steps that carry a secret or can't wait. The request runs them, and only their outcome is stored.
     Prompt,
-    Scan,
+    Scan {
+        /// A plan waits for it. Offsets and sizes are not read after it, since that would slow the plan down.
+        #[serde(default)]
+        for_plan: bool,
+    },
     /// Queued by a later release during an upgrade. It waits for a leader that knows it.
     #[serde(other)]
     Unknown,

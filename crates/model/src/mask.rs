@@ -1,5 +1,7 @@
 //! The paths by which owners mask fields.
 
+use std::collections::BTreeSet;
+
 use crate::names;
 
 pub const MAX_MASKS: usize = 100;
@@ -70,9 +72,26 @@ pub fn checked(paths: &[String]) -> Result<Vec<String>, String> {
     Ok(all)
 }
 
+/// The paths whose field is named in none of these schemas, if there are any.
+pub fn strays<'a>(paths: &[String], schemas: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    let words =
+        |text: &'a String| text.split(['"', '=', ';', '\n']).flat_map(|part| part.split_whitespace().chain([part]));
+    let named = BTreeSet::from_iter(schemas.into_iter().flat_map(words).map(plain));
+    paths.iter().filter(|path| !named.is_empty() && !named.contains(Mask::new(path).last())).cloned().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_path_that_no_schema_names_is_a_stray() {
+        let paths = ["customer.emial", "customer.email", "firstName", "mail", "cardNo"].map(String::from);
+        let schemas =
+            [r#"{"properties":{"email":{},"Card No":{}}}"#, "message A { string first_name=1; }"].map(String::from);
+        assert_eq!(strays(&paths, &schemas), ["customer.emial", "mail"]);
+        assert_eq!(strays(&paths, []), [""; 0]);
+    }
 
     #[test]
     fn a_path_is_read_as_people_write_it() {

@@ -5,7 +5,7 @@ use time::OffsetDateTime;
 use uuid::Uuid;
 
 use crate::acl::Operation;
-use crate::actor::Actor;
+use crate::actor::{Actor, Standing};
 use crate::error::{Error, Result};
 use crate::record::{Grant, GrantStatus};
 use crate::scalar;
@@ -84,4 +84,14 @@ pub fn teams_that<'a>(
         is_current && grant.obstacle.is_none() && grant.allows(operation, topic)
     };
     owner.into_iter().chain(grants.into_iter().filter(holds).filter_map(|grant| grant.team.as_ref())).collect()
+}
+
+/// Whether the actor may let themselves in. `readers` are the teams that may read the topic.
+pub fn may_break_in<'a>(actor: &Actor, readers: impl IntoIterator<Item = &'a TeamName>) -> bool {
+    actor.is_person() && readers.into_iter().any(|team| actor.teams.get(team) == Some(&Standing::Owner))
+}
+
+/// Whether the actor may send to a topic of a test cluster. `writers` are the teams that may write to it.
+pub fn may_send<'a>(actor: &Actor, writers: impl IntoIterator<Item = &'a TeamName>) -> bool {
+    actor.may(Standing::Member, None) || writers.into_iter().any(|team| actor.may(Standing::Member, team.as_str()))
 }

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 /// Whether a terminal would obey it, or it would reorder the text around it.
 pub fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -10,7 +12,11 @@ pub fn is_unsafe(c: char) -> bool {
 /// The characters that [`visible`] spells out, each with its position. Tabs and line ends are not among them.
 fn hidden(text: &str) -> impl Iterator<Item = (usize, char)> {
     let is_layout = |at: usize, c: char| c == '\n' || c == '\t' || text[at..].starts_with("\r\n");
-    text.char_indices().filter(move |(at, c)| is_unsafe(*c) && !is_layout(*at, *c))
+    // Every page passes through here, and few bytes can begin such a character.
+    let starts = text.bytes().enumerate().filter(|(_, byte)| matches!(byte, ..0x20 | 0x7f | 0xc2 | 0xe2));
+    starts
+        .filter_map(|(at, _)| Some((at, text[at..].chars().next()?)))
+        .filter(move |(at, c)| is_unsafe(*c) && !is_layout(*at, *c))
 }
 
 /// With each hidden character replaced, given its position.
@@ -36,6 +42,12 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 /// [`visible`], with no tab and no line end either.
 pub fn visible_line(text: &str) -> String {
     text.chars().map(|c| if is_unsafe(c) { spelled(c) } else { c.into() }).collect()
+}
+
+/// As one segment of a path, or one value of a query.
+pub fn encode(text: impl AsRef<str>) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    utf8_percent_encode(text.as_ref(), RESERVED).to_string()
 }
 
 #[cfg(test)]

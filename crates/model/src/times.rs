@@ -85,6 +85,11 @@ pub fn parse(text: &str) -> Option<Result<OffsetDateTime, String>> {
     Some(read().map_err(String::from))
 }
 
+/// As Kafka counts time.
+pub fn millis(at: OffsetDateTime) -> i64 {
+    (at.unix_timestamp_nanos() / 1_000_000) as i64
+}
+
 #[cfg(test)]
 mod tests {
     use time::macros::datetime;

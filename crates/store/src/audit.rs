@@ -1,5 +1,7 @@
 //! The append-only audit log.
 
+use std::borrow::Cow;
+
 use model::audit::{Author, Entry};
 use model::typed::{TeamName, TopicId};
 use serde::{Deserialize, Serialize};
@@ -12,23 +14,30 @@ use super::replanned::Replanned;
 use super::{Db, Page, Result};
 use crate::column::{Json, texts};
 
+const NAME: usize = 100;
+const OBJECT: usize = 600;
+const DETAIL: usize = 4000;
+
 /// A refusal records whatever was sent, so its text is bounded and made fit for Postgres.
 fn tame(text: &str, max: usize) -> String {
     text.chars().take(max).map(|c| if c == '\0' { '\u{fffd}' } else { c }).collect()
+}
+
+fn tamed(entry: &Entry) -> Cow<'_, Entry> {
+    let Entry { cluster, team, object, detail, .. } = entry;
+    let is_tame = |text: &String, max| text.len() <= max && !text.contains('\0');
+    if cluster.iter().chain(team).all(|name| is_tame(name, NAME)) && is_tame(object, OBJECT) && is_tame(detail, DETAIL)
+    {
+        return Cow::Borrowed(entry);
+    }
+    let [cluster, team] = [cluster, team].map(|name| name.as_deref().map(|name| tame(name, NAME)));
+    Cow::Owned(Entry { cluster, team, object: tame(object, OBJECT), detail: tame(detail, DETAIL), ..entry.clone() })
 }
 
 async fn insert(db: &mut Db, author: &Author, entries: &[Entry], outcome: &str) -> Result<()> {
     if entries.is_empty() {
         return Ok(());
     }
-    let short = |text: &Option<String>| text.as_deref().map(|text| tame(text, 100));
-    let tamed = |entry: &Entry| Entry {
-        cluster: short(&entry.cluster),
-        team: short(&entry.team),
-        object: tame(&entry.object, 600),
-        detail: tame(&entry.detail, 4000),
-        ..entry.clone()
-    };
     // An entry that names a topic but not its team, as a refusal does, is filed under both.
     sqlx::query!(
         "INSERT INTO audit (actor, person_id, token_id, request_id, outcome, action, cluster, team, object, topic_id,
@@ -75,7 +84,7 @@ pub async fn record_kafka_refusal(db: &mut Db, change: i64, why: &str) -> Result
         SELECT actor, person_id, token_id, request_id, action, 'refused', cluster, team, object, topic_id, $2
         FROM audit WHERE change_id = $1",
         change,
-        tame(why, 4000)
+        tame(why, DETAIL)
     )
     .execute(db)
     .await?;
@@ -141,7 +150,7 @@ pub struct Window {
 
 /// Newest first.
 pub async fn list(db: &mut Db, filter: &AuditFilter, window: &Window) -> Result<Page<AuditRow>> {
-    let given = |text: &str| (!text.is_empty()).then(|| tame(text, 600));
+    let given = |text: &str| (!text.is_empty()).then(|| tame(text, OBJECT));
     let former = match given(&filter.cluster) {
         Some(name) => {
             sqlx::query_scalar!("SELECT former_names FROM clusters WHERE name = $1 AND former_names <> '{}'", name)
@@ -186,5 +195,10 @@ pub async fn list(db: &mut Db, filter: &AuditFilter, window: &Window) -> Result<
         window.limit + 1,
         former.as_deref()
     );
-    Ok(Page::cut(query.fetch_all(Replanned(db)).await?, window.limit, |row| row.id.to_string()))
+    // A plain list stays prepared, which saves parsing it for every topic's page.
+    let searched = [&filter.cluster, &filter.team, &filter.action, &filter.actor, &filter.q];
+    let is_plain = searched.iter().all(|text| text.is_empty()) && window.from.or(window.until).is_none();
+    let is_plain = is_plain && (filter.outcome.is_empty() || window.topic_id.is_some());
+    let rows = if is_plain { query.fetch_all(db).await? } else { query.fetch_all(Replanned(db)).await? };
+    Ok(Page::cut(rows, window.limit, |row| row.id.to_string()))
 }

@@ -110,7 +110,7 @@ impl From<Row> for Topic {
 }
 
 /// Those that exist of the topics with these clusters and names, which pair up by position.
-async fn details(db: &mut Db, clusters: &[&str], names: &[&str]) -> Result<Vec<Topic>> {
+async fn details(db: &mut Db, clusters: &[&str], names: &[&str], brief: bool) -> Result<Vec<Topic>> {
     // The subqueries hide how many there are, so that Postgres plans this only once.
     let query = sqlx::query_as!(
         Row,
@@ -118,9 +118,11 @@ async fn details(db: &mut Db, clusters: &[&str], names: &[&str]) -> Result<Vec<T
             t.description, t.organisation, t.partitions, t.replication_factor, t.configs AS "configs: Json<Configs>",
             t.version, t.masks, t.purge_at, t.by_application, t.source AS "source!: Json<Option<ManagedBy>>",
             coalesce(t.edits, '[]') AS "edits!: Json<Vec<Delta>>", t.hold AS "hold!: Json<Option<Hold>>",
-            o.live AS "live?: Json<LiveTopic>", o.activity AS "activity: Json<Activity>", o.bytes,
+            CASE WHEN NOT (SELECT $3::boolean) OR t.id IS NULL THEN o.live END AS "live: Json<LiveTopic>",
+            CASE WHEN NOT (SELECT $3) THEN o.activity END AS "activity: Json<Activity>", o.bytes,
             EXISTS (SELECT FROM drift WHERE topic_id = t.id) AS "drifted!",
-            (SELECT progress FROM changes WHERE topic_id = t.id AND state = 'pending' AND progress IS NOT NULL LIMIT 1)
+            (SELECT progress FROM changes
+                WHERE NOT (SELECT $3) AND topic_id = t.id AND state = 'pending' AND progress IS NOT NULL LIMIT 1)
                 AS "progress: Json<Progress>"
         FROM unnest((SELECT $1::text[]), (SELECT $2::text[])) AS found (cluster, name)
         LEFT JOIN topic_records t ON (t.cluster, t.name) = (found.cluster, found.name)
@@ -128,14 +130,15 @@ async fn details(db: &mut Db, clusters: &[&str], names: &[&str]) -> Result<Vec<T
         WHERE t.id IS NOT NULL OR o.name IS NOT NULL
         ORDER BY found.name COLLATE "C", found.cluster COLLATE "C""#,
         clusters as &[&str],
-        names as &[&str]
+        names as &[&str],
+        brief
     );
     Ok(query.fetch_all(db).await?.into_iter().map(Topic::from).collect())
 }
 
 /// Those of the named topics that exist.
 pub async fn named(db: &mut Db, cluster: &ClusterName, names: &[impl AsRef<str>]) -> Result<Vec<Topic>> {
-    details(db, &vec![cluster.as_str(); names.len()], &texts(names)).await
+    details(db, &vec![cluster.as_str(); names.len()], &texts(names), false).await
 }
 
 #[derive(Debug, Clone, Default)]
@@ -145,16 +148,50 @@ pub struct Search {
     pub q: String,
     pub teams: Option<Vec<TeamName>>,
     pub unowned_only: bool,
+    /// Leaves out what a table doesn't show: the activity, replicas' progress, and `live` where there is a record.
+    pub brief: bool,
     /// `name/cluster` of the last topic of the page before.
     pub cursor: String,
     pub limit: i64,
 }
 
-/// By name.
-pub async fn search(db: &mut Db, search: &Search) -> Result<Page<Topic>> {
-    let (after_name, after_cluster) = search.cursor.split_once('/').unwrap_or((&search.cursor, ""));
+struct Key {
+    cluster: String,
+    name: String,
+}
+
+/// A plain list is the page that is asked for most. The subqueries hide its values, so that Postgres plans it only once.
+async fn listed(db: &mut Db, search: &Search, (name, cluster): (&str, &str)) -> Result<Vec<Key>> {
+    let query = sqlx::query_as!(
+        Key,
+        r#"SELECT cluster AS "cluster!", name AS "name!" FROM (
+            SELECT found.* FROM unnest((SELECT $1::text[] WHERE $4::text[] IS NULL)) given, LATERAL (
+                (SELECT cluster, name FROM topics
+                WHERE (cluster, name) >= (given, $2) AND cluster <= given AND (name <> $2 OR cluster > $3)
+                ORDER BY cluster, name LIMIT (SELECT $5::bigint))
+                UNION
+                (SELECT cluster, name FROM observed_topics
+                WHERE (cluster, name) >= (given, $2) AND cluster <= given AND (name <> $2 OR cluster > $3)
+                ORDER BY cluster, name LIMIT (SELECT $5))) found
+            UNION ALL
+            SELECT found.* FROM unnest((SELECT $4)) given, LATERAL (
+                SELECT cluster, name FROM topics
+                WHERE team = given AND array_position($1, cluster) IS NOT NULL AND name >= $2 AND (name <> $2 OR cluster > $3)
+                ORDER BY name, cluster LIMIT (SELECT $5)) found) firsts
+        ORDER BY name, cluster LIMIT (SELECT $5)"#,
+        &texts(&search.clusters) as &[&str],
+        name,
+        cluster,
+        search.teams.as_deref().map(texts) as Option<Vec<&str>>,
+        search.limit + 1
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+async fn searched(db: &mut Db, search: &Search, (after_name, after_cluster): (&str, &str)) -> Result<Vec<Key>> {
     // Each source gives its own first page from its index, so a page costs the same at any size.
-    let query = sqlx::query!(
+    let query = sqlx::query_as!(
+        Key,
         r#"SELECT cluster AS "cluster!", name AS "name!" FROM (
             (SELECT cluster, name FROM topics
             WHERE cluster = ANY($1) AND (name, cluster) > ($2, $3) AND ($4::text IS NULL OR lower(name) LIKE $4)
@@ -179,13 +216,20 @@ pub async fn search(db: &mut Db, search: &Search) -> Result<Page<Topic>> {
         search.unowned_only,
         search.limit + 1
     );
-    // A plain list stays prepared, which saves parsing it for the page that is asked for most.
-    let found =
-        if search.q.is_empty() { query.fetch_all(&mut *db).await? } else { query.fetch_all(Replanned(db)).await? };
+    Ok(query.fetch_all(Replanned(db)).await?)
+}
+
+/// By name.
+pub async fn search(db: &mut Db, search: &Search) -> Result<Page<Topic>> {
+    let after = search.cursor.split_once('/').unwrap_or((&search.cursor, ""));
+    let found = match search.q.is_empty() && !search.unowned_only {
+        true => listed(db, search, after).await?,
+        false => searched(db, search, after).await?,
+    };
     let page = Page::cut(found, search.limit, |row| format!("{}/{}", row.name, row.cluster));
     let (clusters, names): (Vec<_>, Vec<_>) =
         page.items.iter().map(|row| (row.cluster.as_str(), row.name.as_str())).unzip();
-    Ok(Page { items: details(db, &clusters, &names).await?, next_cursor: page.next_cursor })
+    Ok(Page { items: details(db, &clusters, &names, search.brief).await?, next_cursor: page.next_cursor })
 }
 
 impl Topic {

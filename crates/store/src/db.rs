@@ -6,6 +6,7 @@
 use std::io;
 use std::ops::{Deref, DerefMut};
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -18,10 +19,11 @@ use tokio::time::timeout;
 
 use super::Result;
 use super::pool::Limits;
+use super::spare::Spare;
 
 #[derive(Debug)]
 pub(super) enum Link {
-    Pooled(PoolConnection<Postgres>),
+    Pooled(PoolConnection<Postgres>, Arc<Spare>),
     Own(PgConnection),
     Closed,
 }
@@ -56,7 +58,7 @@ async fn say(connection: &mut PgConnection, limit: Duration, statement: &'static
 impl Link {
     fn connection(&mut self) -> sqlx::Result<&mut PgConnection> {
         match self {
-            Self::Pooled(pooled) => Ok(pooled),
+            Self::Pooled(pooled, _) => Ok(pooled),
             Self::Own(own) => Ok(own),
             Self::Closed => Err(silence()),
         }
@@ -99,19 +101,20 @@ impl Db {
 
 impl Drop for Db {
     fn drop(&mut self) {
-        let Link::Pooled(mut pooled) = std::mem::replace(&mut self.link, Link::Closed) else { return };
+        let Link::Pooled(mut pooled, spare) = std::mem::replace(&mut self.link, Link::Closed) else { return };
         // Hanging up frees its place at once, and Postgres then ends what it was waiting for.
         let (false, Ok(runtime)) = (self.is_busy, tokio::runtime::Handle::try_current()) else {
             return drop(pooled.detach());
         };
-        let (limit, owes_rollback) = (self.limits.ping(), self.owes_rollback);
+        if !self.owes_rollback {
+            return spare.keep(pooled);
+        }
+        let limit = self.limits.ping();
         runtime.spawn(async move {
-            if owes_rollback && say(&mut pooled, limit, "ROLLBACK").await.is_err() {
-                return drop(pooled.detach());
+            match say(&mut pooled, limit, "ROLLBACK").await {
+                Ok(()) => spare.keep(pooled),
+                Err(_) => drop(pooled.detach()),
             }
-            // Or each connection would come to keep room for the largest query of a scan.
-            pooled.shrink_buffers();
-            let _ = timeout(limit, pooled.return_to_pool()).await;
         });
     }
 }

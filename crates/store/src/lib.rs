@@ -35,6 +35,7 @@ pub mod sessions;
 pub mod setbacks;
 pub mod snapshot;
 pub mod sources;
+mod spare;
 pub mod teams;
 pub mod tokens;
 pub mod topics;

@@ -1,5 +1,6 @@
 //! Opens connections to Postgres, each with time limits at both ends.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -8,6 +9,7 @@ use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 use sqlx::{Connection, PgConnection};
 
 use super::db::{Link, within};
+use super::spare::Spare;
 use super::{Db, Result, Tx};
 
 const CONNECTING: Duration = Duration::from_secs(10);
@@ -50,6 +52,7 @@ impl Limits {
 #[derive(Debug, Clone)]
 pub struct PgPool {
     pool: sqlx::PgPool,
+    spare: Arc<Spare>,
     pub limits: Limits,
 }
 
@@ -76,11 +79,12 @@ impl PgPool {
         // A pool retries until it times out, and then hides the reason.
         let first = async { PgConnection::connect_with(&options).await?.close().await };
         within(CONNECTING, first).await.context("can't connect to Postgres")?;
-        Ok(Self { pool: pool_options(limits).max_connections(max_connections).connect_lazy_with(options), limits })
+        let pool = pool_options(limits).max_connections(max_connections).connect_lazy_with(options);
+        Ok(Self { spare: Spare::new(pool.clone(), limits), pool, limits })
     }
 
     pub async fn acquire(&self) -> Result<Box<Db>> {
-        Ok(Box::new(Db::new(Link::Pooled(self.pool.acquire().await?), self.limits)))
+        Ok(Box::new(Db::new(Link::Pooled(self.spare.acquire().await?, self.spare.clone()), self.limits)))
     }
 
     pub(super) async fn unlimited(&self) -> Result<PgConnection> {

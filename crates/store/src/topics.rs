@@ -10,7 +10,8 @@ use model::ownership::Name;
 use model::record::Hold;
 use model::record::{ManagedBy, Status, TopicRecord};
 use model::topic::Delta;
-use model::typed::{ClusterName, TeamName, TopicId, TopicName};
+use model::typed::{ClusterName, SourceId, TeamName, TopicId, TopicName};
+use serde::Serialize;
 use uuid::Uuid;
 
 use super::audit;
@@ -18,10 +19,15 @@ use super::changes;
 use super::{Db, Result, acls, grants};
 use crate::column::{Json, Word, texts, uuids};
 
-pub(super) fn row(topic: &TopicRecord) -> serde_json::Value {
-    let mut row = serde_json::json!(topic);
-    row["source_id"] = serde_json::json!(topic.source.as_ref().map(|by| by.id));
-    row
+#[derive(Serialize)]
+pub(super) struct Row<'a> {
+    #[serde(flatten)]
+    topic: &'a TopicRecord,
+    source_id: Option<SourceId>,
+}
+
+pub(super) fn row(topic: &TopicRecord) -> Row<'_> {
+    Row { topic, source_id: topic.source.as_ref().map(|by| by.id) }
 }
 
 pub async fn insert(db: &mut Db, cluster: &ClusterName, topics: &[&TopicRecord]) -> Result<()> {

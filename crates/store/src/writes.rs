@@ -70,7 +70,7 @@ async fn update_topics(db: &mut Db, topics: &[(&TopicRecord, &TopicRecord)]) -> 
         return Ok(());
     }
     let row = |(before, after): &(&TopicRecord, &TopicRecord)| {
-        let mut row = topics::row(after);
+        let mut row = json!(topics::row(after));
         row["purge_at"] = json!(after.purge_at.and_then(|at| at.format(&Rfc3339).ok()));
         if (before.spec(), &before.kafka_id) == (after.spec(), &after.kafka_id) {
             ["partitions", "replication_factor", "configs", "kafka_id"]

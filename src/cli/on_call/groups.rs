@@ -1,11 +1,12 @@
 //! `groups` and its verbs.
 
 use clap::{Args, Subcommand};
+use model::text::encode;
 use model::units::rough_duration;
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::{Consent, Place, clean, items, print_line, say, segment, text};
+use super::{Consent, Place, clean, items, print_line, say, text};
 
 #[derive(Args)]
 pub struct Group {
@@ -99,7 +100,7 @@ pub enum Command {
 
 impl Group {
     fn path(&self) -> String {
-        format!("/groups/{}", segment(&self.group))
+        format!("/groups/{}", encode(&self.group))
     }
 }
 
@@ -163,7 +164,7 @@ impl Command {
             }
             Self::Move { group, topic, to, partitions, consent } => {
                 let (path, body) = (
-                    format!("/topics/{}/offsets", segment(&topic)),
+                    format!("/topics/{}/offsets", encode(&topic)),
                     json!({"group": group.group, "to": to, "partitions": partitions}),
                 );
                 group.place.connect().await?.post_confirmed(&path, &body, &consent).await?
@@ -177,7 +178,7 @@ impl Command {
                 let found = portal.get(&group.path(), &[]).await?;
                 for park in items(&found["parks"]) {
                     portal
-                        .write(portal.request(Method::DELETE, &format!("/recoveries/{}", segment(&text(&park["id"]))))?)
+                        .write(portal.request(Method::DELETE, &format!("/recoveries/{}", encode(&text(&park["id"]))))?)
                         .await?;
                 }
                 say(format!("Cancelled {}.", model::count(items(&found["parks"]).len(), "park")));

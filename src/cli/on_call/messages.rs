@@ -4,10 +4,11 @@ use std::io::Read as _;
 
 use anyhow::Context;
 use clap::Args;
+use model::text::encode;
 use reqwest::Method;
 use serde_json::json;
 
-use super::{Consent, Place, items, print_line, say, segment, text};
+use super::{Consent, Place, items, print_line, say, text};
 
 #[derive(Args)]
 pub struct Read {
@@ -41,9 +42,10 @@ pub struct Read {
 
 impl Read {
     pub async fn run(self) -> anyhow::Result<()> {
-        let (portal, path) = (self.place.connect().await?, format!("/topics/{}/messages", segment(&self.topic)));
+        let (portal, path) = (self.place.connect().await?, format!("/topics/{}/messages", encode(&self.topic)));
         let mut left =
             Some(self.limit.unwrap_or(if self.follow { 0 } else { 50 })).filter(|n| *n > 0).unwrap_or(usize::MAX);
+        let wanted = left;
         let (mut cursor, mut skipped) = (
             None,
             [
@@ -79,7 +81,9 @@ impl Read {
         for (_, what, sum) in skipped.into_iter().filter(|(.., sum)| *sum > 0) {
             eprintln!("warning: {} {what}", model::count(sum, "message"));
         }
-        if cursor.is_some() && self.limit.is_none() {
+        if left == wanted {
+            eprintln!("No message was found.");
+        } else if cursor.is_some() && self.limit.is_none() {
             eprintln!("There may be more. --limit 0 prints them all.");
         }
         Ok(())
@@ -122,7 +126,7 @@ impl Send {
         let body = json!({"key": self.key, "value": self.value, "headers": headers, "partition": self.partition, "raw": self.raw});
         let portal = self.place.connect().await?;
         let sent = portal
-            .write(portal.request(Method::POST, &format!("/topics/{}/messages", segment(&self.topic)))?.json(&body))
+            .write(portal.request(Method::POST, &format!("/topics/{}/messages", encode(&self.topic)))?.json(&body))
             .await?;
         print_line(&sent.unwrap_or_default().1).map(drop)
     }
@@ -151,7 +155,7 @@ impl Pass {
         let body = json!({"reason": self.reason, "expires": self.expires, "unmasked": self.unmasked, "emergency": self.emergency});
         let portal = self.place.connect().await?;
         if portal
-            .write(portal.request(Method::POST, &format!("/topics/{}/passes", segment(&self.topic)))?.json(&body))
+            .write(portal.request(Method::POST, &format!("/topics/{}/passes", encode(&self.topic)))?.json(&body))
             .await?
             .is_some()
         {
@@ -181,7 +185,7 @@ pub struct Masks {
 
 impl Masks {
     pub async fn run(self) -> anyhow::Result<()> {
-        let (portal, path) = (self.place.connect().await?, format!("/topics/{}", segment(&self.topic)));
+        let (portal, path) = (self.place.connect().await?, format!("/topics/{}", encode(&self.topic)));
         let topic = portal.get(&path, &[]).await?;
         let masks = Vec::from_iter(items(&topic["masks"]).iter().map(text));
         if let Some(unknown) = self.remove.iter().find(|path| !masks.contains(path)) {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use model::text::encode;
 use reqwest::{Method, RequestBuilder, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
@@ -80,10 +80,6 @@ struct Portal {
     cluster: String,
 }
 
-fn segment(name: &str) -> String {
-    utf8_percent_encode(name, NON_ALPHANUMERIC).to_string()
-}
-
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
@@ -104,7 +100,7 @@ fn print_line(json: &Value) -> anyhow::Result<bool> {
 impl Place {
     async fn connect(&self) -> anyhow::Result<Portal> {
         let (url, token) = credentials::resolve(self.url.as_deref()).await?;
-        Ok(Portal { url, token, cluster: segment(&self.cluster) })
+        Ok(Portal { url, token, cluster: encode(&self.cluster) })
     }
 }
 

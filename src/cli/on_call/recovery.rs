@@ -6,10 +6,11 @@ use anyhow::ensure;
 use clap::Args;
 use model::message::Position;
 use model::recovery::MAX_REPLAY;
+use model::text::encode;
 use reqwest::StatusCode;
 use serde_json::{Value, json};
 
-use super::{Consent, Place, Portal, items, print_line, say, segment};
+use super::{Consent, Place, Portal, items, print_line, say};
 
 #[derive(Args)]
 pub struct List {
@@ -27,7 +28,7 @@ impl List {
         let mut cursor = Some(String::new());
         while cursor.is_some() {
             let page =
-                portal.get(&format!("/topics/{}/dead-letters", segment(&self.topic)), &[("cursor", cursor)]).await?;
+                portal.get(&format!("/topics/{}/dead-letters", encode(&self.topic)), &[("cursor", cursor)]).await?;
             let is_chosen = |kind: &&Value| {
                 self.error.as_ref().is_none_or(|part| kind["error"].as_str().is_some_and(|error| error.contains(part)))
             };
@@ -94,7 +95,7 @@ impl Replay {
         }
         let body = json!({"messages": messages, "to": self.to, "again": self.again, "reason": self.reason});
         let Some(status) = portal
-            .post_confirmed(&format!("/topics/{}/replay", segment(&self.list.topic)), &body, &self.consent)
+            .post_confirmed(&format!("/topics/{}/replay", encode(&self.list.topic)), &body, &self.consent)
             .await?
         else {
             return Ok(());

@@ -41,6 +41,7 @@ pub fn listing(query: &Form) -> Listing {
         unowned: query.get("show") == "unowned",
         cursor: query.get("cursor").into(),
         limit: None,
+        brief: true,
     }
 }
 
@@ -80,8 +81,7 @@ impl<'a> Table<'a> {
 struct Home<'a> {
     page: Page,
     table: Table<'a>,
-    /// Requests that this visitor can decide.
-    waiting: usize,
+
     /// One more than are shown, if there are more.
     setbacks: Vec<Setback>,
 }
@@ -90,7 +90,6 @@ async fn home(visitor: Reader) -> Result {
     let listing = Listing { mine: !visitor.actor.teams.is_empty(), ..listing(&visitor.query()) };
     render(&Home {
         table: Table::load(&visitor, None, &listing).await?,
-        waiting: visitor.app.inbox(&visitor.actor).await?.len(),
         setbacks: visitor.app.setbacks(&visitor.actor, SETBACKS as i64 + 1).await?,
         page: visitor.page(if listing.mine { "Your teams' topics" } else { "All topics" }).await?,
     })

@@ -77,6 +77,7 @@ impl Form {
     pub fn refused(self, error: Error) -> Result<Self> {
         match error.kind {
             Kind::Invalid | Kind::Conflict | Kind::Unavailable => Ok(Self { error: Some(error), ..self }),
+            Kind::Forbidden if !error.fields.is_empty() => Ok(Self { error: Some(error), ..self }),
             _ => Err(error.into()),
         }
     }

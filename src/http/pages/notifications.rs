@@ -8,8 +8,8 @@ use store::sessions::Tone;
 use uuid::Uuid;
 
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
+use crate::portal::Standing;
 use crate::portal::notifications::NewTarget;
-use crate::portal::{Error, Kind, Standing};
 
 const PATH: &str = "/notifications";
 
@@ -64,9 +64,6 @@ async fn add(Posted(visitor, form): Posted) -> Result {
         Ok((target, None)) => visitor.done(format!("Notifications now go to {}.", target.label), PATH).await,
         Ok((_, secret)) => show(&visitor, Form::default(), secret).await,
         // A host that isn't allowed is the visitor's to mend.
-        Err(error) if error.kind == Kind::Forbidden && !error.fields.is_empty() => {
-            show(&visitor, form.refused(Error { kind: Kind::Invalid, ..error })?, None).await
-        }
         Err(error) => show(&visitor, form.refused(error)?, None).await,
     }
 }

@@ -35,7 +35,8 @@ pub struct Page {
     csrf: String,
     clusters: Vec<ClusterLink>,
     current: Option<usize>,
-    inbox: usize,
+    /// How many requests the visitor can decide.
+    pub inbox: usize,
 }
 
 impl Page {

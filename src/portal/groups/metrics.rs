@@ -43,7 +43,7 @@ impl App {
         // A group's name tells its team, so only a scraper that has signed in gets more than each cluster's sum.
         let is_known = self.config.server.metrics_token.is_some();
         let (all, mut text) = (groups::summaries(&mut *self.db().await?, &self.cluster_names()).await?, String::new());
-        let now = super::millis(OffsetDateTime::now_utc());
+        let now = model::times::millis(OffsetDateTime::now_utc());
         for (name, help, value, combine) in GAUGES {
             _ = writeln!(text, "# HELP topicdesk_group_{name} {help}\n# TYPE topicdesk_group_{name} gauge");
             let mut series: BTreeMap<String, i64> = BTreeMap::new();

@@ -13,9 +13,9 @@ use model::alert::{Alert, AlertSettings};
 use model::lag::{Clock, GroupLag, GroupStatus};
 use model::ownership::Name;
 use model::recovery::Recovery;
+use model::times::millis;
 use model::typed::{ClusterName, TeamName};
 use model::{choice, names};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use store::groups::{self, GroupFilter, GroupRow};
 use store::{Page, clusters, recoveries, reservations};
@@ -28,14 +28,9 @@ use super::{Actor, App, Cluster, Error, Kind, Result};
 /// For a page's look at the first unread messages.
 const LOOK: Duration = Duration::from_secs(3);
 
-pub fn millis(at: OffsetDateTime) -> i64 {
-    (at.unix_timestamp_nanos() / 1_000_000) as i64
-}
-
 /// A group's page.
 pub fn group_path(cluster: &str, name: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-    format!("/groups/{cluster}/{}", utf8_percent_encode(name, RESERVED))
+    format!("/groups/{cluster}/{}", model::text::encode(name))
 }
 
 /// An empty field filters nothing.

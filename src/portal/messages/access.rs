@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use engine::{Intent, PassOrder};
+use futures_util::future::try_join_all;
 use model::acl::Operation;
 use model::audit::Entry;
+use model::mask;
 use model::reading::{self, Holder, Pass};
 use model::record::Status;
-use model::typed::TeamName;
 use serde::Deserialize;
 use store::catalog::Topic;
 use store::{passes, topics};
@@ -15,8 +16,9 @@ use time::OffsetDateTime;
 use utoipa::ToSchema;
 
 use crate::portal::grants::parse_expiry;
+use crate::portal::schemas::PAGE_PATIENCE;
 use crate::portal::topics::TopicView;
-use crate::portal::{Actor, App, Error, Result, Standing, Wish};
+use crate::portal::{Actor, App, Error, Result, Wish};
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -77,8 +79,8 @@ impl App {
         passes.retain(|pass| pass.holder.is(actor) || topic.team.as_deref().is_some_and(|team| actor.sees_team(team)));
         let teams =
             |operation| reading::teams_that(operation, name, topic.team.as_ref(), &grants, OffsetDateTime::now_utc());
-        let is_among =
-            |teams: Vec<&TeamName>| actor.may_administer() || teams.iter().any(|team| actor.teams.contains_key(*team));
+        let is_reader =
+            actor.may_administer() || teams(Operation::Read).iter().any(|team| actor.teams.contains_key(*team));
 
         let closed = cluster.messages.require_reading(&cluster.name).err().or_else(|| match topic.status {
             _ if name.starts_with("__") => Some(Error::forbidden("Kafka's own topics are not shown.")),
@@ -91,25 +93,38 @@ impl App {
             true => {
                 Some("In production, messages are read only with a pass: ask for one on the topic's page, or with `topicdesk pass`.".into())
             }
-            false if is_among(teams(Operation::Read)) => None,
+            false if is_reader => None,
             false => {
                 Some(format!("Only the team that owns {name}, and teams with a consumer grant, may read its messages."))
             }
         };
         let may_ask = closed.is_none() && topic.team.is_some() && actor.may_write();
-        let owns = |team: &&TeamName| actor.teams.get(*team) == Some(&Standing::Owner);
         Ok(Reach {
-            may_break_in: may_ask && unentitled.is_some() && teams(Operation::Read).iter().any(owns),
+            may_break_in: may_ask && unentitled.is_some() && reading::may_break_in(actor, teams(Operation::Read)),
             may_send: cluster.messages.write
                 && !cluster.is_production()
-                && actor.may_write()
-                && is_among(teams(Operation::Write)),
+                && reading::may_send(actor, teams(Operation::Write)),
             refusal: closed.or(unentitled.map(Error::forbidden)),
             topic,
             may_ask,
             pass,
             passes,
         })
+    }
+
+    /// The topic's masks whose field none of its schemas has, as after a typing mistake. With no schema there is no telling.
+    pub async fn stray_masks(&self, topic: &Topic) -> Vec<String> {
+        let read = async {
+            let registry = self.cluster(&topic.cluster).ok().filter(|_| !topic.masks.is_empty())?.registry.as_ref()?;
+            let subjects = registry.subjects_of(&topic.name).await.ok()?;
+            try_join_all(subjects.iter().map(|subject| registry.latest(subject))).await.ok()
+        };
+        let schemas = tokio::time::timeout(PAGE_PATIENCE, read).await.ok().flatten().unwrap_or_default();
+        let texts = schemas
+            .iter()
+            .flatten()
+            .flat_map(|(_, whole)| whole.references.iter().map(|(_, text)| text).chain([&whole.schema.text]));
+        mask::strays(&topic.masks, texts)
     }
 
     /// By topic, those that hold for this actor. Another topic's hold for the dead letters that came from it.

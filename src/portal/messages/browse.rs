@@ -7,6 +7,7 @@ use clients::kafka::{self, Course, Kafka, OffsetQuery};
 use messages::Search;
 use model::audit::Entry;
 use model::message::{Message, Position, Span};
+use model::times::millis;
 use model::units::Quantity;
 use model::{choice, count, scalar, times};
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,6 @@ use time::OffsetDateTime;
 use utoipa::{IntoParams, ToSchema};
 
 use super::cursor::Cursor;
-use crate::portal::groups::millis;
 use crate::portal::paging::page_size;
 use crate::portal::{Actor, App, Error, Kind, Problems, Result};
 use crate::sandbox::messages::{Read, Reading, Task};

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use clients::kafka::{self, Kafka};
 use clients::registry::Registry;
 use engine::{Broker, Concern, Plan, Seen, SubjectFacts};
+use model::activity::GroupActivity;
 use model::schema::DeclaredSubject;
 use store::identity;
 use store::observed::{self, NameKind};
@@ -113,7 +114,7 @@ impl App {
     /// none. Defaults come from a scan, so a plan from before the first would soon be another.
     pub(in crate::portal) async fn look_anew(&self, cluster: &Cluster, concern: Concern) -> Result<Sight> {
         let is_new = clusters::state(&mut *self.db().await?, &cluster.name).await?.scanned_at.is_none();
-        let is_scanned = (concern.as_scanned || is_new) && self.scan_now(cluster).await?;
+        let is_scanned = (concern.as_scanned || is_new) && self.scan_now(cluster, true).await?;
         // If it is one that was renamed, its records must move in before any are made.
         if is_new
             && !is_scanned
@@ -152,18 +153,12 @@ impl App {
             broker.absent.insert(topic.clone(), cluster.confirms_absence(topic).await.map_err(Error::from));
         }
         if let Some(kafka) = &kafka {
-            self.look_at_groups(cluster, kafka, &concern, &mut broker).await?;
+            self.look_at_groups(cluster, kafka, &concern, &mut broker).await;
         }
         Ok(Sight { concern, broker: Arc::new(broker), read_at, source: Default::default(), seed: Uuid::now_v7() })
     }
 
-    async fn look_at_groups(
-        &self,
-        cluster: &Cluster,
-        kafka: &Kafka,
-        concern: &Concern,
-        broker: &mut Broker,
-    ) -> Result<()> {
+    async fn look_at_groups(&self, cluster: &Cluster, kafka: &Kafka, concern: &Concern, broker: &mut Broker) {
         if let Some(order) = &concern.offsets {
             broker.offsets = Some(offsets::moves(kafka, order).await);
         }
@@ -175,14 +170,14 @@ impl App {
         for place in &concern.blockers {
             broker.blockers.insert(place.clone(), self.blocker(cluster, kafka, place).await);
         }
-        let destinations = Vec::from_iter(concern.destinations.intersection(&concern.settings).cloned());
-        if !destinations.is_empty() {
-            for (topic, impact) in self.impacts(cluster, &destinations).await? {
-                let groups = impact.activity.into_iter().flat_map(|activity| activity.groups);
-                broker.readers.insert(topic.into(), groups.map(|group| group.name).collect());
-            }
+        let width = |name: &String| Some((name.clone(), broker.topics.get(name)?.spec.partitions));
+        let destinations = BTreeMap::from_iter(concern.destinations.iter().filter_map(width));
+        if !destinations.is_empty()
+            && let Ok(Ok(scan)) = tokio::time::timeout(PATIENCE * 2, kafka.activity(&destinations)).await
+        {
+            let names = |groups: Vec<GroupActivity>| groups.into_iter().map(|group| group.name).collect();
+            broker.readers = scan.topics.into_iter().map(|(topic, activity)| (topic, names(activity.groups))).collect();
         }
-        Ok(())
     }
 
     /// Adds what only the records can tell about what must be read.

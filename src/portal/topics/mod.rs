@@ -47,6 +47,10 @@ pub struct Listing {
     /// From 1 to 1,000. The default is 50.
     #[serde(deserialize_with = "model::scalar::optional")]
     pub limit: Option<i64>,
+    /// See [`Search::brief`].
+    #[serde(skip)]
+    #[param(ignore)]
+    pub brief: bool,
 }
 
 impl App {
@@ -67,6 +71,7 @@ impl App {
             q,
             teams,
             unowned_only: listing.unowned,
+            brief: listing.brief,
             cursor,
             limit: super::paging::page_size(listing.limit)?,
         })

@@ -30,6 +30,9 @@ async fn the_command_line_reads_sends_parks_and_replays() {
     run(format!("masks {topic} --add n --yes")).await;
     assert_eq!(run(format!("masks {topic}")).await, "n\n");
 
+    cli.run(&format!("groups park {group}x --topic {topic} --partition 0 --yes")).await.fails_with("There is no group");
+    cli.run(&format!("groups move {group}x --topic {topic} --to +1 --yes")).await.fails_with("There is no group");
+    cli.run(&format!("groups delete {group}x --yes")).await.fails_with("There is no group");
     let park = format!("groups park {group} --topic {topic} --partition 0");
     cli.run(&park).await.fails_with("add --yes");
     assert!(run(format!("{park} --dry-run")).await.contains(&dead));

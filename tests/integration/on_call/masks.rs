@@ -118,6 +118,20 @@ async fn no_route_shows_a_masked_value_or_reveals_it_by_what_matches() {
 }
 
 #[tokio::test]
+async fn a_path_that_the_schema_lacks_is_marked() {
+    let desk = Desk::on("test-int", "").await;
+    let (topic, alice) = (desk.team.topic("people").await, desk.portal.sign_in("alice").await);
+    let schema = json!({"type": "record", "name": "Person", "fields": [{"name": "email", "type": "string"}]});
+    let version = json!({"schema": schema.to_string()});
+    desk.team.post(&format!("/topics/{topic}/subjects/{topic}-value/versions"), version).await.expect(201);
+    let mut page = alice.get(&format!("/topics/test-int/{topic}/messages/access")).await;
+    for (path, marked) in [("email", 0), ("emial", 1)] {
+        page = alice.submit(&page, "Mask it", &[("masks", path)]).await.expect(200, path);
+        assert_eq!(page.html.matches("check the spelling").count(), marked);
+    }
+}
+
+#[tokio::test]
 async fn with_the_registry_down_a_masked_topic_shows_no_bytes() {
     let registry = format!("schema_registry.url = \"http://127.0.0.1:{}\"", free_port());
     let mut portal = Portal::builder().clusters(&["test-int"]).start().await;

@@ -9,45 +9,46 @@ use model::recovery::Pick;
 use uuid::Uuid;
 
 use super::ffi::{self, Outgoing};
-use super::{Kafka, KafkaError, OffsetQuery, Reader, Result, Window};
+use super::{Kafka, KafkaError, OffsetQuery, Reader, Result, Window, blocking};
 
 /// The most that is held in memory between reading and writing.
 const HELD_BYTES: usize = 16 << 20;
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|why| Err(KafkaError::unanswered(why.to_string())))
+fn silent(topic: &str, partition: i32) -> KafkaError {
+    KafkaError::unanswered(format!("Partition {partition} of {topic} doesn't answer."))
 }
 
 impl Kafka {
+    /// The topic's id, with all its partitions or one. It fails if one of those has no leader.
+    async fn led_partitions(&self, topic: &str, only: Option<i32>) -> Result<(Option<String>, Vec<(String, i32)>)> {
+        let names = [topic.to_string()];
+        let described = self.call(move |admin| admin.describe_topics(&names)).await?.pop();
+        let live = described.ok_or_else(|| KafkaError::unanswered("No answer came."))?.1?;
+        let chosen = live.partitions.iter().filter(|one| only.is_none_or(|only| only == one.id));
+        let led =
+            chosen.map(|one| one.leader.map(|_| (topic.to_string(), one.id)).ok_or_else(|| silent(topic, one.id)));
+        Ok((live.id.clone(), led.collect::<Result<_>>()?))
+    }
+
     /// What can be read of each partition of a topic, or of one. It ends before any open transaction.
     pub async fn spans(&self, topic: &str, only: Option<i32>) -> Result<(Option<String>, Vec<Span>)> {
-        let names = [topic.to_string()];
-        let described = self.call(move |admin| admin.describe_topics(&names)).await?;
-        let live = described
-            .into_iter()
-            .next()
-            .map_or_else(|| Err(KafkaError::unanswered("No answer came.")), |(_, live)| live)?;
-        let chosen = Vec::from_iter(live.partitions.iter().filter(|one| only.is_none_or(|only| only == one.id)));
-        let silent = |partition| KafkaError::unanswered(format!("Partition {partition} of {topic} doesn't answer."));
-        chosen.iter().find(|one| one.leader.is_none()).map_or(Ok(()), |one| Err(silent(one.id)))?;
-        let partitions = Vec::from_iter(chosen.iter().map(|one| (topic.to_string(), one.id)));
+        let (id, partitions) = self.led_partitions(topic, only).await?;
         let (starts, ends) = tokio::join!(
             self.offsets(&partitions, OffsetQuery::Earliest),
             self.offsets(&partitions, OffsetQuery::Stable)
         );
         let span = |at: &(String, i32)| {
-            let (start, end) = starts.get(at).zip(ends.get(at)).ok_or_else(|| silent(at.1))?;
+            let (start, end) = starts.get(at).zip(ends.get(at)).ok_or_else(|| silent(topic, at.1))?;
             Ok(Span { partition: at.1, from: start.offset.min(end.offset), until: end.offset })
         };
-        Ok((live.id.clone(), partitions.iter().map(span).collect::<Result<_>>()?))
+        Ok((id, partitions.iter().map(span).collect::<Result<_>>()?))
     }
 
     /// Where these topics end now, open transactions included.
     pub async fn ends(&self, topics: BTreeSet<&str>) -> Result<Vec<(String, Position)>> {
         let mut all = Vec::new();
         for topic in topics {
-            let partitions =
-                Vec::from_iter(self.spans(topic, None).await?.1.iter().map(|span| (topic.to_string(), span.partition)));
+            let partitions = self.led_partitions(topic, None).await?.1;
             let ends = self.offsets(&partitions, OffsetQuery::Latest).await;
             if ends.len() < partitions.len() {
                 return Err(KafkaError::unanswered(format!("Some partitions of {topic} don't answer.")));

@@ -114,7 +114,7 @@ impl Kafka {
                 _ => error,
             })
         };
-        tokio::task::spawn_blocking(explained).await.unwrap_or_else(|why| Err(KafkaError::unanswered(why.to_string())))
+        blocking(explained).await
     }
 
     /// One result for each item. Once a batch goes unanswered, the rest are not sent.
@@ -145,4 +145,8 @@ impl Kafka {
 
 fn batches<I>(items: &[I]) -> Vec<&[I]> {
     items.chunks(BATCH).collect()
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|why| Err(KafkaError::unanswered(why.to_string())))
 }

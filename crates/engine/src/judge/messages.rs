@@ -3,7 +3,7 @@
 use model::acl::Operation;
 use model::actor::{Party, Standing};
 use model::error::{Error, Result};
-use model::reading::Pass;
+use model::reading::{self, Pass};
 use model::record::TopicRecord;
 
 use super::Judge;
@@ -36,8 +36,7 @@ impl Judge<'_> {
             self.review_by(&rules.approvals.grant);
             return Ok(());
         }
-        let owns = |team| self.actor.teams.get(team) == Some(&Standing::Owner);
-        if !self.actor.is_person() || !self.s.teams_that(Operation::Read, topic).iter().any(owns) {
+        if !reading::may_break_in(self.actor, &self.s.teams_that(Operation::Read, topic)) {
             let who = format!(
                 "Only an owner of a team that owns or consumes {topic} may let themselves in, and no token may."
             );
@@ -51,11 +50,10 @@ impl Judge<'_> {
         if rules.is_production {
             return Err(Error::forbidden("Nobody sends messages in production. Dead letters can be replayed there."));
         }
-        let writers = self.s.teams_that(Operation::Write, topic);
-        if !writers.iter().any(|team| self.actor.may(Standing::Member, team.as_str())) {
-            self.only_admins(format!(
+        if !reading::may_send(self.actor, &self.s.teams_that(Operation::Write, topic)) {
+            return Err(Error::forbidden(format!(
                 "Only the team that owns {topic}, and teams with a producer grant, may send to it."
-            ))?;
+            )));
         }
         rules.messages.require_writing(&rules.cluster)
     }

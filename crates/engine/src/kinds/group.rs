@@ -54,24 +54,35 @@ pub struct GroupFacts {
     pub commits: BTreeMap<(String, i32), i64>,
 }
 
-/// Begins a change that an owner of the group's team makes.
-pub(super) fn act_on(d: &mut Draft<'_>, group: &str) -> Result<()> {
+/// Begins a change that an owner of the group's team makes. With a topic, the group may have yet to run.
+pub(super) fn act_on(d: &mut Draft<'_>, group: &str, topic: Option<&str>) -> Result<()> {
     names::check_id(group).map_err(|why| Error::invalid("group", why))?;
     let held = d.s.records.reservations_at(&Name::literal(Resource::Group, group));
+    let is_absent = matches!(d.s.broker.group_facts.get(group), Some(Ok(None)));
+    // Before it counts as nobody's, or a typing mistake would read as a lack of permission.
+    if is_absent && topic.is_none_or(|topic| held.is_empty() && !has_grant(d, group, topic)) {
+        let why = format!("There is no group {group} on {}.", d.s.rules.cluster);
+        return Err(if topic.is_some() { Error::invalid("group", why) } else { Error::not_found(why) });
+    }
     d.item.team = held.first().map(|held| held.team.clone());
     d.act_for(Standing::Owner, d.item.team.clone().as_deref());
     Ok(())
 }
 
+fn has_grant(d: &Draft<'_>, group: &str, topic: &str) -> bool {
+    d.s.records
+        .grants_on(topic)
+        .into_iter()
+        .flat_map(|grant| &grant.acls)
+        .any(|rule| rule.covers(Resource::Group, group))
+}
+
 /// What Kafka has of a group whose offsets on a topic may be moved.
 pub(super) fn reader_of(d: &Draft<'_>, group: &str, topic: &str) -> Result<GroupFacts> {
     let facts = answer(d.s.broker.group_facts.get(group))?.unwrap_or_default();
-    let mut rules = d.s.records.grants_on(topic).into_iter().flat_map(|grant| &grant.acls);
     if facts.is_share_group {
         Err(Error::invalid("group", format!("{group} is a share group, whose offsets only Kafka's own tool moves.")))
-    } else if !rules.any(|rule| rule.covers(Resource::Group, group))
-        && facts.commits.keys().all(|(read, _)| read != topic)
-    {
+    } else if !has_grant(d, group, topic) && facts.commits.keys().all(|(read, _)| read != topic) {
         Err(Error::invalid("group", format!("{group} has never read {topic}, and has no grant to.")))
     } else {
         Ok(facts)
@@ -86,7 +97,7 @@ fn require_inactive(group: &str, facts: &GroupFacts) -> Result<()> {
 /// Done within the request and never later, since by then the group may be running again.
 pub(crate) fn move_offsets(d: &mut Draft<'_>, OffsetOrder { topic, group, .. }: &OffsetOrder) -> Result<()> {
     d.label(Sign::Change, format!("group {group}"), format!("Move the offsets of {group}"));
-    act_on(d, group)?;
+    act_on(d, group, Some(topic))?;
     let record = d.used_topic(topic)?;
     let (to, moves) = answer(d.s.broker.offsets.as_ref())?;
     require_inactive(group, &reader_of(d, group, topic)?)?;
@@ -111,9 +122,8 @@ pub(crate) fn move_offsets(d: &mut Draft<'_>, OffsetOrder { topic, group, .. }: 
 
 pub(crate) fn delete(d: &mut Draft<'_>, group: &str) -> Result<()> {
     d.label(Sign::Remove, format!("group {group}"), format!("Delete the group {group}"));
-    act_on(d, group)?;
-    let absent = || Error::not_found(format!("There is no group {group} on {}.", d.s.rules.cluster));
-    let facts = answer(d.s.broker.group_facts.get(group))?.ok_or_else(absent)?;
+    act_on(d, group, None)?;
+    let facts = answer(d.s.broker.group_facts.get(group))?.unwrap_or_default();
     require_inactive(group, &facts)?;
     // The audit row keeps them, so that they can be put back.
     let commits =

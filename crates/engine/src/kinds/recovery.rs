@@ -82,7 +82,7 @@ fn queue(d: &mut Draft<'_>, topic: &str, picks: Vec<Pick>, skip: Option<Skip>, e
 pub(crate) fn park(d: &mut Draft<'_>, order: &ParkOrder) -> Result<()> {
     let ParkOrder { topic, group, partition, .. } = order.clone();
     d.label(Sign::Change, format!("group {group}"), format!("Park and skip a message of {topic} for {group}"));
-    group::act_on(d, &group)?;
+    group::act_on(d, &group, Some(&topic))?;
     borrow(d, Operation::Read, &topic)?;
     let unnamed =
         || Error::invalid("dead_letter", "Name the dead-letter topic. The topic's page can make one for its consumer.");

@@ -43,7 +43,7 @@ pub struct Broker {
     pub blockers: BTreeMap<(String, String, i32), Result<Option<i64>>>,
     /// By topic.
     pub glimpses: BTreeMap<String, Result<Vec<Glimpse>>>,
-    /// The groups of each topic that messages are replayed to.
+    /// The groups of each topic that messages are replayed to. One that didn't answer has no entry.
     pub readers: BTreeMap<String, Vec<String>>,
     /// Each topic's collision key and name, Kafka's own included.
     pub keyed: OnceLock<BTreeSet<(String, String)>>,

@@ -2,11 +2,15 @@
 
 use model::declaration::{Declaration, DeclaredGrant, DeclaredTopic, Source};
 use model::grant::Role;
+use model::message::Position;
 use model::record::Status;
+use model::recovery::Pick;
 use model::topic::{Delta, TopicSpec};
 
 use super::world::{DAY, World, admin, allow, git, role, spec};
-use crate::{Asker, Bare, Broker, GrantOrder, Intent, Run, Stance, Step, TopicEdit, TopicOrder, align, decide_files};
+use crate::{
+    Asker, Bare, Broker, GrantOrder, Intent, Item, Run, Stance, Step, TopicEdit, TopicOrder, align, decide_files,
+};
 
 fn digest(world: &World, intent: &Intent, seed: u128) -> String {
     let item = world.snapshot(seed).try_out(intent, Asker { actor: &admin(), stance: Stance::Doing });
@@ -118,4 +122,19 @@ fn reads_an_intent_as_requests_of_the_first_release_hold_it() {
         {"kind": "delete_topic", "topic": "t", "immediately": false}]}"#;
     let Intent::Several { actions, .. } = serde_json::from_str(stored).unwrap() else { panic!() };
     assert_eq!(Vec::from_iter(actions.iter().map(Intent::topic)), [Some("t"); 2]);
+}
+
+#[test]
+fn a_replay_says_that_nobody_reads_only_if_the_cluster_has_said_so() {
+    let words = |readers: Option<&[&str]>| {
+        let mut snapshot = World::new().snapshot(1);
+        let readers = readers.map(|all| ("orders".to_string(), all.iter().map(ToString::to_string).collect()));
+        snapshot.broker = Broker { readers: readers.into_iter().collect(), ..Broker::default() }.into();
+        let pick = Pick { at: Position { partition: 0, offset: 0 }, to: "orders".into(), partition: None };
+        let item = Item { steps: vec![Step::copy("dead", vec![pick], None)], ..Item::default() };
+        crate::loss::of(&snapshot, &item, Vec::new())[0].in_words().text
+    };
+    assert!(words(Some(&[])).contains("No group reads it"));
+    assert!(words(Some(&["a", "b"])).contains("handled them before: a, b."));
+    assert!(words(None).contains("the cluster didn't say which"));
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use model::activity::GroupState;
 use model::alert::Alert;
 use model::lag::{GroupLag, GroupStatus, Member, PartitionLag};
+use model::times::millis;
 use serde::Serialize;
 use store::groups::GroupRow;
 use time::OffsetDateTime;
@@ -12,7 +13,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::portal::Cluster;
-use crate::portal::groups::{Alerts, GroupView, millis};
+use crate::portal::groups::{Alerts, GroupView};
 
 fn seconds(since: Option<i64>) -> i64 {
     since.map_or(0, |since| (millis(OffsetDateTime::now_utc()) - since).max(0) / 1000)

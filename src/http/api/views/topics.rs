@@ -43,8 +43,8 @@ view! {
         by_application: bool,
         source: Option<ManagedBy> = maybe,
         /// The paths of the fields that readers of its messages don't see.
-masks: Vec<String>,
-/// Present while replicas are moving.
+        masks: Vec<String>,
+        /// Present while replicas are moving.
         replication_progress: Option<Progress>,
         activity: Option<Activity>,
         /// On disk, over all replicas.

@@ -32,6 +32,7 @@ pub fn gate<'a>(page: &'a Page, reach: &'a Reach, back: &str) -> Gate<'a> {
 struct Access<'a> {
     page: Page,
     frame: Frame,
+    stray_masks: Vec<String>,
     form: &'a Form,
 }
 
@@ -48,7 +49,8 @@ impl Access<'_> {
 
 async fn show(visitor: &Visitor, cluster: &str, topic: &str, form: Form) -> Result {
     let frame = Frame::load(visitor, cluster, topic).await?;
-    form.render(&Access { page: frame.page(visitor, "Messages").await?, frame, form: &form })
+    let stray_masks = visitor.app.stray_masks(&frame.reach.topic).await;
+    form.render(&Access { page: frame.page(visitor, "Messages").await?, frame, stray_masks, form: &form })
 }
 
 pub async fn open(Path((cluster, topic)): TopicPath, visitor: Reader) -> Result {

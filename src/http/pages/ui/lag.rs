@@ -5,11 +5,11 @@ use std::borrow::Borrow;
 use askama::Template;
 use askama::filters::HtmlSafe;
 use model::lag::GroupStatus;
+use model::times::millis;
 use model::units::rough_duration;
 use time::OffsetDateTime;
 
 use crate::http::pages::ui;
-use crate::portal::groups::millis;
 
 pub fn status(status: impl Borrow<GroupStatus>) -> ui::Badge {
     let tone = match status.borrow() {

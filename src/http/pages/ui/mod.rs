@@ -28,21 +28,14 @@ pub use message::{content, message};
 pub use model::count;
 use model::units::rough_duration;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+pub use model::text::encode;
 use time::{OffsetDateTime, format_description::well_known::Rfc3339, macros::format_description};
 
 use super::Form;
 pub use super::assets::url as asset;
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-
 pub fn thousands(n: impl Borrow<i64>) -> String {
     model::units::thousands(*n.borrow())
-}
-
-/// Text as one segment of a path, or one value of a query.
-pub fn encode(text: impl AsRef<str>) -> String {
-    utf8_percent_encode(text.as_ref(), RESERVED).to_string()
 }
 
 #[derive(Template)]
