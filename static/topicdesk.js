@@ -107,7 +107,7 @@ function feed(card) {
         // That page says what is wrong.
         if (!fresh) return location.assign(next.href);
         show(fresh);
-        if (follows) await new Promise((resolve) => setTimeout(resolve, 1000));
+        if (follows) await new Promise((resolve) => setTimeout((running.signal.onabort = resolve), 1000));
       }
     } catch {
       // Stopped, or offline. “Continue” goes on from the same place.

@@ -53,6 +53,7 @@ need_test_packages() {
     need chromium-driver has chromedriver
     need openssl has openssl
     need prometheus has promtool
+    need pgbouncer test -x /usr/sbin/pgbouncer
 }
 
 install_missing_packages() {

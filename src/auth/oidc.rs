@@ -138,7 +138,8 @@ impl Oidc {
         }
         let mut url = self.provider().await.ok()?.metadata.end_session_endpoint.clone()?;
         url.query_pairs_mut()
-            .extend_pairs(id_token.map(|hint| ("id_token_hint", hint)))
+            // Entra refuses a long URL, as when groups swell the token. Without the hint it asks which account to sign out.
+            .extend_pairs(id_token.filter(|hint| hint.len() <= 2000).map(|hint| ("id_token_hint", hint)))
             .append_pair("client_id", &config.client_id)
             .append_pair("post_logout_redirect_uri", &back);
         Some(url.into())

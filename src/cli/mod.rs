@@ -6,6 +6,7 @@ pub mod credentials;
 pub mod disk;
 mod doctor;
 mod gitops;
+mod init;
 mod julie;
 mod login;
 mod on_call;
@@ -30,6 +31,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a first config for the portal, and check it
+    Init(Box<init::Init>),
     /// Migrate the database and run the portal
     Serve(serve::Serve),
     /// Check the database, the identity provider and every cluster
@@ -73,6 +76,7 @@ impl ConfigFile {
 impl Command {
     async fn run(self) -> anyhow::Result<ExitCode> {
         let result = match self {
+            Command::Init(init) => init.run().await,
             Command::Serve(serve) => serve.run().await,
             Command::Doctor(file) => doctor::run(&file).await,
             Command::Token(token) => token.run().await,

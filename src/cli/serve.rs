@@ -46,6 +46,6 @@ impl Serve {
             LogFormat::Text => log.init(),
             LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
         }
-        crate::http::serve(self.file.load()?).await
+        crate::http::serve(&self.file.config).await
     }
 }

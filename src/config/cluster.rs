@@ -1,6 +1,7 @@
 //! One `[[clusters]]` table.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
@@ -70,14 +71,22 @@ pub struct ClusterConfig {
     #[serde(default)]
     pub approvals: Approvals,
     #[serde(default)]
-    pub policy: Policy,
+    policy: Policy,
     #[serde(default)]
-    pub presets: BTreeMap<String, Preset>,
+    presets: BTreeMap<String, Preset>,
     /// For each team that an admin has given no limits of its own.
     #[serde(default, deserialize_with = "limits")]
-    pub limits: Limits,
-    pub prices: Option<Prices>,
+    limits: Limits,
+    prices: Option<Prices>,
     pub prometheus: Option<Prometheus>,
+}
+
+/// The part of a cluster's config that changes with no restart.
+#[derive(Clone)]
+pub struct Terms {
+    pub rules: Arc<Rules>,
+    pub presets: Arc<BTreeMap<String, Preset>>,
+    pub prices: Option<Prices>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -195,6 +204,12 @@ impl ClusterConfig {
             own: self.principal.clone().or(self.connection.username.clone()),
             reserved: self.reserved_principals.clone(),
         }
+    }
+
+    /// This cluster's rules, with the policy, limits, presets and prices that `latest` has for it.
+    pub fn terms(&self, latest: &Self) -> Terms {
+        let rules = Rules { policy: latest.policy.clone(), limits: latest.limits, ..self.rules() };
+        Terms { rules: rules.into(), presets: latest.presets.clone().into(), prices: latest.prices.clone() }
     }
 
     pub(super) fn check(&self) -> anyhow::Result<()> {

@@ -3,6 +3,7 @@
 mod cluster;
 mod expand;
 mod oidc;
+mod profiles;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
@@ -10,7 +11,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-pub use cluster::{ClusterConfig, Exposure, Prices, SchemaRegistry, Tier};
+pub use cluster::{ClusterConfig, Exposure, Prices, SchemaRegistry, Terms, Tier};
 use model::{names, scalar};
 pub use oidc::{OidcConfig, TeamConfig};
 use secrecy::ExposeSecret;
@@ -142,7 +143,7 @@ impl Config {
 
     pub fn parse(text: &str) -> anyhow::Result<Self> {
         // The parser's own message quotes the line, which may hold a password.
-        let mut value = text.parse::<toml::Table>().map(toml::Value::Table).map_err(|error| {
+        let mut table = text.parse::<toml::Table>().map_err(|error| {
             let line = error
                 .span()
                 .and_then(|span| text.get(..span.start))
@@ -155,6 +156,8 @@ impl Config {
             };
             anyhow!("line {line}: {}{cause}", error.message().trim_end())
         })?;
+        profiles::fill(&mut table)?;
+        let mut value = toml::Value::Table(table);
         expand::all(&mut value, "")?;
         let config: Self = serde_path_to_error::deserialize(value).map_err(|error| {
             let path = error.path().to_string();
@@ -266,6 +269,19 @@ bootstrap_servers = "kafka:9092"
         assert_eq!(config.database.max_connections, 5);
         assert_eq!(config.oidc.issuer, "https://id.example.com/");
         assert!(!format!("{config:?}").contains("hunter2"));
+    }
+
+    #[test]
+    fn a_cluster_takes_its_profiles_in_order_and_has_the_last_word() {
+        let profiles = "[profiles.all]\nlimits = { topics = 5, partitions = 50 }\npolicy.ask_admin = true
+            [profiles.large]\nlimits = { topics = 9, partitions = 90 }";
+        let with =
+            |own: &str| Config::parse(&format!("{GOOD}{own}\n{profiles}")).map(|config| config.clusters[0].rules());
+        let rules = with("profiles = ['all', 'large']\nlimits.topics = 7").unwrap();
+        assert_eq!((rules.limits.topics, rules.limits.partitions, rules.policy.ask_admin), (Some(7), Some(90), true));
+        assert_eq!(with("").unwrap().limits.topics, None);
+        assert!(with("profiles = 'al'").unwrap_err().to_string().contains("no profile \"al\""));
+        assert!(with("[profiles.x]\ntier = 'test'").unwrap_err().to_string().starts_with("profiles.x.tier"));
     }
 
     #[test]

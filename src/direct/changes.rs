@@ -85,8 +85,11 @@ pub fn of_deletion(run: &Run, live: &Live, warnings: &mut Vec<String>) -> Vec<Ba
 
 /// What can't be done is a change of its own, so that the topic's others go ahead.
 fn topic(name: &str, declared: &DeclaredTopic, live: &Live) -> Vec<Bare> {
-    let (mut partitions, mut replication_factor) = (declared.partitions, declared.replication_factor);
     let now = live.broker.topics.get(name).map(|seen| &seen.spec);
+    let (mut partitions, mut replication_factor) = match now {
+        Some(_) => (declared.partitions, declared.replication_factor),
+        None => declared.first_counts(&live.facts),
+    };
     // Most topics are as declared, and an intent for each would copy all their settings.
     let is_as_declared = |now: &TopicSpec| {
         let is_count = |wanted: Option<i32>, actual| wanted.is_none_or(|n| n == actual);

@@ -43,7 +43,8 @@ pub fn router(app: App) -> Router {
 }
 
 /// Runs until TERM or INT, then lets requests and workers finish.
-pub async fn serve(config: Config) -> anyhow::Result<()> {
+pub async fn serve(config_file: &std::path::Path) -> anyhow::Result<()> {
+    let (config, hangup) = (Config::load(config_file)?, signal(SignalKind::hangup())?);
     let address = config.server.listen;
     let listener = TcpListener::bind(address).await.with_context(|| format!("can't listen on {address}"))?;
     let app = App::open(config).await?;
@@ -54,6 +55,7 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
 
     let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
     crate::worker::spawn(&app, stop.clone(), &tasks);
+    tasks.spawn(stop.clone().run_until_cancelled_owned(app.clone().follow_config(config_file.into(), hangup)));
 
     tracing::info!(address = %listener.local_addr()?, url = %app.config.server.public_url, "listening");
     let drain = CancellationToken::new();

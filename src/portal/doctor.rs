@@ -173,10 +173,7 @@ async fn cluster(config: &ClusterConfig) -> Found {
         found.push((Level::Warning, "No ACL names the portal's principal. If it is a super user, give it plain ACLs instead. If it signs in by certificate or OAuth, set `principal`, so that its own ACLs are never adopted.".into()));
     }
     if let Err(error) = kafka.scram_users(Some(vec!["topicdesk".into()])).await {
-        found.push((
-            Level::Warning,
-            format!("SCRAM users can't be looked up, so none can be created: {error}. This needs Kafka 3.9 or later."),
-        ));
+        found.push((Level::Warning, format!("SCRAM users can't be looked up, so none can be created: {error}")));
     }
     found
 }

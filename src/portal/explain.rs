@@ -64,7 +64,7 @@ impl App {
         if facts.authorizer == Some(false) {
             verdicts.iter_mut().for_each(|verdict| verdict.answer = Answer::Allowed);
             notes.push("This cluster has no authorizer, so every client may do everything.".into());
-        } else if cluster.rules.is_reserved(principal) && !cluster.rules.is_own(principal) {
+        } else if cluster.rules().is_reserved(principal) && !cluster.rules().is_own(principal) {
             notes.push("This name is reserved on the cluster. If it is a super user, it may do everything, whatever the ACLs say.".into());
         }
         let allowed = |verdict: &Verdict| verdict.answer == Answer::Allowed;

@@ -21,6 +21,7 @@ pub mod once;
 pub mod paging;
 pub mod pipelines;
 pub mod recovery;
+mod reload;
 pub mod report;
 pub mod requests;
 mod road;
@@ -50,13 +51,13 @@ use store::{self, PgPool};
 use tokio::sync::watch;
 
 use crate::auth::{job_token::JobIssuers, oidc::Oidc, seal::Seal};
-use crate::config::{ClusterConfig, Config};
+use crate::config::{self, ClusterConfig, Config};
 
 /// A configured cluster with its connection.
 #[derive(Clone)]
 pub struct Cluster {
     config: Arc<ClusterConfig>,
-    pub rules: Arc<engine::Rules>,
+    terms: watch::Sender<config::Terms>,
     /// This process's writes queue here for the cluster's lock.
     gate: Arc<tokio::sync::Mutex<()>>,
     /// Held by the one large plan that writes ahead of the lock.
@@ -76,6 +77,19 @@ impl std::ops::Deref for Cluster {
 }
 
 impl Cluster {
+    /// As the config file has them now.
+    pub fn rules(&self) -> Arc<engine::Rules> {
+        self.terms.borrow().rules.clone()
+    }
+
+    pub fn presets(&self) -> Arc<std::collections::BTreeMap<String, model::policy::Preset>> {
+        self.terms.borrow().presets.clone()
+    }
+
+    pub fn prices(&self) -> Option<config::Prices> {
+        self.terms.borrow().prices.clone()
+    }
+
     /// `timeout` is the limit for each of its calls.
     pub fn executor(&self, timeout: std::time::Duration) -> Executor {
         Executor::new(self.kafka.within(timeout), self.registry.clone())
@@ -87,7 +101,7 @@ impl Cluster {
         let peers =
             all.iter().filter(|other| other.name != config.name && url(other).is_some() && url(other) == url(config));
         Ok(Self {
-            rules: Arc::new(config.rules()),
+            terms: watch::Sender::new(config.terms(config)),
             gate: Arc::default(),
             ahead: Arc::default(),
             kafka: config.kafka()?,

@@ -42,7 +42,7 @@ impl App {
             let (own, sizes) =
                 (limits.get(&team).copied(), observed::sizes(db, &on.name, std::slice::from_ref(&team)).await?);
             all.push(Allowance {
-                limits: own.unwrap_or(on.limits),
+                limits: own.unwrap_or(on.rules().limits),
                 own_limits: own.is_some(),
                 used: engine::footprint(&topics::all(db, &on.name, Some(&team)).await?, &sizes),
                 team: team.into(),

@@ -17,12 +17,19 @@ use super::{Actor, App, Error, Result, Standing};
 
 const MAX_ADDRESS: usize = 2000;
 
+/// The domains of the URLs that Teams gives out.
+const TEAMS_DOMAINS: [&str; 3] = [".logic.azure.com", ".powerplatform.com", ".webhook.office.com"];
+
+model::word_enum! { WebhookFormat { Slack, Teams } }
+
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewTarget {
     /// A webhook's URL, or an e-mail address.
     #[schema(value_type = String)]
     pub address: SecretString,
+    /// What a webhook is sent. By default it goes by the URL's host.
+    pub format: Option<WebhookFormat>,
     pub audience: Audience,
     /// Needed for the audience `team`.
     pub team: Option<String>,
@@ -61,7 +68,7 @@ impl App {
         self.attempt(actor, Entry::new("notification.add", "a target"), async {
             actor.require(Standing::Owner, new.team.as_deref().filter(|_| new.audience == Audience::Team))?;
             let address = new.address.expose_secret().trim();
-            let (channel, label) = self.read_address(address)?;
+            let (channel, label) = self.read_address(address, new.format)?;
             let (audience, team) = (new.audience, new.team);
             if team.is_some() != (audience == Audience::Team) {
                 return Err(Error::invalid("team", "Name a team when the target is for one team, and only then."));
@@ -80,7 +87,7 @@ impl App {
             if target.by_team {
                 self.require_allowed_host(&target)?;
             }
-            let signing_secret = (channel == Channel::Webhook).then(|| hex::encode(rand::random::<[u8; 32]>()).into());
+            let signing_secret = (channel != Channel::Email).then(|| hex::encode(rand::random::<[u8; 32]>()).into());
             let destination = Destination { channel, address: address.into(), signing_secret };
             let mut db = self.pool.begin().await?;
             if !outbox::add_target(&mut db, &target, &self.sealed(target.id, &destination)?).await? {
@@ -139,8 +146,8 @@ impl App {
                 Err(anyhow!("Admins no longer allow its host."))
             }
             (None, _) => Err(anyhow!("No key in server.secret_key or server.old_secret_keys opens its URL.")),
-            (Some(Destination { address, signing_secret: Some(secret), .. }), _) => {
-                webhook::post(&address, &secret, delivery, &link).await
+            (Some(Destination { channel, address, signing_secret: Some(secret) }), _) => {
+                webhook::post(channel, &address, &secret, delivery, &link).await
             }
             (Some(to), Some(smtp)) => mail::send(smtp, to.address.expose_secret(), delivery, &link).await,
             _ => Err(anyhow!(NO_SMTP)),
@@ -152,14 +159,20 @@ impl App {
     }
 
     /// The channel, and the part of the address that may be shown. No message repeats the address.
-    fn read_address(&self, address: &str) -> Result<(Channel, String)> {
+    fn read_address(&self, address: &str, format: Option<WebhookFormat>) -> Result<(Channel, String)> {
         let refuse = |why: &str| Err(Error::invalid("address", why));
         if address.len() > MAX_ADDRESS || address.contains(char::is_control) {
             return refuse("An address is one line of at most 2,000 characters.");
         }
         match Url::parse(address) {
             Ok(url) if ["http", "https"].contains(&url.scheme()) => {
-                Ok((Channel::Webhook, url[url::Position::BeforeHost..url::Position::AfterPort].into()))
+                let is_microsofts =
+                    TEAMS_DOMAINS.iter().any(|domain| url.host_str().is_some_and(|host| host.ends_with(domain)));
+                let is_teams = format.map_or(is_microsofts, |format| format == WebhookFormat::Teams);
+                Ok((
+                    if is_teams { Channel::Teams } else { Channel::Webhook },
+                    url[url::Position::BeforeHost..url::Position::AfterPort].into(),
+                ))
             }
             _ if !mail::is_address(address) => {
                 refuse("Enter a URL that starts with https:// or http://, or an e-mail address.")

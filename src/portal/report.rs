@@ -137,7 +137,8 @@ impl App {
             let cluster = self.cluster(&topics[0].cluster)?;
             let mut routes = access::routes(&mut db, &cluster.name, &names).await?;
             let seen: Authorizer = routes.iter().map(|route| route.acl.clone()).collect();
-            routes.retain(|route| !cluster.rules.is_own(&route.acl.principal));
+            let rules = cluster.rules();
+            routes.retain(|route| !rules.is_own(&route.acl.principal));
             let state = clusters::state(&mut db, &cluster.name).await?;
             let as_of = state.scanned_at.filter(|_| state.facts.acls_readable);
             let mut by_topic: BTreeMap<Option<&str>, Vec<&Route>> = BTreeMap::new();

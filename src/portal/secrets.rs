@@ -12,7 +12,7 @@ const NO_KEY: &str = "A webhook's URL is a secret, and can be stored only once t
 
 /// A webhook's secrets, each through `convert`. An e-mail address is none.
 fn converted(to: &Destination, convert: impl Fn(&str) -> Option<SecretString>) -> Option<Destination> {
-    let Some(secret) = to.signing_secret.as_ref().filter(|_| to.channel == Channel::Webhook) else {
+    let Some(secret) = to.signing_secret.as_ref().filter(|_| to.channel != Channel::Email) else {
         return Some(to.clone());
     };
     let (address, signing_secret) = (convert(to.address.expose_secret())?, Some(convert(secret.expose_secret())?));
@@ -32,7 +32,7 @@ impl App {
     /// Puts under the present key what was stored with an old one, or before there was any.
     pub async fn seal_stored_secrets(&self) -> Result<()> {
         let db = &mut *self.db().await?;
-        for target in outbox::targets(db, None).await?.into_iter().filter(|target| target.channel == Channel::Webhook) {
+        for target in outbox::targets(db, None).await?.into_iter().filter(|target| target.channel != Channel::Email) {
             let renew = |stored: &str| self.seal.renew(target.id.as_bytes(), stored).map(Into::into);
             if let Some(renewed) = outbox::destination(db, target.id).await?.and_then(|to| converted(&to, renew)) {
                 outbox::set_destination(db, target.id, &renewed).await?;

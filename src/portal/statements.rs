@@ -127,9 +127,9 @@ impl App {
     }
 
     fn prices(&self, cluster: &str) -> Option<Prices> {
-        let given = self.cluster(cluster).ok()?.prices.as_ref()?;
+        let given = self.cluster(cluster).ok()?.prices()?;
         let each = [given.storage_gib_month, given.partition_month, given.in_gib, given.out_gib];
-        Some(Prices { currency: given.currency.clone(), each })
+        Some(Prices { currency: given.currency, each })
     }
 
     /// The config file's prices hold from the start of this month.

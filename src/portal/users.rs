@@ -46,7 +46,8 @@ impl App {
         let user =
             user.ok_or_else(|| Error::not_found(format!("There is no Kafka user {name} on {}.", cluster.name)))?;
         let limits = reservations::limits(db, &cluster.name).await?;
-        let quota_ceiling = user.team.as_ref().and_then(|team| limits.get(team)).unwrap_or(&cluster.limits).quota;
+        let quota_ceiling =
+            user.team.as_ref().and_then(|team| limits.get(team)).unwrap_or(&cluster.rules().limits).quota;
         let mut grants = grants::of_users(db, &cluster.name, &[user.id]).await?;
         super::grants::note_obstacles(db, &cluster.name, &mut grants).await?;
         Ok(UserView { grants, user, quota_ceiling })

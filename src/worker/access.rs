@@ -152,7 +152,10 @@ impl Leader {
             );
             let mut answer = self.execute_all(&steps).await?;
             if let (Ok(()), Some(quota)) = (&answer, quota) {
-                let shows = |seen: &BTreeMap<String, Quota>| seen.get(&login).copied().unwrap_or_default() == quota;
+                let shows = |seen: &BTreeMap<String, Quota>| {
+                    let now = seen.get(&login).copied().unwrap_or_default();
+                    now == quota.over(&now)
+                };
                 answer = until_visible(|| self.cluster.kafka.quotas(), shows).await.map(drop);
             }
             if answer.is_err() {

@@ -25,6 +25,10 @@ const ROLL_CALL: Duration = Duration::from_secs(4);
 const ECHO_WATCH: Duration = Duration::from_secs(10);
 /// How long a large run waits for small ones before it starts.
 const GIVE_WAY: Duration = Duration::from_millis(40);
+/// The same while small runs keep coming. One that has waited for the lock must first be decided again.
+const GIVE_WAY_IN_COMPANY: Duration = Duration::from_millis(250);
+/// For how long after a small run more are expected.
+const COMPANY: Duration = Duration::from_secs(5);
 
 /// It writes only through the connection that holds the lock, so a replica that has lost the lock
 /// can record nothing more, and each write to Kafka is announced on that connection first.
@@ -38,6 +42,8 @@ pub struct Leader {
     pub slow: bool,
     /// The newest change that Postgres' statistics have counted.
     counted_until: i64,
+    /// Until when small runs are expected.
+    company_until: Instant,
     /// The parts of a round that has failed, which are yet to be tried by themselves.
     pub suspects: Vec<BTreeSet<i64>>,
 }
@@ -109,6 +115,7 @@ pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Resul
         suspect: true,
         slow: false,
         counted_until: 0,
+        company_until: Instant::now(),
         suspects: Vec::new(),
     };
     let ended = tokio::select! {
@@ -173,11 +180,18 @@ impl Leader {
     async fn round(&mut self, pending: &[Change], wake: &Notify) -> anyhow::Result<bool> {
         let waiting: BTreeSet<_> =
             pending.iter().filter(|change| queue::may_wait(change)).filter_map(|change| change.run).collect();
-        let round = Round::of(pending, &changes::additions(&mut self.db, &Vec::from_iter(waiting)).await?);
+        let (most, give_way) = match Instant::now() < self.company_until {
+            true => (queue::SHORT_ROUND, GIVE_WAY_IN_COMPANY),
+            false => (queue::ROUND, GIVE_WAY),
+        };
+        let round = Round::of(pending, &changes::additions(&mut self.db, &Vec::from_iter(waiting)).await?, most);
+        if round.is_small {
+            self.company_until = Instant::now() + COMPANY;
+        }
         let uncounted = pending.iter().filter(|change| change.id > self.counted_until).count();
         if !round.is_small && uncounted > queue::LARGE {
             // Other teams' writes may have queued behind the large run's commit, and go first.
-            if timeout(GIVE_WAY, wake.notified()).await.is_err() {
+            if timeout(give_way, wake.notified()).await.is_err() {
                 store::refresh_statistics(&mut self.db).await?;
                 self.counted_until = pending.last().map_or(0, |change| change.id);
             }

@@ -9,6 +9,8 @@ use uuid::Uuid;
 
 /// The most changes in one round. Another team's change may wait for one, and each reads all the broker's ACLs.
 pub const ROUND: usize = 2000;
+/// The same while small runs keep coming.
+pub const SHORT_ROUND: usize = 500;
 /// A run with more pending changes than this gives way to smaller ones.
 pub const LARGE: usize = 200;
 
@@ -35,8 +37,8 @@ pub fn may_wait(change: &Change) -> bool {
 }
 
 impl<'a> Round<'a> {
-    /// `pending` is oldest first.
-    pub fn of(pending: &'a [Change], additions: &BTreeMap<Uuid, Additions>) -> Self {
+    /// `pending` is oldest first. It takes at most `most` changes of each kind.
+    pub fn of(pending: &'a [Change], additions: &BTreeMap<Uuid, Additions>, most: usize) -> Self {
         let (mut round, mut busy, mut moves) = (Self::default(), BTreeSet::new(), Vec::new());
         for change in pending {
             let run = change.run.and_then(|run| additions.get(&run)).filter(|_| may_wait(change));
@@ -68,12 +70,12 @@ impl<'a> Round<'a> {
         }
         let started = moves.iter().find(|(change, _)| matches!(change.work, Work::Replicate { planned: Some(_), .. }));
         round.moving = started.or(moves.first()).filter(|(_, is_due)| *is_due).map(|(change, _)| *change);
-        round.cut(pending);
+        round.cut(pending, most);
         round
     }
 
     /// Small runs get a round to themselves, so that one team's large apply holds up no other team.
-    fn cut(&mut self, pending: &[Change]) {
+    fn cut(&mut self, pending: &[Change], most: usize) {
         let mut sizes: BTreeMap<Option<Uuid>, usize> = BTreeMap::new();
         pending.iter().for_each(|change| *sizes.entry(change.run).or_default() += 1);
         // A user's quotas must be set in their order.
@@ -82,12 +84,12 @@ impl<'a> Round<'a> {
         if self.is_small {
             self.on_topics.retain(is_small);
             self.on_access.retain(is_small);
-        } else if self.on_topics.len() > ROUND {
+        } else if self.on_topics.len() > most {
             // Grants wait for their topics, so they would only be put off while creates are left over.
             self.on_access.clear();
         }
-        self.on_topics.truncate(ROUND);
-        self.on_access.truncate(ROUND);
+        self.on_topics.truncate(most);
+        self.on_access.truncate(most);
     }
 
     pub fn changes(&self) -> Vec<&'a Change> {

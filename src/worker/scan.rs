@@ -71,12 +71,13 @@ async fn compare(db: &mut Db, cluster: &Cluster, Look { snapshot, passwords }: &
     let owned = users.into_iter().filter_map(|user| Some((user.team?, user.credentials)));
     let teams: BTreeMap<String, TeamName> =
         owned.flat_map(|(team, all)| all.into_iter().map(move |c| (c.principal, team.clone()))).collect();
+    let rules = cluster.rules();
     let watched = |acl: &Acl| {
         let ours = match acl.rule.topic().and_then(|name| by_name.get(name)) {
             Some(topic) => is_settled(topic),
             None => teams.contains_key(&acl.principal) || !actual.contains(acl),
         };
-        ours && cluster.rules.can_adopt(acl) && !unsettled.contains(acl)
+        ours && rules.can_adopt(acl) && !unsettled.contains(acl)
     };
     for (topic, finding) in diff::of_acls(&acls::desired(db, &cluster.name).await?, actual, watched) {
         let topic = topic.and_then(|name| by_name.get(name.as_str()));

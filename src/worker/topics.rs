@@ -151,7 +151,7 @@ impl Leader {
         for (change, topic) in &mut jobs {
             if matches!(change.work, Work::CreateTopic { fit_replication: true, .. }) {
                 let mut spec = TopicSpec { replication_factor: facts.default_replication(), ..topic.spec() };
-                if self.cluster.policy.may_guard(&spec) {
+                if self.cluster.rules().policy.may_guard(&spec) {
                     spec.guard_writes(&facts.defaults);
                 }
                 (topic.replication_factor, topic.configs) = (spec.replication_factor, spec.configs);

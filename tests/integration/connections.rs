@@ -112,3 +112,21 @@ async fn the_portal_works_over_every_protocol_and_says_why_when_it_cannot() {
     }
     assert!(!portal.log().contains("mistyped") && !portal.log().contains("key-password"));
 }
+
+#[tokio::test]
+async fn a_certificate_that_only_one_client_takes_is_named_as_the_cause() {
+    let (authority, port) = (Authority::new(), free_port());
+    let identity = authority.issue_plainly("broker", "/CN=localhost");
+    let broker = ScratchBroker::builder().listener("TLS", "SSL", port).properties(&authority.properties_with(identity));
+    let broker = broker.start().await;
+    let properties = format!(
+        "bootstrap.servers=127.0.0.1:{port}\nsecurity.protocol=SSL\nssl.endpoint.identification.algorithm=\nssl.ca.location={}",
+        authority.certificate()
+    );
+    let cli = crate::support::Cli::with_properties(&properties);
+    cli.write("topics.yaml", "topics: {orders: {}}");
+    cli.run("apply -f topics.yaml").await.exits(0);
+    broker.cluster().await_topic("orders").await;
+    cli.write("topics.yaml", "users: {app: {quota: {request_percentage: 50}}}");
+    cli.run("plan -f topics.yaml").await.fails_with("It takes only X.509 v3");
+}

@@ -5,9 +5,14 @@ use model::declaration::ConnectorConfig;
 use super::rest::{Rest, Result, found};
 
 #[derive(Clone)]
-pub struct Connect(pub Rest);
+pub struct Connect(Rest);
 
 impl Connect {
+    pub fn new(mut rest: Rest) -> Self {
+        rest.conflicts_pass = true;
+        Self(rest)
+    }
+
     pub async fn names(&self) -> Result<Vec<String>> {
         self.0.get(&["connectors"]).await
     }

@@ -34,6 +34,8 @@ pub struct Rest {
     ca: Option<String>,
     own_client: Arc<OnceLock<Result<Client, String>>>,
     pub retries: Retries,
+    /// Whether 409 means “not now”, as it does while Connect rebalances.
+    pub conflicts_pass: bool,
 }
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -68,7 +70,15 @@ impl Rest {
         if !["http", "https"].contains(&base.scheme()) {
             return Err("a URL starts with https:// or http://".into());
         }
-        Ok(Self { name, base, login, ca, own_client: Arc::default(), retries: Retries(5, Duration::from_millis(200)) })
+        Ok(Self {
+            name,
+            base,
+            login,
+            ca,
+            own_client: Arc::default(),
+            retries: Retries(5, Duration::from_millis(200)),
+            conflicts_pass: false,
+        })
     }
 
     /// Each of `segments` is escaped, so a name can't reach another path.
@@ -141,7 +151,8 @@ impl Rest {
             let sent = request.header(header::ACCEPT, "application/json, */*;q=0.5").send().await;
             let response = sent.map_err(|why| self.unanswered(http::explain(why)))?;
             let status = response.status();
-            if left > 0 && matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
+            let is_busy = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
+            if left > 0 && (is_busy || self.conflicts_pass && status == StatusCode::CONFLICT) {
                 tokio::time::sleep(http::retry_after(&response).unwrap_or(pause).min(LONGEST_PAUSE)).await;
                 (left, pause) = (left - 1, pause.saturating_mul(2));
                 continue;

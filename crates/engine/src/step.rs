@@ -322,7 +322,8 @@ impl Step {
 
 /// `whose` follows each key.
 pub(crate) fn quota_lines(whose: &str, from: &Quota, to: &Quota) -> Vec<Line> {
-    let changed = from.entries().into_iter().zip(to.entries()).filter(|(from, to)| from != to);
+    let before = from.entries().into_iter().chain([(model::quota::MUTATIONS, from.controller_mutation_rate)]);
+    let changed = before.zip(to.all_entries()).filter(|(from, to)| from != to);
     let text = |((key, from), (_, to))| format!("{key}{whose}: {} → {}", Quota::show(key, from), Quota::show(key, to));
     changed.map(|pair| Line::new(Sign::Change, text(pair))).collect()
 }

@@ -1,4 +1,4 @@
-//! Tells the three formats apart, and reads any of them as one declaration.
+//! Tells the formats apart, and reads any of them as one declaration.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -11,9 +11,10 @@ use model::{configs, grant, names, regroup};
 use super::files::{self, File, Tree};
 use super::native::{self, Context, Reading};
 use super::problems::Problems;
-use super::{gitops, julie, yaml};
+use super::{gitops, julie, strimzi, yaml};
 
 /// What the file of another tool declares, with every name as it is written.
+#[derive(Default)]
 pub struct Foreign {
     pub topics: BTreeMap<String, DeclaredTopic>,
     pub acls: BTreeSet<Acl>,
@@ -21,6 +22,8 @@ pub struct Foreign {
     /// The topic prefixes to which it limits deletion, and those that it never deletes under.
     pub deletable: Vec<String>,
     pub spared: Vec<String>,
+    /// The users whose undeclared ACLs it removes.
+    pub principals: Vec<String>,
     pub warnings: Problems,
     pub blockers: Problems,
 }
@@ -36,7 +39,9 @@ pub fn read(
     let documents = yaml::parse(&files, &mut problems);
     // One key that only the native format has settles it, so that a stray key there is reported as one.
     let is_native = documents.iter().any(native::recognises);
-    let foreign = if !is_native && documents.iter().any(julie::recognises) {
+    let foreign = if !is_native && documents.iter().any(strimzi::recognises) {
+        strimzi::read(&documents, problems)
+    } else if !is_native && documents.iter().any(julie::recognises) {
         // Roles become ACLs here, and the cluster's provider decides where those are kept.
         let mut settings = settings(&files)?;
         settings.rbac = false;
@@ -74,6 +79,7 @@ impl Foreign {
         declaration.scope.prefixes =
             self.deletable.into_iter().filter(|p| grant::check_prefix(p).is_ok() && is_clear(p)).collect();
         declaration.ignore = ignored;
+        declaration.scope.principals = self.principals;
 
         let (grants, mut unfit) = regroup::into_declared(self.acls);
         // To Kafka a prefixed `*` is no wildcard, so it lets nobody in.

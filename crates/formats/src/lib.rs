@@ -12,4 +12,5 @@ pub mod native;
 pub mod problems;
 pub mod schema;
 pub mod shape;
+mod strimzi;
 pub mod yaml;

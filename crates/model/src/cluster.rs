@@ -24,6 +24,8 @@ pub struct ClusterFacts {
     pub allow_everyone_set: bool,
     /// The value that each topic config has without an override.
     pub defaults: Configs,
+    /// The brokers' `num.partitions` and `default.replication.factor`.
+    pub default_counts: Option<(i32, i32)>,
 }
 
 impl ClusterFacts {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::cluster::ClusterFacts;
 use super::configs::Configs;
 use super::grant::GrantSpec;
 use super::quota::Quota;
@@ -51,6 +52,9 @@ pub struct DeclaredTopic {
     /// `min.insync.replicas` follows the cluster. Otherwise it is treated as a count when it is left out.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub default_in_sync: bool,
+    /// A count that is left out starts as the brokers' own default, and not as Topicdesk's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub broker_counts: bool,
     pub description: Option<String>,
     pub organisation: Option<String>,
     /// By subject.
@@ -88,6 +92,14 @@ pub struct PruneScope {
 super::word_enum! {
     /// `Acls` takes in users and quotas too.
     Only { Topics, Acls }
+}
+
+impl DeclaredTopic {
+    /// The partitions and the replication factor to create it with.
+    pub fn first_counts(&self, facts: &ClusterFacts) -> (Option<i32>, Option<i32>) {
+        let (partitions, replicas) = facts.default_counts.filter(|_| self.broker_counts).unzip();
+        (self.partitions.or(partitions), self.replication_factor.or(replicas))
+    }
 }
 
 impl Declaration {

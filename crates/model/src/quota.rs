@@ -16,12 +16,16 @@ pub struct Quota {
     pub consumer_byte_rate: Option<i64>,
     #[serde(deserialize_with = "share")]
     pub request_percentage: Option<i64>,
+    /// Partitions that it may create or delete in a second. Only files set it. Absent, it is left alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub controller_mutation_rate: Option<i64>,
 }
 
 /// Kafka holds quotas as doubles, which are exact up to here.
 const MAX_QUOTA: i64 = 1 << 53;
 
 const SHARE: &str = "request_percentage";
+pub const MUTATIONS: &str = "controller_mutation_rate";
 
 fn limited(amount: i64) -> Option<i64> {
     Some(amount).filter(|n| *n >= 0)
@@ -50,6 +54,8 @@ struct QuotaAsTyped {
     consumer_byte_rate: Option<i64>,
     #[serde(default, deserialize_with = "share")]
     request_percentage: Option<i64>,
+    #[serde(skip)]
+    controller_mutation_rate: Option<i64>,
 }
 
 /// The same for [`Limits`].
@@ -79,6 +85,7 @@ impl Quota {
     pub fn read(key: &str, text: &str) -> Result<Option<i64>, String> {
         match key {
             SHARE => number::whole(text.trim().trim_end_matches('%'), "Enter a whole percentage.").map(Some),
+            MUTATIONS => number::whole(text, "Enter a whole number of partitions for each second.").map(Some),
             _ => units::typed_rate(text).map(limited),
         }
     }
@@ -94,19 +101,30 @@ impl Quota {
     pub fn from_entries(value: impl Fn(&str) -> Option<i64>) -> Self {
         let [producer_byte_rate, consumer_byte_rate, request_percentage] =
             Self::default().entries().map(|(key, _)| value(key));
-        Self { producer_byte_rate, consumer_byte_rate, request_percentage }
+        Self { producer_byte_rate, consumer_byte_rate, request_percentage, controller_mutation_rate: value(MUTATIONS) }
+    }
+
+    /// [`Self::entries`], and the rate of mutations where there is one.
+    pub fn all_entries(&self) -> impl Iterator<Item = (&'static str, Option<i64>)> + use<> {
+        self.entries().into_iter().chain(self.controller_mutation_rate.map(|rate| (MUTATIONS, Some(rate))))
+    }
+
+    /// What a user that has `now` would have after this is set.
+    pub fn over(self, now: &Self) -> Self {
+        Self { controller_mutation_rate: self.controller_mutation_rate.or(now.controller_mutation_rate), ..self }
     }
 
     pub fn show(key: &str, value: Option<i64>) -> String {
         match value {
             None => "none".into(),
             Some(n) if key == SHARE => format!("{n}%"),
+            Some(n) if key == MUTATIONS => n.to_string(),
             Some(n) => format!("{}/s", Quantity::Size.show(n)),
         }
     }
 
     pub fn problems(&self) -> Vec<(&'static str, String)> {
-        let out_of_range = self.entries().into_iter().filter(|(_, v)| v.is_some_and(|n| !(1..=MAX_QUOTA).contains(&n)));
+        let out_of_range = self.all_entries().filter(|(_, v)| v.is_some_and(|n| !(1..=MAX_QUOTA).contains(&n)));
         out_of_range
             .map(|(key, _)| (key, format!("Enter a number from 1 to {MAX_QUOTA}, or leave it empty.")))
             .collect()

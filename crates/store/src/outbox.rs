@@ -12,7 +12,8 @@ use super::column::Word;
 use super::{Db, Result};
 
 word_enum! {
-    Channel { Webhook, Email }
+    /// `Teams` is a webhook that takes Microsoft Teams' cards.
+    Channel { Webhook, Teams, Email }
 }
 word_enum! {
     /// Whose events a target receives.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Context;
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
-use sqlx::{Connection, PgConnection};
+use sqlx::{Connection, PgConnection, Row};
 
 use super::db::{Link, within};
 use super::spare::Spare;
@@ -73,12 +73,33 @@ fn pool_options(limits: Limits) -> PgPoolOptions {
         })
 }
 
+/// Whether each connection keeps a server process of its own, as the leaders' locks need.
+#[expect(clippy::disallowed_methods, reason = "such a pooler may fail a prepared statement before this can tell why")]
+async fn has_sessions(options: &PgConnectOptions) -> sqlx::Result<bool> {
+    let mut both = [PgConnection::connect_with(options).await?, PgConnection::connect_with(options).await?];
+    let mut processes = Vec::new();
+    // A pooler gives the second the process that the first has let go of, or else hands its processes out in turn.
+    for n in [0, 1, 0] {
+        processes.push(sqlx::raw_sql("SELECT pg_backend_pid()").fetch_one(&mut both[n]).await?.try_get::<i32, _>(0)?);
+    }
+    for connection in both {
+        connection.close().await?;
+    }
+    Ok(processes[0] != processes[1] && processes[0] == processes[2])
+}
+
 impl PgPool {
     pub async fn connect(url: &SecretString, max_connections: u32, limits: Limits) -> anyhow::Result<Self> {
         let options: PgConnectOptions = url.expose_secret().parse().context("database.url is not a Postgres URL")?;
+        // PgBouncer refuses a connection that sets this.
+        let options = options.extra_float_digits(None);
         // A pool retries until it times out, and then hides the reason.
-        let first = async { PgConnection::connect_with(&options).await?.close().await };
-        within(CONNECTING, first).await.context("can't connect to Postgres")?;
+        let is_direct = within(CONNECTING, has_sessions(&options)).await.context("can't connect to Postgres")?;
+        anyhow::ensure!(
+            is_direct,
+            "database.url leads to a pooler in transaction mode, where two replicas could lead one cluster. \
+             Use session mode, or connect to Postgres itself"
+        );
         let pool = pool_options(limits).max_connections(max_connections).connect_lazy_with(options);
         Ok(Self { spare: Spare::new(pool.clone(), limits), pool, limits })
     }

@@ -17,7 +17,7 @@ use crate::cli::project::{self, Project};
 
 #[derive(Args)]
 pub struct Files {
-    /// A YAML file, or a folder of them; may be repeated. The files of kafka-gitops and JulieOps are recognised
+    /// A YAML file, or a folder of them; may be repeated. The files of kafka-gitops, JulieOps and Strimzi are recognised
     #[arg(short, long, value_name = "PATH")]
     file: Vec<PathBuf>,
     /// Fail when a grant or a dead-letter setting names an undeclared topic

@@ -36,7 +36,7 @@ pub enum Command {
     Plan(Plan),
     /// Bring a cluster in line with files, or run a saved plan
     Apply(Apply),
-    /// Print a file of kafka-gitops or JulieOps as a native one
+    /// Print files of kafka-gitops, JulieOps or Strimzi as a native one
     Convert(Files),
     /// Print a team's or a cluster's topics, users and grants as a file
     Export(Export),
@@ -139,7 +139,7 @@ fn validate(files: &Files) -> anyhow::Result<String> {
 
 fn convert(files: &Files) -> anyhow::Result<String> {
     let reading = files.read(native::Context::default(), None)?;
-    ensure!(reading.is_foreign, "these files hold nothing in the format of kafka-gitops or JulieOps");
+    ensure!(reading.is_foreign, "these files hold nothing in the format of kafka-gitops, JulieOps or Strimzi");
     let file = File { name: "the result".into(), text: native::write(&reading.declaration) };
     // The native reader checks more, such as the range of each config.
     if let Err(problems) = native::read(&Project::default(), std::slice::from_ref(&file), &native::Context::default()) {

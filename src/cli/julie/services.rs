@@ -29,7 +29,7 @@ pub fn connect_servers(settings: &Settings, topology: &Topology) -> anyhow::Resu
         let api = Rest::new("Kafka Connect", url, login, clients::java::Settings(&settings.properties).authorities()?);
         let mut api = api.map_err(|why| anyhow!("{SERVERS} holds LABEL:URL, and {why}"))?;
         api.retries = clients::java::Settings(&settings.properties).retries()?.unwrap_or(api.retries);
-        servers.insert(label.trim().to_string(), Connect(api));
+        servers.insert(label.trim().to_string(), Connect::new(api));
     }
     for connector in &topology.connectors {
         let (at, label) = (&connector.at, quoted(&connector.server));

@@ -72,7 +72,7 @@ async fn view(app: &App, actor: &Actor, name: &str) -> Result<ClusterView> {
         exposure: cluster.exposure,
         environments: cluster.environments.clone(),
         suffix: cluster.suffix.suffix("{env}"),
-        preset_settings: cluster.presets.clone(),
+        preset_settings: (*cluster.presets()).clone(),
         id: state.kafka_id,
         found_id: state.found_id,
         brokers: state.facts.broker_count,
@@ -149,5 +149,5 @@ async fn get_plugin_settings(
     Path(cluster): Path<String>,
 ) -> Result<Json<PluginSettings>> {
     actor.require_reader()?;
-    Ok(Json(PluginSettings { properties: model::plugin::settings(&app.cluster(&cluster)?.policy) }))
+    Ok(Json(PluginSettings { properties: model::plugin::settings(&app.cluster(&cluster)?.rules().policy) }))
 }

@@ -70,7 +70,7 @@ impl Form {
     pub fn quota(&self, problems: &mut Problems) -> Quota {
         let read = |(key, _)| problems.check(key, Quota::read(key, &self.optional(key)?))?;
         let [producer_byte_rate, consumer_byte_rate, request_percentage] = Quota::default().entries().map(read);
-        Quota { producer_byte_rate, consumer_byte_rate, request_percentage }
+        Quota { producer_byte_rate, consumer_byte_rate, request_percentage, ..Quota::default() }
     }
 
     /// Keeps an error that the visitor can mend or wait out. Any other becomes an error page.

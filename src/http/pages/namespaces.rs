@@ -30,6 +30,7 @@ fn path(cluster: &str) -> String {
 struct List<'a> {
     page: Page,
     cluster: &'a Cluster,
+    policy: &'a model::policy::Policy,
     form: &'a Form,
     namespaces: Vec<Namespace>,
     allowances: Vec<Allowance>,
@@ -39,7 +40,7 @@ struct List<'a> {
 impl List<'_> {
     /// The policy in words, rule by rule.
     fn rules(&self) -> Vec<(&str, String)> {
-        let policy = &self.cluster.policy;
+        let policy = self.policy;
         let mut rules =
             Vec::from_iter(policy.name_pattern.iter().map(|pattern| ("Names match", pattern.source.clone())));
         rules.extend(policy.require_namespace.then(|| ("Namespace", "every topic needs one".into())));
@@ -86,6 +87,7 @@ async fn show(visitor: &Visitor, name: &str, form: Form) -> Result {
     form.render(&List {
         page,
         cluster,
+        policy: &cluster.rules().policy,
         form: &form,
         teams: allowances.iter().map(|one| one.team.clone()).collect(),
         namespaces,

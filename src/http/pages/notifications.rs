@@ -59,11 +59,11 @@ async fn show(visitor: &Visitor, form: Form, secret: Option<SecretString>) -> Re
 async fn add(Posted(visitor, form): Posted) -> Result {
     let team = form.get("audience").strip_prefix("team:").map(String::from);
     let audience = form.get("audience").parse().unwrap_or(Audience::Team);
-    let new = NewTarget { address: form.get("address").into(), audience, team };
+    let new =
+        NewTarget { address: form.get("address").into(), format: form.get("format").parse().ok(), audience, team };
     match visitor.app.add_notification_target(&visitor.actor, new).await {
         Ok((target, None)) => visitor.done(format!("Notifications now go to {}.", target.label), PATH).await,
         Ok((_, secret)) => show(&visitor, Form::default(), secret).await,
-        // A host that isn't allowed is the visitor's to mend.
         Err(error) => show(&visitor, form.refused(error)?, None).await,
     }
 }

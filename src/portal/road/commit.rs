@@ -50,7 +50,7 @@ pub struct Written {
 }
 
 async fn read(db: &mut Db, cluster: &Cluster, sight: &Sight) -> Result<snapshot::Read> {
-    let (rules, peers, age) = (&cluster.rules, &*cluster.registry_peers, sight.read_at.elapsed());
+    let (rules, peers, age) = (&cluster.rules(), &*cluster.registry_peers, sight.read_at.elapsed());
     Ok(snapshot::load(
         db,
         &snapshot::Query { rules, peers, age, concern: &sight.concern, files: &sight.source, seed: sight.seed },
@@ -65,7 +65,7 @@ async fn think<T: Send + 'static>(
     read: snapshot::Read,
     decide: impl FnOnce(&mut Snapshot) -> Result<T> + Send + 'static,
 ) -> Result<Decided<T>> {
-    let (rules, broker, seed) = (cluster.rules.clone(), sight.broker.clone(), sight.seed);
+    let (rules, broker, seed) = (cluster.rules(), sight.broker.clone(), sight.seed);
     let (answer, decided) = tokio::sync::oneshot::channel();
     // It answers before it frees the snapshot, which may take as long as a small write.
     tokio::task::spawn_blocking(move || {

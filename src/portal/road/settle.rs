@@ -54,13 +54,14 @@ impl App {
         let (deadline, mut settled) = (Instant::now() + self.config.server.wait, self.settled.subscribe());
         loop {
             let mut db = self.db().await?;
-            let standing = changes::standing(&mut db, ids).await?;
-            let is_waiting = standing.pending > 0;
-            if !is_waiting
-                || Instant::now() >= deadline
-                || clusters::state(&mut db, &cluster.name).await?.error.is_some()
-            {
-                let Some(mut refusal) = standing.refusal else { return Ok(!is_waiting) };
+            let gives_up = Instant::now() >= deadline || clusters::state(&mut db, &cluster.name).await?.error.is_some();
+            // Counting thousands at every look would slow their worker down, so it waits for the last one first.
+            let mut standing = changes::standing(&mut db, &ids[ids.len() - 1..]).await?;
+            if ids.len() > 1 && (standing.pending == 0 || gives_up) {
+                standing = changes::standing(&mut db, ids).await?;
+            }
+            if standing.pending == 0 || gives_up {
+                let Some(mut refusal) = standing.refusal else { return Ok(standing.pending == 0) };
                 if (standing.refused as usize) < ids.len() {
                     refusal.message.push_str(" The request's other changes were not held back.");
                 }

@@ -39,7 +39,8 @@ impl NewTopic {
     /// The settings, checked and with the preset filled in.
     fn order(&self, cluster: &Cluster, problems: &mut Problems) -> TopicOrder {
         let wanted = self.preset.as_deref().filter(|name| !name.is_empty());
-        let named = |name| cluster.presets.get(choice::name(name, cluster.presets.keys().map(String::as_str))?);
+        let presets = cluster.presets();
+        let named = |name| presets.get(choice::name(name, presets.keys().map(String::as_str))?);
         let found = wanted.map(|name| named(name).ok_or_else(|| format!("This cluster has no preset {name}.")));
         problems.units(self.configs.iter().take(200));
         let preset = found.and_then(|found| problems.check("preset", found)).cloned().unwrap_or_default();
@@ -53,7 +54,7 @@ impl NewTopic {
             organisation: self.organisation.clone(),
             ..TopicOrder::default()
         };
-        order.checked(counts, &cluster.rules, problems)
+        order.checked(counts, &cluster.rules(), problems)
     }
 }
 

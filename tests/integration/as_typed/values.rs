@@ -117,7 +117,7 @@ fn the_config_reads_values_as_the_forms_do() {
     let cluster = config(typed).unwrap().clusters.remove(0);
     assert!(cluster.is_production() && cluster.auto_repair && cluster.connection.protocol.has_tls());
     assert_eq!((&*cluster.bootstrap_servers, cluster.quarantine.as_secs()), ("a:9093,b:9093", 14 * 86_400));
-    let amounts = [cluster.replication_throttle, cluster.limits.storage, cluster.limits.partitions];
+    let amounts = [cluster.replication_throttle, cluster.rules().limits.storage, cluster.rules().limits.partitions];
     assert_eq!(amounts, [5 << 20, 512 << 30, 1000].map(Some));
 
     for (line, words) in [

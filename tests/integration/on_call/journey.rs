@@ -85,7 +85,7 @@ async fn a_browser_follows_and_searches_and_goes_on_where_it_stopped() {
     }
     browser.css("[data-stop]").await.click().await.unwrap();
     desk.client.write(&topic, &[record("meanwhile")]).await;
-    browser.css("a[rel=next]").await.click().await.unwrap();
+    browser.css("a[rel=next]:not([hidden])").await.click().await.unwrap();
     browser.sees("meanwhile").await;
     let shown = browser.text("#messages").await;
     assert_eq!(["before", "73314510714175488", "meanwhile"].map(|text| shown.matches(text).count()), [0, 1, 1]);

@@ -30,6 +30,10 @@ impl Inbox {
         inbox
     }
 
+    pub fn heard(&self) -> Vec<Value> {
+        self.heard.lock().unwrap().clone()
+    }
+
     fn naming(&self, name: &str) -> Vec<Value> {
         self.heard.lock().unwrap().iter().filter(|body| text(&body["text"]).contains(name)).cloned().collect()
     }

@@ -36,9 +36,35 @@ impl Authority {
         Identity { key, ..identity }
     }
 
+    /// What `openssl x509 -req` makes: X.509 v1, with a common name alone.
+    pub fn issue_plainly(&self, file: &str, subject: &str) -> Identity {
+        let (certificate, key) = (self.path(&format!("{file}.crt")), self.path(&format!("{file}.key")));
+        self.openssl(&[
+            "req", "-new", "-nodes", "-newkey", "rsa:2048", "-subj", subject, "-out", "csr", "-keyout", &key,
+        ]);
+        self.openssl(&[
+            "x509",
+            "-req",
+            "-in",
+            "csr",
+            "-CA",
+            "ca.crt",
+            "-CAkey",
+            "ca.key",
+            "-days",
+            "2",
+            "-out",
+            &certificate,
+        ]);
+        Identity { certificate, key }
+    }
+
     /// A broker's settings for TLS listeners that trust this authority.
     pub fn broker_properties(&self) -> String {
-        let Identity { certificate, key } = self.issue("broker", "/CN=broker", None);
+        self.properties_with(self.issue("broker", "/CN=broker", None))
+    }
+
+    pub fn properties_with(&self, Identity { certificate, key }: Identity) -> String {
         let store = self.path("broker.pem");
         std::fs::write(&store, [key, certificate].map(|path| std::fs::read(path).unwrap()).concat()).unwrap();
         format!(

@@ -4,6 +4,7 @@ mod jaas;
 mod jks;
 mod services;
 mod stores;
+mod table;
 mod unused;
 
 use anyhow::{Context, anyhow, bail, ensure};

@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use model::brokers::Brokers;
+use secrecy::SecretString;
 
 use super::{Properties, Settings, stores};
 use crate::kafka::{AccessConfig, Kafka};
 use crate::registry::Registry;
 use crate::rest::Retries;
 
+const URL: &str = "schema.registry.url";
 const ACCESS_CLASS: &str = "topology.builder.access.control.class";
 
 /// JulieOps' keys, and ours under `access.`.
@@ -28,6 +30,13 @@ const MDS_KEYS: [(&str, &str); 4] = [
     ("topology.builder.mds.password", "password"),
     ("topology.builder.mds.kafka.cluster.id", "cluster_id"),
 ];
+
+pub(super) struct RegistryKeys {
+    pub url: url::Url,
+    pub basic: Option<(String, SecretString)>,
+    pub token: Option<SecretString>,
+    pub ca: Option<String>,
+}
 
 impl Settings<'_> {
     /// Those under a prefix, without it.
@@ -54,7 +63,8 @@ impl Settings<'_> {
         Ok(times.or(pause).map(|_| Retries(times.unwrap_or(5), Duration::from_millis(pause.unwrap_or(200).into()))))
     }
 
-    fn access(&self) -> anyhow::Result<Option<AccessConfig>> {
+    /// The keys of `[clusters.access]`.
+    pub(super) fn access_keys(&self) -> anyhow::Result<Option<BTreeMap<String, String>>> {
         let (provider, known): (_, &[_]) = match self.get(ACCESS_CLASS).and_then(|class| class.rsplit('.').next()) {
             None | Some("SimpleAclsProvider") => (None, &[]),
             Some("CCloudAclsProvider" | "HybridCCloudAclsProvider") => (Some("confluent_cloud"), &CLOUD_KEYS),
@@ -77,6 +87,11 @@ impl Settings<'_> {
         if let Some(ca) = self.authorities()? {
             values.entry("ca".into()).or_insert(ca);
         }
+        Ok(Some(values))
+    }
+
+    fn access(&self) -> anyhow::Result<Option<AccessConfig>> {
+        let Some(values) = self.access_keys()? else { return Ok(None) };
         let mut config: AccessConfig = serde_json::from_value(serde_json::json!(values)).context("access")?;
         config.retries = self.retries()?;
         Ok(Some(config))
@@ -86,8 +101,7 @@ impl Settings<'_> {
         Kafka::with_access(brokers, self.connection()?, self.access()?.as_ref()).map_err(|why| anyhow!("access: {why}"))
     }
 
-    pub fn registry(&self) -> anyhow::Result<Option<Registry>> {
-        const URL: &str = "schema.registry.url";
+    pub(super) fn registry_keys(&self) -> anyhow::Result<Option<RegistryKeys>> {
         let Some(urls) = self.get(URL).filter(|url| !url.starts_with("mock://")) else { return Ok(None) };
         let own = self.under("schema.registry.");
         let setting = |key| own.get(key).or(self.get(key));
@@ -100,8 +114,12 @@ impl Settings<'_> {
         };
         let url = urls.split(',').next().unwrap_or_default().trim().parse().context(URL)?;
         let ca = Settings(&own).authorities()?.or(self.authorities()?);
-        let registry = Registry::new(url, basic, setting("bearer.auth.token").map(Into::into), ca);
-        let mut registry = registry.map_err(|why| anyhow!("{URL}: {why}"))?;
+        Ok(Some(RegistryKeys { url, basic, token: setting("bearer.auth.token").map(Into::into), ca }))
+    }
+
+    pub fn registry(&self) -> anyhow::Result<Option<Registry>> {
+        let Some(RegistryKeys { url, basic, token, ca }) = self.registry_keys()? else { return Ok(None) };
+        let mut registry = Registry::new(url, basic, token, ca).map_err(|why| anyhow!("{URL}: {why}"))?;
         registry.rest.retries = self.retries()?.unwrap_or(registry.rest.retries);
         Ok(Some(registry))
     }

@@ -87,6 +87,19 @@ impl Kafka {
         Ok(led.flat_map(|(name, all)| all.into_iter().map(move |partition| (name.clone(), partition.id))).collect())
     }
 
+    /// Asked for the newest message, a broker before 3.0 gives the oldest. These are the topics where that shows.
+    async fn topics_with_later(&self, newest: &Offsets, ends: &Offsets) -> BTreeSet<String> {
+        let is_last = |at, one: &Offset| ends.get(at).is_some_and(|end| one.offset + 1 >= end.offset);
+        let doubtful = newest.iter().filter(|(at, one)| one.timestamp > 0 && !is_last(*at, one));
+        let doubtful = Vec::from_iter(doubtful.map(|(_, one)| one.clone()));
+        let later = by_partition(self.batched(batches(&doubtful), |admin, batch| admin.later_offsets(batch)).await);
+        // One that was written just now is beyond the end that was read.
+        let was_there = |(at, one): &(&(String, i32), &Offset)| {
+            ends.get(*at).is_some_and(|end| (0..end.offset).contains(&one.offset))
+        };
+        later.iter().filter(was_there).map(|(_, one)| one.topic.clone()).collect()
+    }
+
     /// What the logs hold, for the topics whose partitions all answer. `None` in an outage.
     async fn logs<'a>(&self, topics: &[(&'a String, &i32)]) -> Option<Vec<(&'a str, Activity, Spans)>> {
         let partitions = self.answering(topics).await.ok()?;
@@ -94,6 +107,7 @@ impl Kafka {
         let written: Vec<_> = ends.iter().filter(|(_, end)| end.offset > 0).map(|(at, _)| at.clone()).collect();
         let starts = self.offsets(&written, OffsetQuery::Earliest).await;
         let newest = self.offsets(&written, OffsetQuery::Newest).await;
+        let untrue = self.topics_with_later(&newest, &ends).await;
         let measure = |(name, count): &(&'a String, &i32)| {
             let (mut activity, mut spans) = (Activity::default(), Spans::new());
             for at in (0..**count).map(|p| ((*name).clone(), p)) {
@@ -103,7 +117,7 @@ impl Kafka {
                 activity.written += end;
                 let stamp = newest
                     .get(&at)
-                    .filter(|o| o.timestamp > 0)
+                    .filter(|o| o.timestamp > 0 && !untrue.contains(*name))
                     .and_then(|o| OffsetDateTime::from_unix_timestamp(o.timestamp / 1000).ok());
                 activity.last_write = activity.last_write.max(stamp);
                 spans.push(start..end);

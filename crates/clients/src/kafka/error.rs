@@ -111,6 +111,10 @@ impl From<krafka::KrafkaError> for KafkaError {
         match error {
             krafka::KrafkaError::Broker { code, message } => Self::new(code.to_i16().into(), message),
             krafka::KrafkaError::Protocol { message, .. } => Self::new(UNSUPPORTED, message),
+            other if other.to_string().contains("invalid peer certificate") => Self::invalid(format!(
+                "The client for users, quotas, sizes and replicas refuses the broker's certificate. It takes only X.509 v3, \
+                 with the broker's address among the subject alternative names. Issue it anew in that way. ({other})"
+            )),
             other => Self::unanswered(other.to_string()),
         }
     }

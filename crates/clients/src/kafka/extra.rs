@@ -126,8 +126,8 @@ impl Kafka {
         if self.keeps_rights_elsewhere() {
             return Err(KafkaError::invalid("Confluent Cloud takes client quotas only in its own console and API."));
         }
-        let values = quota.entries().map(|(key, value)| (key.to_string(), value.map(|n| n as f64)));
-        let alteration = ClientQuotaAlteration::new(user_entity(user), values.into());
+        let values = quota.all_entries().map(|(key, value)| (key.to_string(), value.map(|n| n as f64)));
+        let alteration = ClientQuotaAlteration::new(user_entity(user), values.collect());
         let answers = self
             .extra(|admin| async move { admin.alter_client_quotas(vec![alteration], Default::default()).await })
             .await?;

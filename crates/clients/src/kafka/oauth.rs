@@ -31,6 +31,15 @@ impl AccessToken {
 }
 
 impl OAuth {
+    /// Its keys, for another process or a file to hold. They include the secret.
+    pub(crate) fn exposed(&self) -> serde_json::Value {
+        let Self { token_url, client_id, client_secret, scope, audience } = self;
+        let client_secret = client_secret.expose_secret();
+        serde_json::json!({
+            "token_url": token_url, "client_id": client_id, "client_secret": client_secret, "scope": scope, "audience": audience,
+        })
+    }
+
     pub async fn fetch(&self) -> anyhow::Result<AccessToken> {
         let mut form = vec![("grant_type", "client_credentials")];
         form.extend(self.scope.as_deref().map(|scope| ("scope", scope)));

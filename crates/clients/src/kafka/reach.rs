@@ -1,9 +1,8 @@
 //! All that another client, or another process, needs to connect as the portal does.
 
 use rdkafka::ClientConfig;
-use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Kafka, OAuth, Result};
 
@@ -28,10 +27,7 @@ impl Reach {
 impl Kafka {
     pub fn reach(&self) -> Result<Reach> {
         let (connection, bootstrap) = (self.connection(), &self.shared.bootstrap);
-        let oauth = connection.oauth.as_ref().map(|OAuth { token_url, client_id, client_secret, scope, audience }| {
-            let client_secret = client_secret.expose_secret();
-            json!({"token_url": token_url, "client_id": client_id, "client_secret": client_secret, "scope": scope, "audience": audience})
-        });
+        let oauth = connection.oauth.as_ref().map(OAuth::exposed);
         let settings = connection.settings(bootstrap)?;
         // The map's own values have the secrets blanked.
         let pair = |key: &str| Some((key.to_string(), settings.get(key)?.to_string()));

@@ -149,6 +149,7 @@ impl Kafka {
             let scaled = value.parse::<i64>().map(|n| n.saturating_mul(scale).max(-1).to_string());
             Some((key.to_string(), scaled.unwrap_or_else(|_| value.into())))
         };
+        let count = |key| value(key)?.parse().ok();
         Ok(ClusterFacts {
             broker_count: access.brokers.len() as i32,
             brokers: access.brokers,
@@ -157,6 +158,7 @@ impl Kafka {
             auto_create: value("auto.create.topics.enable") == Some("true"),
             allow_everyone_set: entry("allow.everyone.if.no.acl.found").is_some(),
             defaults: BROKER_DEFAULTS.into_iter().filter_map(default).collect(),
+            default_counts: count("num.partitions").zip(count("default.replication.factor")),
         })
     }
 
@@ -178,9 +180,10 @@ impl Topics {
     fn add(&mut self, name: &str, mut topic: LiveTopic, entries: Vec<ConfigEntry>) {
         for ConfigEntry { key, value, is_override } in entries {
             let Some(value) = value else { continue };
-            if is_override {
+            // Confluent Cloud reports this as an override, though nobody can set it.
+            if is_override && key != "confluent.topic.type" {
                 topic.overrides.insert(key, value);
-            } else {
+            } else if !is_override {
                 self.defaults.entry(key).or_insert(value);
             }
         }

@@ -70,7 +70,10 @@ impl Kafka {
                 has(topic, &|live| live.spec().replication_factor == *to && !live.is_throttled())
             }
             Step::EndMove { planned } => !has(&planned.topic, &LiveTopic::is_throttled),
-            Step::SetQuota { user, to, .. } => quotas.get(user).copied().unwrap_or_default() == *to,
+            Step::SetQuota { user, to, .. } => {
+                let now = quotas.get(user).copied().unwrap_or_default();
+                now == to.over(&now)
+            }
             // These show at once, or their step has waited already.
             Step::CreateTopic { .. }
             | Step::KeepPartitions { .. }

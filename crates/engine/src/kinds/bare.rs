@@ -161,6 +161,7 @@ pub(crate) fn change(d: &mut Draft<'_>, bare: &Bare) -> Result<()> {
         Bare::Quota { user, quota } => {
             d.label(Sign::Change, format!("user {user}"), String::new());
             let from = d.s.broker.quotas.as_ref().and_then(|all| all.get(user)).copied().unwrap_or_default();
+            let quota = &quota.over(&from);
             d.item.lines.extend(quota_lines("", &from, quota));
             d.item.steps.extend((from != *quota).then(|| Step::SetQuota { user: user.clone(), from, to: *quota }));
         }

@@ -56,6 +56,7 @@ impl StateFile {
             users: self.accounts.into_iter().flatten().map(|(name, _)| (name, DeclaredUser::default())).collect(),
             deletable: self.included,
             spared: self.spared,
+            principals: Vec::new(),
             warnings: self.warnings,
             blockers: self.blockers,
         }

@@ -34,6 +34,7 @@ impl Topology {
             users: self.quotas.into_iter().map(|(name, quota)| (name, user(quota))).collect(),
             deletable: settings.topic_prefixes.clone(),
             spared: settings.internal_prefixes.iter().filter(|prefix| *prefix != "_").cloned().collect(),
+            principals: Vec::new(),
             warnings: self.warnings,
             blockers: self.blockers,
         }

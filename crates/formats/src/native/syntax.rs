@@ -113,6 +113,11 @@ const RATES: &[Field] = &[
     optional("producer_byte_rate", Text, "For each broker, such as “5 MiB/s”."),
     optional("consumer_byte_rate", Text, "For each broker, such as “5 MiB/s”."),
     optional("request_percentage", Text, "The share of one broker thread's time."),
+    optional(
+        "controller_mutation_rate",
+        Text,
+        "Partitions created or deleted in a second. Left out, it is left alone.",
+    ),
 ];
 const QUOTA: &[Field] = &[optional("quota", Record("quota", &[RATES]), "Left out, the quota is left alone.")];
 const KAFKA_USER: &[Field] = &[

@@ -1,7 +1,7 @@
 //! Kafka users and their quotas.
 
 use model::declaration::DeclaredUser;
-use model::quota::Quota;
+use model::quota::{self, Quota};
 use model::units;
 
 use super::reader::Reader;
@@ -50,8 +50,8 @@ impl Reader<'_> {
 
 fn rate(key: &str, text: &str) -> Result<Option<i64>, String> {
     let value = match key {
-        _ if text.trim().eq_ignore_ascii_case("default") => return Ok(None),
-        "request_percentage" => Quota::read(key, text)?.unwrap_or_default(),
+        _ if text.trim().eq_ignore_ascii_case("default") && key != quota::MUTATIONS => return Ok(None),
+        "request_percentage" | quota::MUTATIONS => Quota::read(key, text)?.unwrap_or_default(),
         _ => units::rate(text)?,
     };
     if value == -1 {

@@ -60,6 +60,7 @@ fn topic_block(topic: &DeclaredTopic) -> Block {
         .raw("partitions", topic.partitions)
         .raw("replication_factor", topic.replication_factor);
     let mut rest = topic.configs.clone();
+    rest.extend(topic.default_in_sync.then(|| (configs::MIN_ISR.into(), "default".into())));
     for (friendly, key) in FRIENDLY {
         block = block.raw(friendly, rest.remove(key).map(|value| setting(key, &value)));
     }
@@ -110,7 +111,7 @@ fn user_block(user: &DeclaredUser) -> Block {
         .raw("managed_elsewhere", user.managed_elsewhere.then_some(true));
     let Some(quota) = user.quota else { return block };
     let rate = |all: Block, (key, value): (&str, Option<i64>)| all.raw(key, value.map(|_| Quota::show(key, value)));
-    block.always("quota", quota.entries().into_iter().fold(Block::default(), rate))
+    block.always("quota", quota.all_entries().fold(Block::default(), rate))
 }
 
 fn grant_block(block: Block, grant: &GrantSpec) -> Block {

@@ -59,7 +59,7 @@ struct New<'a> {
 
 impl New<'_> {
     fn name_rule(&self) -> String {
-        let policy = &self.cluster.policy;
+        let policy = &self.cluster.rules().policy;
         let pattern =
             policy.name_pattern.as_ref().map(|pattern| format!("Policy here: it matches {}.", pattern.source));
         let namespace = policy.require_namespace.then(|| "It starts with one of your team's namespaces.".to_string());
@@ -70,7 +70,7 @@ impl New<'_> {
 fn with_default_counts(form: Form, cluster: &Cluster, facts: &ClusterFacts) -> Form {
     // With no scan yet, an empty field lets the worker fit the factor to the brokers.
     let replication = Some(facts.default_replication().to_string()).filter(|_| facts.broker_count > 0);
-    form.set("partitions", cluster.rules.default_partitions())
+    form.set("partitions", cluster.rules().default_partitions())
         .set("replication_factor", replication.unwrap_or_default())
 }
 
@@ -97,7 +97,7 @@ async fn show(visitor: &Visitor, cluster: &Cluster, form: Form) -> Result {
         teams: app.teams_to_act_for(actor, Standing::Member).await?,
         page: visitor.page("Add a new topic").await?.on(cluster),
         names: Names::of(app, cluster, &form),
-        fields: Fields { form: &form, cluster, facts: &facts, editing: false },
+        fields: Fields { form: &form, rules: cluster.rules(), facts: &facts, editing: false },
         form: &form,
         cluster,
         rooms,
@@ -125,9 +125,10 @@ fn read(form: &Form) -> crate::portal::Result<NewTopic> {
 async fn create(Path(name): Path<String>, Posted(visitor, form): Posted) -> Result {
     let (app, actor) = (&visitor.app, &visitor.actor);
     let cluster = app.cluster(&name)?;
-    if let Some(preset) = cluster.presets.get(form.get("preset")) {
+    let presets = cluster.presets();
+    if let Some(preset) = presets.get(form.get("preset")) {
         // What another preset filled in must not stay behind.
-        let keys = cluster.presets.values().flat_map(|other| other.configs.keys());
+        let keys = presets.values().flat_map(|other| other.configs.keys());
         let form = keys.fold(form, |form, key| form.set(&format!("configs.{key}"), ""));
         let form = with_default_counts(form, cluster, &app.cluster_state(actor, &name).await?.facts);
         let counts = [("partitions", preset.partitions), ("replication_factor", preset.replication_factor)];

@@ -86,7 +86,7 @@ async fn show(visitor: &Visitor, topic: &Topic, form: Form) -> Result {
     visitor.actor.require(Standing::Member, topic.team.as_deref())?;
     let cluster = visitor.app.cluster(&topic.cluster)?;
     let facts = visitor.app.cluster_state(&visitor.actor, &cluster.name).await?.facts;
-    let fields = Fields { form: &form, cluster, facts: &facts, editing: true };
+    let fields = Fields { form: &form, rules: cluster.rules(), facts: &facts, editing: true };
     form.render(&Edit { page: visitor.topic_page("Edit the topic", topic).await?, cluster, topic, form: &form, fields })
 }
 

@@ -9,7 +9,7 @@ use model::configs::{self, CLEANUP, Configs, RETENTION, SIZE_LIMIT, THROTTLES};
 use model::topic::{Delta, TopicSpec};
 
 use crate::http::pages::Form;
-use crate::portal::{Cluster, Problems};
+use crate::portal::Problems;
 
 const WHOLE_NUMBER: &str = "Enter a whole number.";
 
@@ -44,7 +44,7 @@ pub fn read(form: &Form, wanted: impl Fn(&str) -> bool, problems: &mut Problems)
 #[template(path = "topics/settings.html")]
 pub struct Fields<'a> {
     pub form: &'a Form,
-    pub cluster: &'a Cluster,
+    pub rules: std::sync::Arc<engine::Rules>,
     pub facts: &'a ClusterFacts,
     pub editing: bool,
 }
@@ -52,7 +52,7 @@ impl HtmlSafe for Fields<'_> {}
 
 impl Fields<'_> {
     fn rule(&self, key: &str) -> String {
-        let range = self.cluster.policy.ranges().find(|(name, _)| *name == key);
+        let range = self.rules.policy.ranges().find(|(name, _)| *name == key);
         range.and_then(|(_, range)| range.describe(key)).map(|rule| format!("Policy here: {rule}.")).unwrap_or_default()
     }
 
@@ -88,7 +88,7 @@ impl Fields<'_> {
 
     /// The configs that have no field of their own: those allowed here, and those that the form already holds.
     fn further(&self) -> BTreeSet<&str> {
-        let policy = &self.cluster.policy;
+        let policy = &self.rules.policy;
         let mut keys: BTreeSet<&str> = configs::known_keys().collect();
         keys.extend(self.facts.defaults.keys().chain(policy.allowed_configs.iter().flatten()).map(String::as_str));
         keys.retain(|key| policy.allows_key(key));

@@ -73,9 +73,19 @@ impl Admin {
             OffsetQuery::At(ms) => ms.max(0),
         };
         let list = new_list(partitions.iter().map(|(topic, partition)| (topic.as_str(), *partition, wanted)))?;
+        self.ask_for_offsets(&list, matches!(query, OffsetQuery::Stable))
+    }
+
+    /// For each of these messages, the first of its partition that has a later time.
+    pub fn later_offsets(&self, messages: &[Offset]) -> Result<Vec<Result<Offset>>> {
+        let wanted = messages.iter().map(|one| (one.topic.as_str(), one.partition, one.timestamp.saturating_add(1)));
+        self.ask_for_offsets(&new_list(wanted)?, false)
+    }
+
+    fn ask_for_offsets(&self, list: &Owned<List>, is_stable: bool) -> Result<Vec<Result<Offset>>> {
         unsafe {
             let event = self.call(false, |client, options, queue| {
-                if matches!(query, OffsetQuery::Stable) {
+                if is_stable {
                     let level = sys::rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED;
                     let _ = super::given_error(sys::rd_kafka_AdminOptions_set_isolation_level(options, level));
                 }

@@ -52,7 +52,8 @@ pub(crate) fn topic(d: &mut Draft<'_>, name: &str, declared: &DeclaredTopic) -> 
             default_in_sync: declared.default_in_sync,
             ..TopicOrder::default()
         };
-        let order = order.checked(counts, &d.s.rules, &mut problems);
+        let (partitions, replicas) = declared.first_counts(&d.s.facts);
+        let order = order.checked((partitions.map(i64::from), replicas.map(i64::from)), &d.s.rules, &mut problems);
         return problems.finish().and_then(|()| topic::create(d, team, &[order]));
     };
     if record.team != team {
@@ -123,7 +124,10 @@ pub(crate) fn user(d: &mut Draft<'_>, name: &str, declared: &DeclaredUser) -> Re
         }
     }
     let intended = d.user(name)?.quota;
-    declared.quota.filter(|quota| *quota != intended).map_or(Ok(()), |quota| user::set_quota(d, name, quota))
+    declared
+        .quota
+        .filter(|quota| quota.over(&intended) != intended)
+        .map_or(Ok(()), |quota| user::set_quota(d, name, quota))
 }
 
 /// The grant that is the declared one: of its kind, or adopted with just its ACLs. A lasting one comes first.

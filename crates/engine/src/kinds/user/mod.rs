@@ -158,6 +158,7 @@ pub(crate) fn set_quota(d: &mut Draft<'_>, name: &str, quota: Quota) -> Result<(
 }
 
 fn change_quota(d: &mut Draft<'_>, user: KafkaUser, quota: Quota) {
+    let quota = quota.over(&user.quota);
     d.step(Step::SetQuota { user: user.name.clone(), from: user.quota, to: quota });
     d.queue(Work::SetQuota { user: user.id, quota }, user.entry("user.quota").before(user.quota).after(quota));
     d.put_user(KafkaUser { quota, ..user });
