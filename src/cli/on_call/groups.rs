@@ -178,7 +178,7 @@ impl Command {
                 let found = portal.get(&group.path(), &[]).await?;
                 for park in items(&found["parks"]) {
                     portal
-                        .write(portal.request(Method::DELETE, &format!("/recoveries/{}", encode(&text(&park["id"]))))?)
+                        .write(portal.request(Method::DELETE, &format!("/recoveries/{}", encode(text(&park["id"]))))?)
                         .await?;
                 }
                 say(format!("Cancelled {}.", model::count(items(&found["parks"]).len(), "park")));

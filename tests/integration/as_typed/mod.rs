@@ -3,6 +3,6 @@
 mod clients;
 mod files;
 mod hidden;
-mod limits;
+pub mod limits;
 mod schemas;
 mod values;

@@ -6,6 +6,7 @@ mod consumer;
 mod formats;
 mod groups;
 mod journey;
+mod limits;
 mod masks;
 mod paging;
 mod recovery;
