@@ -14,5 +14,5 @@ python_download() {
 }
 
 python_install() {
-    cached "${PYTHON_DIR##*/}" "Confluent's serializers and ruff" python_download
+    cached "${PYTHON_DIR##*/}" "Confluent's serializers, moto and ruff" python_download
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use clients::kafka::{AccessConfig, Connection, Kafka, Pem, Protocol, Provider};
+use clients::kafka::{AccessConfig, Connection, Kafka, Protocol, Provider};
 use clients::prometheus::Prometheus;
-use clients::registry::Registry;
+use clients::registry::{Registry, RegistryConfig};
 use engine::{Approvals, Rules};
 use model::brokers::Brokers;
 use model::names::SuffixPattern;
@@ -16,9 +16,8 @@ use model::quota::{Limits, TypedLimits};
 use model::reading::MessageSwitches;
 use model::typed::ClusterName;
 use model::{configs, scalar, word_enum};
-use secrecy::{ExposeSecret, SecretString};
+
 use serde::{Deserialize, Deserializer, de};
-use url::Url;
 
 use super::{check_names, seconds};
 
@@ -46,7 +45,7 @@ pub struct ClusterConfig {
     pub connection: Connection,
     /// The vendor's service that keeps users or rights, if the brokers don't.
     pub access: Option<AccessConfig>,
-    pub schema_registry: Option<SchemaRegistry>,
+    pub schema_registry: Option<RegistryConfig>,
     /// Where teams' clients connect, if not where the portal does.
     pub client_bootstrap_servers: Option<Brokers>,
     pub client_protocol: Option<Protocol>,
@@ -87,16 +86,6 @@ pub struct Terms {
     pub rules: Arc<Rules>,
     pub presets: Arc<BTreeMap<String, Preset>>,
     pub prices: Option<Prices>,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SchemaRegistry {
-    pub url: Url,
-    pub username: Option<String>,
-    pub password: Option<SecretString>,
-    pub token: Option<SecretString>,
-    pub ca: Option<Pem>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -145,31 +134,19 @@ fn default_throttle() -> Option<i64> {
     Some(model::replicas::DEFAULT_THROTTLE)
 }
 
-impl SchemaRegistry {
-    pub fn open(&self) -> anyhow::Result<Registry> {
-        let Self { url, username, password, token, ca } = self.clone();
-        ensure!(username.is_some() == password.is_some(), "schema_registry: a username and a password go together");
-        let ca = ca.as_ref().map(Pem::read).transpose().context("schema_registry.ca")?;
-        Registry::new(url, username.zip(password), token, ca).map_err(|why| anyhow!("schema_registry.url: {why}"))
-    }
-
-    /// For another process to read back. It holds the secrets.
-    pub fn exposed(&self) -> serde_json::Value {
-        let [password, token, ca] = [self.password.as_ref(), self.token.as_ref(), self.ca.as_ref().map(|pem| &pem.0)]
-            .map(|secret| secret.map(ExposeSecret::expose_secret));
-        serde_json::json!({"url": self.url, "username": self.username, "password": password, "token": token, "ca": ca})
-    }
-}
-
 impl ClusterConfig {
     /// It connects on first use.
     pub fn kafka(&self) -> anyhow::Result<Kafka> {
-        Kafka::with_access(&self.bootstrap_servers, self.connection.clone(), self.access.as_ref())
+        let mut access = self.access.clone();
+        if let Some(access) = &mut access {
+            access.registry_rights.get_or_insert(self.schema_registry.is_some());
+        }
+        Kafka::with_access(&self.bootstrap_servers, self.connection.clone(), access.as_ref())
             .map_err(|why| anyhow!("access: {why}"))
     }
 
     pub fn open_registry(&self) -> anyhow::Result<Option<Registry>> {
-        self.schema_registry.as_ref().map(SchemaRegistry::open).transpose()
+        self.schema_registry.as_ref().map(RegistryConfig::open).transpose().context("schema_registry")
     }
 
     pub fn is_production(&self) -> bool {

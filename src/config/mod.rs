@@ -11,7 +11,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-pub use cluster::{ClusterConfig, Exposure, Prices, SchemaRegistry, Terms, Tier};
+pub use cluster::{ClusterConfig, Exposure, Prices, Terms, Tier};
 use model::{names, scalar};
 pub use oidc::{OidcConfig, TeamConfig};
 use secrecy::ExposeSecret;

@@ -201,13 +201,16 @@ impl Direct {
         let undeclared = topic_names.iter().filter(in_scope).filter(|name| wanted.binary_search(name).is_err());
         let undeclared = kafka.topics(&undeclared.cloned().collect::<Vec<_>>()).await?;
         let lists_subjects = self.registry.as_ref().filter(|_| !undeclared.live.is_empty());
+        let doomed = BTreeSet::from_iter(undeclared.live.keys().cloned());
         topics.live.extend(undeclared.live);
         facts.defaults.extend(topics.defaults.into_iter().chain(undeclared.defaults));
         let mut broker = Broker { fresh: true, topic_names, topics: Seen::all(topics.live), ..Broker::default() };
         let mut live = Live { facts, throttles, ..Live::default() };
 
         if let Some(registry) = lists_subjects {
-            broker.subjects = Some(registry.subjects("").await?);
+            let subjects = registry.subjects_of_all(&doomed).await?;
+            broker.referrers = registry.referrers_of(&subjects, &doomed).await?;
+            broker.subjects = Some(subjects);
         }
         for (_, subject, wanted) in declared.subjects().into_iter().filter(|_| run.includes(Only::Topics)) {
             let registry = self

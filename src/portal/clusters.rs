@@ -2,6 +2,7 @@
 
 use engine::Work;
 use model::audit::Entry;
+use model::cluster::ClusterFacts;
 use store::changes;
 use store::clusters::{self, ClusterState};
 
@@ -16,6 +17,11 @@ impl App {
     /// Whether a name with no ACL may be open to every client, so that even a grant can take access away.
     pub async fn may_be_open(&self, actor: &Actor, cluster: &str) -> Result<bool> {
         Ok(self.cluster_state(actor, cluster).await?.facts.allow_everyone_set)
+    }
+
+    /// What the cluster can do, as of its last scan.
+    pub async fn facts(&self, actor: &Actor, cluster: &str) -> Result<ClusterFacts> {
+        Ok(self.cluster_state(actor, cluster).await?.facts)
     }
 
     /// Has the worker scan now. False if the cluster is down or slow.

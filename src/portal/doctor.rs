@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use clients::kafka::Kafka;
+use clients::kafka::{Access, ClusterAccess, Kafka};
 use model::acl::{Acl, Operation, Pattern, Permission, Resource};
-use model::authorizer::Authorizer;
+use model::authorizer::{ANY_HOST, Authorizer};
 use model::count;
 use model::names::EVERYONE;
 use model::ownership::Name;
+use model::platform::Feature;
 
 use crate::auth::oidc::Oidc;
 use crate::config::{ClusterConfig, Config};
@@ -122,8 +123,9 @@ async fn cluster(config: &ClusterConfig) -> Found {
             (Level::Fine, format!("{what} messages is on, for which the portal needs {right} on every topic."))
         }));
     }
-    if kafka.keeps_rights_elsewhere() {
-        return found;
+    found.extend(facts.platform.lacks.values().map(|why| (Level::Fine, why.clone())));
+    if let Some(of_vendor) = vendors_rights(config, &kafka, &access).await {
+        return [found, of_vendor].concat();
     }
     let acls: Vec<Acl> = kafka.acls(None).await.unwrap_or_default().into_iter().collect();
     if facts.allow_everyone_set {
@@ -178,6 +180,31 @@ async fn cluster(config: &ClusterConfig) -> Found {
     found
 }
 
+/// `None` where the portal's rights are Kafka's own ACLs.
+async fn vendors_rights(config: &ClusterConfig, kafka: &Kafka, access: &ClusterAccess) -> Option<Found> {
+    let (lacks, advice) = match (kafka.provider(), config.rules().own) {
+        (Access::Aiven(_), Some(own)) => {
+            let acls: Authorizer = kafka.acls(None).await.unwrap_or_default().into_iter().collect();
+            let (own, topics) = (format!("User:{}", model::names::user_name(&own)), Name::prefix(Resource::Topic, ""));
+            let mut needed = NEEDED.iter().filter(|(resource, ..)| *resource == Resource::Topic);
+            (
+                needed.any(|(_, operation, _)| !acls.allows(&own, ANY_HOST, &topics, *operation)),
+                "Give its user the Aiven ACL admin on the topic *.",
+            )
+        }
+        (Access::Aiven(_) | Access::Cloud(_), _) => return Some(Vec::new()),
+        _ if config.connection.iam.is_some() => {
+            let needs_cluster = !kafka.platform().lacks.contains_key(&Feature::Acls);
+            (
+                needs_cluster && !(access.may_alter && access.may_alter_configs),
+                "Allow its IAM role AlterCluster and AlterClusterDynamicConfiguration.",
+            )
+        }
+        _ => return None,
+    };
+    Some(Vec::from_iter(lacks.then(|| (Level::Failure, format!("The portal's principal lacks a right. {advice}")))))
+}
+
 /// The safe order for the portal's own ACLs, where their wildcards would close what is open now.
 async fn open_names(kafka: &Kafka, acls: &Authorizer) -> Found {
     let (topics, groups) = tokio::join!(kafka.topic_names(), kafka.groups());
@@ -207,11 +234,12 @@ async fn services(config: &ClusterConfig, kafka: &Kafka) -> Found {
     };
     let mut found = Vec::new();
     if let Ok(Some(registry)) = config.open_registry() {
-        let asked = registry.subjects("topicdesk").await.map(drop).map_err(|error| error.message);
+        let asked = registry.subjects_of("topicdesk").await.map(drop).map_err(|error| error.message);
         found.push(verdict(asked, "The schema registry", "schema_registry"));
     }
     if config.access.is_some() {
-        let asked = tokio::try_join!(kafka.accounts(), kafka.acls(None)).map(drop).map_err(|error| error.message);
+        let asked =
+            tokio::try_join!(kafka.scram_users(None), kafka.acls(None)).map(drop).map_err(|error| error.message);
         found.push(verdict(asked, "The vendor's API", "access"));
     }
     if let Ok(Some(owner)) = kafka.own_principal().await

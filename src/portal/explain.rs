@@ -61,7 +61,21 @@ impl App {
         let decide =
             |operation| acl::decide(&acls, Question { principal, host, topic }, operation, facts.allow_everyone_set);
         let mut verdicts = Vec::from([Operation::Read, Operation::Write, Operation::Describe].map(decide));
-        if facts.authorizer == Some(false) {
+        let roles = cluster.kafka.within(super::road::PATIENCE).roles_of(principal).await;
+        match roles.as_deref() {
+    Ok([]) => {}
+    Ok(roles) => notes.push(format!("Its roles are {}. Only its own DeveloperRead and DeveloperWrite count here, so other roles and those of its groups may allow more.", roles.join(", "))),
+    Err(_) => notes.push("Its roles can't be read, and may allow more.".into()),
+}
+        if facts.platform.is_iam(principal) {
+            let unknown = |verdict: &Verdict| Verdict {
+                operation: verdict.operation,
+                answer: Answer::DependsOnPolicy,
+                allowed_by: Vec::new(),
+                denied_by: Vec::new(),
+            };
+            verdicts = verdicts.iter().map(unknown).collect();
+        } else if facts.authorizer == Some(false) {
             verdicts.iter_mut().for_each(|verdict| verdict.answer = Answer::Allowed);
             notes.push("This cluster has no authorizer, so every client may do everything.".into());
         } else if cluster.rules().is_reserved(principal) && !cluster.rules().is_own(principal) {

@@ -96,10 +96,14 @@ impl Cluster {
     }
 
     fn new(config: &ClusterConfig, all: &[ClusterConfig]) -> anyhow::Result<Self> {
-        let url =
-            |of: &ClusterConfig| Some(of.schema_registry.as_ref()?.url.as_str().trim_end_matches('/').to_string());
-        let peers =
-            all.iter().filter(|other| other.name != config.name && url(other).is_some() && url(other) == url(config));
+        let shares = |other: &ClusterConfig| {
+            config
+                .schema_registry
+                .as_ref()
+                .zip(other.schema_registry.as_ref())
+                .is_some_and(|(a, b)| a.is_shared_with(b))
+        };
+        let peers = all.iter().filter(|other| other.name != config.name && shares(other));
         Ok(Self {
             terms: watch::Sender::new(config.terms(config)),
             gate: Arc::default(),

@@ -37,7 +37,8 @@ impl App {
         let is_good = metrics::gauge!("topicdesk_config_reload_ok");
         is_good.set(1);
         // Unknown at first, since it may have changed while the portal was starting.
-        let (mut loaded, mut seen, mut has_new_prices) = (None, version(&path), false);
+        let at_start = version(&path);
+        let (mut loaded, mut seen, mut has_new_prices) = (None, at_start, false);
         loop {
             let is_asked = tokio::time::timeout(LOOK, hangup.recv()).await.is_ok();
             let before = std::mem::replace(&mut seen, version(&path));
@@ -46,7 +47,7 @@ impl App {
                 is_good.set(u8::from(ended.is_ok()));
                 has_new_prices |= ended.is_ok();
                 match ended {
-                    Ok(()) if is_first && !is_asked => {}
+                    Ok(()) if is_first && !is_asked && seen == at_start => {}
                     Ok(()) => {
                         tracing::info!("reloaded policies, presets, limits and prices; other keys take a restart")
                     }

@@ -8,10 +8,11 @@ use model::authorizer::{ANY_HOST, Authorizer};
 use model::cluster::ClusterFacts;
 use model::names::EVERYONE;
 use model::ownership::Name;
+use model::record::Grant;
 use serde::{Deserialize, Serialize};
 use store::Page;
 use store::access::{self, ListedTopic, Route, Selection};
-use store::clusters;
+use store::{clusters, grants};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 use utoipa::{IntoParams, ToSchema};
@@ -60,7 +61,7 @@ pub struct Access {
     pub user: Option<String>,
     pub team: Option<String>,
     pub organisation: Option<String>,
-    /// The kind of grant, `outside` for an ACL that no grant holds, or `open` where the broker may need none.
+    /// The kind of grant, `outside` for an ACL that no grant holds, `iam` for a grant that a policy must carry out, or `open` where the broker may need none.
     pub via: String,
     /// The ACL, in words.
     pub acl: String,
@@ -138,8 +139,14 @@ impl App {
             let mut routes = access::routes(&mut db, &cluster.name, &names).await?;
             let seen: Authorizer = routes.iter().map(|route| route.acl.clone()).collect();
             let rules = cluster.rules();
-            routes.retain(|route| !rules.is_own(&route.acl.principal));
             let state = clusters::state(&mut db, &cluster.name).await?;
+            let platform = &state.facts.platform;
+            routes.retain(|route| !rules.is_own(&route.acl.principal) && !platform.is_iam(&route.acl.principal));
+            let mut by_policy = Vec::new();
+            if platform.has_iam {
+                by_policy = grants::touching(&mut db, &cluster.name, &names).await?;
+                by_policy.retain(|grant| platform.is_iam(&grant.principal));
+            }
             let as_of = state.scanned_at.filter(|_| state.facts.acls_readable);
             let mut by_topic: BTreeMap<Option<&str>, Vec<&Route>> = BTreeMap::new();
             routes.iter().for_each(|route| by_topic.entry(route.acl.rule.topic()).or_default().push(route));
@@ -150,7 +157,11 @@ impl App {
                 let on = Name::literal(Resource::Topic, name);
                 let [producers, consumers] = [Operation::Write, Operation::Read].map(|operation| {
                     let open = opening(&state.facts, seen.guards(&on));
-                    open.map_or_else(|| let_in(&seen, &covering, &on, operation), |anyone| vec![anyone])
+                    let by_acl = open.map_or_else(|| let_in(&seen, &covering, &on, operation), |anyone| vec![anyone]);
+                    by_acl
+                        .into_iter()
+                        .chain(by_policy.iter().filter(|grant| grant.allows(operation, name)).map(by_iam))
+                        .collect()
                 });
                 rows.push(TopicAccess {
                     cluster: cluster.clone(),
@@ -184,6 +195,18 @@ fn opening(facts: &ClusterFacts, is_guarded: bool) -> Option<Access> {
         acl: acl.into(),
         expires_at,
     })
+}
+
+fn by_iam(grant: &Grant) -> Access {
+    Access {
+        principal: grant.principal.clone(),
+        user: Some(grant.user.clone()),
+        team: grant.team.as_deref().map(String::from),
+        organisation: grant.organisation.clone(),
+        via: "iam".into(),
+        acl: "none: its IAM policy decides, which Topicdesk doesn't see".into(),
+        expires_at: grant.expires_at,
+    }
 }
 
 /// The ALLOWs by which the broker lets a client in.

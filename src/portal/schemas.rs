@@ -5,7 +5,7 @@ use std::time::Duration;
 use clients::registry::{Registry, SchemaVersion};
 use engine::Intent;
 use futures_util::future::try_join_all;
-use model::schema::{self, Compatibility, DeclaredSubject};
+use model::schema::{self, Compatibility, DeclaredSubject, Reference};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -67,6 +67,15 @@ impl App {
         if found.versions.is_empty() { Err(path.missing()) } else { Ok(found) }
     }
 
+    /// The other subjects that refer to one, as far as the registry says in time. A delete asks again.
+    pub async fn referrers(&self, actor: &Actor, path: &SubjectPath) -> Result<Vec<String>> {
+        actor.require_reader()?;
+        let asked =
+            tokio::time::timeout(PAGE_PATIENCE, self.cluster(&path.cluster)?.registry()?.referrers(&path.subject))
+                .await;
+        Ok(asked.into_iter().flatten().flatten().collect())
+    }
+
     pub async fn schema_version(&self, actor: &Actor, path: &SubjectPath, version: i64) -> Result<SchemaVersion> {
         actor.require_reader()?;
         schema::check_subject_of(&path.topic, &path.subject)?;
@@ -83,6 +92,7 @@ async fn describe(registry: &Registry, subject: &str) -> Result<Subject> {
 pub(super) async fn check(parser: &mut Schemas, wanted: &DeclaredSubject, subject: &str) -> Result<()> {
     schema::check_subject(subject).map_err(|why| Error::invalid("subject", why))?;
     let Some(version) = &wanted.version else { return Ok(()) };
+    version.references.iter().try_for_each(Reference::check).map_err(|why| Error::invalid("references", why))?;
     parser.check(version).await.map_err(|failure| match failure {
         Failure::Refused(why) | Failure::Exceeded(why) => Error::invalid("schema", why),
         Failure::Unavailable(why) => Error::new(Kind::Unavailable, why),

@@ -8,20 +8,19 @@ use std::time::{Duration, Instant};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clients::kafka::{Course, KafkaError, Reach, Reader, Window};
 use clients::registry::Registry;
+use clients::registry::RegistryConfig;
 use messages::{Lens, Search, Tally};
 use model::dead_letter::Origin;
 use model::message::{Glimpse, Message, Span};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::config::SchemaRegistry;
-
 const REGISTRY_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize)]
 pub struct Errand {
     pub reach: Reach,
-    /// As [`SchemaRegistry::exposed`] gives it.
+    /// As [`RegistryConfig::exposed`] gives it.
     pub registry: Option<Value>,
     pub brokers: u64,
     pub task: Task,
@@ -105,9 +104,9 @@ impl Errand {
 
     fn schemas(&self) -> Result<Schemas, Fault> {
         let open = || {
-            let config: Option<SchemaRegistry> = self.registry.clone().map(serde_json::from_value).transpose()?;
+            let config: Option<RegistryConfig> = self.registry.clone().map(serde_json::from_value).transpose()?;
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            anyhow::Ok(Schemas { registry: config.as_ref().map(SchemaRegistry::open).transpose()?, runtime })
+            anyhow::Ok(Schemas { registry: config.as_ref().map(RegistryConfig::open).transpose()?, runtime })
         };
         open().map_err(|why| KafkaError::unanswered(why.to_string()).into())
     }

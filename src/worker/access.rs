@@ -38,7 +38,7 @@ impl Leader {
         let removable = acls::managed_among(&mut self.db, &cluster, &(&everything - &desired)).await?;
         let being_created = topics::pending(&mut self.db, &cluster).await?;
 
-        let (mut ready, mut waiting) = (Vec::new(), Vec::new());
+        let (mut ready, mut waiting, platform) = (Vec::new(), Vec::new(), self.cluster.kafka.platform());
         let (mut add, mut remove, mut copies) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         for (change, Scope { mut acls, adds, removes, borrowed }) in changes.iter().copied().zip(scopes) {
             // A grant waits for its topic to be created, and fails with it.
@@ -54,6 +54,7 @@ impl Leader {
                     continue;
                 }
             }
+            acls.retain(|acl| !platform.is_iam(&acl.principal));
             acls.retain(|acl| (adds && desired.contains(acl)) || (removes && removable.contains(acl)));
             add.extend(acls.intersection(&desired).cloned());
             remove.extend(acls.difference(&desired).cloned());

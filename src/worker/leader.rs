@@ -27,6 +27,8 @@ const ECHO_WATCH: Duration = Duration::from_secs(10);
 const GIVE_WAY: Duration = Duration::from_millis(40);
 /// The same while small runs keep coming. One that has waited for the lock must first be decided again.
 const GIVE_WAY_IN_COMPANY: Duration = Duration::from_millis(250);
+/// The longest that a large run waits for small ones in a row, or a busy cluster would never get to it.
+const LARGE_RUNS_PATIENCE: Duration = Duration::from_millis(600);
 /// For how long after a small run more are expected.
 const COMPANY: Duration = Duration::from_secs(5);
 
@@ -44,6 +46,8 @@ pub struct Leader {
     counted_until: i64,
     /// Until when small runs are expected.
     company_until: Instant,
+    /// Since when a large run has been giving way.
+    put_off_since: Option<Instant>,
     /// The parts of a round that has failed, which are yet to be tried by themselves.
     pub suspects: Vec<BTreeSet<i64>>,
 }
@@ -116,6 +120,7 @@ pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Resul
         slow: false,
         counted_until: 0,
         company_until: Instant::now(),
+        put_off_since: None,
         suspects: Vec::new(),
     };
     let ended = tokio::select! {
@@ -184,16 +189,22 @@ impl Leader {
             true => (queue::SHORT_ROUND, GIVE_WAY_IN_COMPANY),
             false => (queue::ROUND, GIVE_WAY),
         };
-        let round = Round::of(pending, &changes::additions(&mut self.db, &Vec::from_iter(waiting)).await?, most);
+        let since = self.put_off_since.take().unwrap_or_else(Instant::now);
+        let is_overdue = since.elapsed() >= LARGE_RUNS_PATIENCE;
+        let round =
+            Round::of(pending, &changes::additions(&mut self.db, &Vec::from_iter(waiting)).await?, most, is_overdue);
+        self.put_off_since = round.puts_off_large.then_some(since);
         if round.is_small {
             self.company_until = Instant::now() + COMPANY;
         }
         let uncounted = pending.iter().filter(|change| change.id > self.counted_until).count();
         if !round.is_small && uncounted > queue::LARGE {
             // Other teams' writes may have queued behind the large run's commit, and go first.
-            if timeout(give_way, wake.notified()).await.is_err() {
+            if is_overdue || timeout(give_way, wake.notified()).await.is_err() {
                 store::refresh_statistics(&mut self.db).await?;
                 self.counted_until = pending.last().map_or(0, |change| change.id);
+            } else {
+                self.put_off_since = Some(since);
             }
             return Ok(true);
         }

@@ -27,6 +27,8 @@ pub struct Round<'a> {
     pub orphans: Vec<&'a Change>,
     /// It is of small runs alone.
     pub is_small: bool,
+    /// A large run has changes that are due, and none is in it.
+    pub puts_off_large: bool,
 }
 
 /// Whether a change has yet to start, so that it can still wait or be called off.
@@ -37,8 +39,8 @@ pub fn may_wait(change: &Change) -> bool {
 }
 
 impl<'a> Round<'a> {
-    /// `pending` is oldest first. It takes at most `most` changes of each kind.
-    pub fn of(pending: &'a [Change], additions: &BTreeMap<Uuid, Additions>, most: usize) -> Self {
+    /// `pending` is oldest first. It takes at most `most` changes of each kind. With `large_first`, small runs wait.
+    pub fn of(pending: &'a [Change], additions: &BTreeMap<Uuid, Additions>, most: usize, large_first: bool) -> Self {
         let (mut round, mut busy, mut moves) = (Self::default(), BTreeSet::new(), Vec::new());
         for change in pending {
             let run = change.run.and_then(|run| additions.get(&run)).filter(|_| may_wait(change));
@@ -70,21 +72,24 @@ impl<'a> Round<'a> {
         }
         let started = moves.iter().find(|(change, _)| matches!(change.work, Work::Replicate { planned: Some(_), .. }));
         round.moving = started.or(moves.first()).filter(|(_, is_due)| *is_due).map(|(change, _)| *change);
-        round.cut(pending, most);
+        round.cut(pending, most, large_first);
         round
     }
 
     /// Small runs get a round to themselves, so that one team's large apply holds up no other team.
-    fn cut(&mut self, pending: &[Change], most: usize) {
+    fn cut(&mut self, pending: &[Change], most: usize, large_first: bool) {
         let mut sizes: BTreeMap<Option<Uuid>, usize> = BTreeMap::new();
         pending.iter().for_each(|change| *sizes.entry(change.run).or_default() += 1);
         // A user's quotas must be set in their order.
         let is_small = |change: &&Change| sizes[&change.run] <= LARGE || matches!(change.work, Work::SetQuota { .. });
-        self.is_small = self.on_topics.iter().chain(&self.on_access).any(is_small);
-        if self.is_small {
-            self.on_topics.retain(is_small);
-            self.on_access.retain(is_small);
-        } else if self.on_topics.len() > most {
+        let has = |small: bool| self.on_topics.iter().chain(&self.on_access).any(|change| is_small(change) == small);
+        let (has_small, has_large) = (has(true), has(false));
+        self.is_small = has_small && !(large_first && has_large);
+        self.puts_off_large = self.is_small && has_large;
+        for list in [&mut self.on_topics, &mut self.on_access] {
+            list.retain(|change| is_small(change) == self.is_small);
+        }
+        if !self.is_small && self.on_topics.len() > most {
             // Grants wait for their topics, so they would only be put off while creates are left over.
             self.on_access.clear();
         }

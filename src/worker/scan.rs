@@ -10,6 +10,7 @@ use engine::{Notice, Seen};
 use model::acl::Acl;
 use model::audit::Author;
 use model::names::user_name;
+use model::platform::Feature;
 use model::record::{Password, Status, TopicRecord};
 use model::typed::{ClusterName, TeamName, TopicId};
 use store::audit;
@@ -54,7 +55,11 @@ async fn compare(db: &mut Db, cluster: &Cluster, Look { snapshot, passwords }: &
     for topic in records.iter().filter(|topic| {
         is_settled(topic) && !busy.contains(&topic.id) && !snapshot.unreadable.contains(topic.name.as_str())
     }) {
-        let found = diff::of_topic(topic, snapshot.topics.get(topic.name.as_str()).map(Seen::from).as_ref());
+        let (mut seen, facts) = (snapshot.topics.get(topic.name.as_str()).map(Seen::from), &snapshot.facts);
+        if let Some(Seen { spec, .. }) = &mut seen {
+            spec.configs.extend(facts.platform.hidden_override(&spec.configs, &topic.configs, &facts.defaults));
+        }
+        let found = diff::of_topic(topic, seen.as_ref());
         findings.extend(found.into_iter().map(|finding| ((Some(topic.id), finding), Some(topic.team.clone()))));
     }
     let users = users::all(db, &cluster.name).await?;
@@ -77,7 +82,7 @@ async fn compare(db: &mut Db, cluster: &Cluster, Look { snapshot, passwords }: &
             Some(topic) => is_settled(topic),
             None => teams.contains_key(&acl.principal) || !actual.contains(acl),
         };
-        ours && rules.can_adopt(acl) && !unsettled.contains(acl)
+        ours && rules.can_adopt(acl) && !snapshot.facts.platform.is_iam(&acl.principal) && !unsettled.contains(acl)
     };
     for (topic, finding) in diff::of_acls(&acls::desired(db, &cluster.name).await?, actual, watched) {
         let topic = topic.and_then(|name| by_name.get(name.as_str()));
@@ -174,14 +179,18 @@ async fn store_drift(db: &mut Db, cluster: &ClusterName, mut findings: Findings)
     let (lasting, gone): (Vec<_>, Vec<_>) =
         drift::all(db, cluster).await?.into_iter().partition(|row| findings.remove(&key(row)).is_some());
     drift::remove(db, &gone.iter().map(|row| row.id).collect::<Vec<_>>()).await?;
-    let mut news: BTreeMap<Option<TeamName>, usize> = BTreeMap::new();
-    for ((topic, finding), team) in findings {
-        drift::insert(db, cluster, team.as_deref(), topic, &finding).await?;
-        *news.entry(team).or_default() += 1;
+    let mut news: BTreeMap<Option<TeamName>, (usize, Option<&str>)> = BTreeMap::new();
+    let mended = if findings.is_empty() { BTreeSet::new() } else { drift::lately_mended(db, cluster).await? };
+    for (found, team) in findings {
+        let ((topic, finding), has_returned) = (&found, mended.contains(&found));
+        drift::insert(db, cluster, team.as_deref(), *topic, finding, has_returned).await?;
+        let (count, culprit) = news.entry(team).or_default();
+        (*count, *culprit) = (*count + 1, culprit.or(has_returned.then(|| finding.who_undoes_it())));
     }
-    for (team, count) in news {
+    for (team, (count, culprit)) in news {
         let whose = team.as_ref().map_or(String::new(), |team| format!(" to what {team} owns"));
-        let text = format!("Found {}{whose}.", model::count(count, "outside change"));
+        let culprit = culprit.map(|words| format!(" {words}")).unwrap_or_default();
+        let text = format!("Found {}{whose}.{culprit}", model::count(count, "outside change"));
         let (for_admins, path) = (team.is_none(), format!("/drift/{cluster}"));
         outbox::notify(
             db,
@@ -196,7 +205,7 @@ async fn store_drift(db: &mut Db, cluster: &ClusterName, mut findings: Findings)
 impl Leader {
     /// The outer error is the database's, and the inner one the cluster's.
     async fn look(&mut self) -> anyhow::Result<kafka::Result<Look>> {
-        let snapshot = match self.cluster.kafka.snapshot().await {
+        let mut snapshot = match self.cluster.kafka.snapshot().await {
             Ok(snapshot) => snapshot,
             Err(error) => return Ok(Err(error)),
         };
@@ -205,6 +214,10 @@ impl Leader {
         // Another cluster may have taken the address while this one was read.
         if let Err(error) = self.recognise().await? {
             return Ok(Err(error));
+        }
+        if users.as_ref().is_err_and(kafka::KafkaError::is_unsupported) {
+            let why = "These brokers can't keep passwords. With KRaft, that takes Kafka 3.5.";
+            snapshot.facts.platform.lacks.insert(Feature::Passwords, why.into());
         }
         // Either list may be closed to the portal, which costs only that list.
         let groups = groups.map(|all| all.into_iter().map(|group| group.name).collect());
@@ -255,6 +268,9 @@ impl Leader {
         reservations::prune(&mut tx, cluster).await?;
         clusters::raise_revision(&mut tx, cluster).await?;
         tx.commit().await?;
+        if let Err(error) = self.cluster.kafka.end_replaced_keys().await {
+            tracing::warn!(%cluster, %error, "can't delete the keys that resets have replaced");
+        }
         changes::prune(&mut self.db, cluster).await?;
         store::setbacks::prune(&mut self.db, cluster).await?;
         if self.cluster.auto_repair

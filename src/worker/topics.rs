@@ -152,7 +152,7 @@ impl Leader {
             if matches!(change.work, Work::CreateTopic { fit_replication: true, .. }) {
                 let mut spec = TopicSpec { replication_factor: facts.default_replication(), ..topic.spec() };
                 if self.cluster.rules().policy.may_guard(&spec) {
-                    spec.guard_writes(&facts.defaults);
+                    spec.guard_writes(&facts);
                 }
                 (topic.replication_factor, topic.configs) = (spec.replication_factor, spec.configs);
             }

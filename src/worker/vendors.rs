@@ -54,7 +54,16 @@ impl Leader {
     pub async fn clear_subjects<'a>(&mut self, all: Vec<&'a Change>) -> anyhow::Result<Vec<&'a Change>> {
         let clears = |change: &&Change| matches!(change.work, Work::ClearTopic { .. });
         let Some(registry) = self.cluster.registry.clone().filter(|_| all.iter().any(clears)) else { return Ok(all) };
-        let (mut existing, mut done) = (registry.subjects("").await.map_err(KafkaError::of_service), Vec::new());
+        let mut names = BTreeSet::new();
+        for change in all.iter().copied().filter(clears) {
+            names.extend(
+                topics::by_id(&mut self.db, change.topic_id.unwrap_or_default())
+                    .await?
+                    .map(|topic| topic.name.to_string()),
+            );
+        }
+        let (mut existing, mut done) =
+            (registry.subjects_of_all(&names).await.map_err(KafkaError::of_service), Vec::new());
         for change in all {
             let Work::ClearTopic { subjects: shown } = &change.work else {
                 done.push(change);
@@ -89,12 +98,13 @@ impl Leader {
     async fn delete_subjects(
         &mut self,
         topic: &TopicRecord,
-        subjects: Vec<String>,
+        mut subjects: Vec<String>,
     ) -> anyhow::Result<kafka::Result<()>> {
         let is_in_use = if subjects.is_empty() { Ok(true) } else { self.has_namesake(&topic.name).await? };
         if is_in_use != Ok(false) {
             return Ok(is_in_use.map(drop));
         }
+        subjects.sort_by_key(|subject| schema::is_record_subject(subject));
         for subject in subjects {
             let entry =
                 topic.entry("schema.delete").on(&self.cluster.name).detail(format!("{subject}, with its topic."));

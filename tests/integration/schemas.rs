@@ -180,6 +180,8 @@ async fn a_dry_run_gives_the_registrys_reasons() {
             200,
             json!({"is_compatible": false, "messages": ["{errorType:'READER_FIELD_MISSING_DEFAULT_VALUE'}", "{oldSchema: '…'}"]}),
         ),
+        ("GET", ["subjects", _, "versions", "1"]) => (200, json!({"id": 1, "version": 1, "schema": "\"string\""})),
+        ("GET", ["mode", _]) => (200, json!({"mode": "READWRITE"})),
         _ => panic!("a dry run must not send {request:?}"),
     });
     let login = Cluster::named("test-int").super_client().java_properties();

@@ -4,19 +4,30 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::anyhow;
-use reqwest::{Certificate, Client, ClientBuilder, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, Identity, redirect};
+use secrecy::{ExposeSecret, SecretString};
 
 /// It follows no redirect, so a request goes only where an admin sent it.
 fn builder() -> ClientBuilder {
     Client::builder().redirect(redirect::Policy::none()).timeout(Duration::from_secs(10)).user_agent("Topicdesk")
 }
 
-/// A client that also trusts the certificates in some PEM text.
-pub fn trusting(pem: &str) -> reqwest::Result<Client> {
-    Certificate::from_pem_bundle(pem.as_bytes())?
-        .into_iter()
-        .fold(builder(), ClientBuilder::add_root_certificate)
-        .build()
+/// What a service's TLS needs beyond the system's authorities, as PEM text.
+#[derive(Debug, Clone, Default)]
+pub struct Tls {
+    pub ca: Option<String>,
+    /// A client's key and its certificates.
+    pub identity: Option<SecretString>,
+}
+
+impl Tls {
+    /// A client with connections of its own.
+    pub fn client(&self) -> reqwest::Result<Client> {
+        let authorities = Certificate::from_pem_bundle(self.ca.as_deref().unwrap_or_default().as_bytes())?;
+        let builder = authorities.into_iter().fold(builder(), ClientBuilder::add_root_certificate);
+        let identity = self.identity.as_ref().map(|pem| Identity::from_pem(pem.expose_secret().as_bytes()));
+        identity.transpose()?.into_iter().fold(builder, ClientBuilder::identity).build()
+    }
 }
 
 pub fn client() -> anyhow::Result<&'static Client> {

@@ -1,15 +1,17 @@
 //! JSON over HTTP to one service: signing in, waiting out a rate limit, and errors without secrets.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use reqwest::{Client, Method, StatusCode, header};
+use reqwest::{Client, Method, Response, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use super::http;
+use super::hosted::aws::Signer;
+use super::http::{self, Tls};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
@@ -19,6 +21,7 @@ pub enum Login {
     None,
     Basic(String, SecretString),
     Bearer(SecretString),
+    Aws(Signer),
 }
 
 /// How often a busy service is asked again, and the first pause, which doubles.
@@ -28,10 +31,14 @@ pub struct Retries(pub u32, pub Duration);
 #[derive(Debug, Clone)]
 pub struct Rest {
     name: &'static str,
-    base: Url,
+    /// Servers that all answer alike. URLs are built on the first.
+    bases: Vec<Url>,
+    /// The one to ask first.
+    current: Arc<AtomicUsize>,
     login: Login,
-    /// PEM text, trusted beside the system's authorities.
-    ca: Option<String>,
+    pub tls: Tls,
+    /// For a request with a body, in place of its usual ones.
+    pub headers: header::HeaderMap,
     own_client: Arc<OnceLock<Result<Client, String>>>,
     pub retries: Retries,
     /// Whether 409 means “not now”, as it does while Connect rebalances.
@@ -65,25 +72,49 @@ pub fn found<T>(result: Result<T>) -> Result<Option<T>> {
     result.map(Some).or_else(|error| if error.status == Some(404) { Ok(None) } else { Err(error) })
 }
 
+/// Moves on to the next server unless it is forgotten, and so also when a caller stops waiting.
+struct Doubt<'a>(&'a AtomicUsize, usize);
+
+impl Drop for Doubt<'_> {
+    fn drop(&mut self) {
+        self.0.store(self.1, Ordering::Relaxed);
+    }
+}
+
 impl Rest {
     pub fn new(name: &'static str, base: Url, login: Login, ca: Option<String>) -> Result<Self, String> {
-        if !["http", "https"].contains(&base.scheme()) {
+        Self::of_several(name, vec![base], login, Tls { ca, identity: None })
+    }
+
+    pub fn of_several(name: &'static str, bases: Vec<Url>, login: Login, tls: Tls) -> Result<Self, String> {
+        if bases.is_empty() || bases.iter().any(|base| !["http", "https"].contains(&base.scheme())) {
             return Err("a URL starts with https:// or http://".into());
         }
         Ok(Self {
             name,
-            base,
+            bases,
+            current: Arc::default(),
             login,
-            ca,
+            tls,
+            headers: header::HeaderMap::new(),
             own_client: Arc::default(),
             retries: Retries(5, Duration::from_millis(200)),
             conflicts_pass: false,
         })
     }
 
+    /// Another API of the same servers, if each of them has a path for it.
+    pub fn beside(&self, path: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        let mut other = self.clone();
+        for base in &mut other.bases {
+            base.set_path(&path(base.path())?);
+        }
+        Some(other)
+    }
+
     /// Each of `segments` is escaped, so a name can't reach another path.
     pub fn url(&self, segments: &[&str], query: &[(&str, &str)]) -> Url {
-        let mut url = self.base.clone();
+        let mut url = self.bases[0].clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(segments);
         }
@@ -120,14 +151,51 @@ impl Rest {
     }
 
     fn client(&self) -> Result<&Client> {
-        let Some(ca) = &self.ca else { return http::client().map_err(|why| self.unanswered(why)) };
-        let built = self.own_client.get_or_init(|| http::trusting(ca).map_err(|why| why.to_string()));
+        if self.tls.ca.is_none() && self.tls.identity.is_none() {
+            return http::client().map_err(|why| self.unanswered(why));
+        }
+        let built = self.own_client.get_or_init(|| self.tls.client().map_err(|why| why.to_string()));
         built.as_ref().map_err(|why| self.unanswered(why))
     }
 
     /// An empty answer is `null`.
     pub async fn send(&self, method: Method, url: Url, body: Option<&Value>) -> Result<Value> {
         Ok(serde_json::from_slice(&self.exchange(method, url, body).await?.1).unwrap_or_default())
+    }
+
+    async fn ask(&self, method: &Method, url: &str, body: Option<&Value>) -> Result<Response> {
+        let mut request =
+            self.client()?.request(method.clone(), url).header(header::ACCEPT, "application/json, */*;q=0.5");
+        request = match &self.login {
+            Login::None | Login::Aws(_) => request,
+            Login::Basic(user, password) => request.basic_auth(user, Some(password.expose_secret())),
+            Login::Bearer(token) => request.bearer_auth(token.expose_secret()),
+        };
+        if let Some(body) = body {
+            request = request.json(body).headers(self.headers.clone());
+        }
+        let mut request = request.build().map_err(|why| self.unanswered(http::explain(why)))?;
+        if let Login::Aws(signer) = &self.login {
+            signer.sign(&mut request).await.map_err(|why| self.unanswered(format!("{why:#}")))?;
+        }
+        self.client()?.execute(request).await.map_err(|why| self.unanswered(http::explain(why)))
+    }
+
+    /// Tries each server once, from the one that answered last.
+    async fn ask_any(&self, method: &Method, url: &Url, body: Option<&Value>) -> Result<Response> {
+        let root = |at: usize| self.bases[at].as_str().trim_end_matches('/');
+        let (mut at, mut left) = (self.current.load(Ordering::Relaxed), self.bases.len());
+        loop {
+            let doubt = Doubt(&self.current, (at + 1) % self.bases.len());
+            let answer = self.ask(method, &url.as_str().replacen(root(0), root(at), 1), body).await;
+            (at, left) = (doubt.1, left - 1);
+            if answer.as_ref().is_ok_and(|response| !response.status().is_server_error()) {
+                std::mem::forget(doubt);
+                return answer;
+            } else if left == 0 {
+                return answer;
+            }
+        }
     }
 
     /// The answer as it came.
@@ -139,17 +207,7 @@ impl Rest {
     ) -> Result<(header::HeaderMap, Vec<u8>)> {
         let Retries(mut left, mut pause) = self.retries;
         loop {
-            let mut request = self.client()?.request(method.clone(), url.clone());
-            request = match &self.login {
-                Login::None => request,
-                Login::Basic(user, password) => request.basic_auth(user, Some(password.expose_secret())),
-                Login::Bearer(token) => request.bearer_auth(token.expose_secret()),
-            };
-            if let Some(body) = body {
-                request = request.json(body);
-            }
-            let sent = request.header(header::ACCEPT, "application/json, */*;q=0.5").send().await;
-            let response = sent.map_err(|why| self.unanswered(http::explain(why)))?;
+            let response = Box::pin(self.ask_any(&method, &url, body)).await?;
             let status = response.status();
             let is_busy = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
             if left > 0 && (is_busy || self.conflicts_pass && status == StatusCode::CONFLICT) {
@@ -163,10 +221,19 @@ impl Rest {
                 return Ok((headers, bytes.into()));
             }
             let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-            let reason = answer["message"].as_str().or(answer["errors"][0]["detail"].as_str());
+            let reason = [&answer["message"], &answer["Message"], &answer["errors"][0]["detail"]]
+                .into_iter()
+                .find_map(Value::as_str);
             let reason = reason.map_or(".".into(), |text| format!(": {}", text.chars().take(2000).collect::<String>()));
             let message = format!("{} answered {}{reason}", self.name, status.as_u16());
-            return Err(RestError { status: Some(status.as_u16()), message });
+            // AWS answers nearly everything with 400, and names the cause.
+            let status = match answer["__type"].as_str().and_then(|kind| kind.rsplit('#').next()) {
+                Some("ResourceNotFoundException") => 404,
+                Some("ResourceExistsException") => 409,
+                Some("ThrottlingException") => 429,
+                _ => status.as_u16(),
+            };
+            return Err(RestError { status: Some(status), message });
         }
     }
 }

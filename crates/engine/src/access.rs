@@ -71,8 +71,8 @@ impl fmt::Display for Access {
         match (resource, pattern) {
             (Resource::Cluster, _) => write!(f, "{verb} the cluster")?,
             (_, Pattern::Literal) => write!(f, "{verb} the {} {name}", resource.noun())?,
-            (_, Pattern::Prefixed) if name.is_empty() => write!(f, "{verb} every {}", resource.noun())?,
-            (_, Pattern::Prefixed) => write!(f, "{verb} {}s that start with {name}", resource.noun())?,
+            _ if name.is_empty() => write!(f, "{verb} every {}", resource.noun())?,
+            (_, Pattern::Prefixed | Pattern::Glob) => write!(f, "{verb} {}s that start with {name}", resource.noun())?,
         }
         if let Some(host) = &self.host {
             write!(f, " from {host}")?;

@@ -13,13 +13,14 @@ use crate::kinds::{adoption, bare, drift, files, grant, namespace, rebuild, rele
 use crate::kinds::{group, message, reading, recovery, replacement};
 use crate::openness;
 use crate::record::{Change, Record};
-use crate::{Fate, Intent, Item, Job, Line, Sign, Snapshot, Step, Turn, Work, access, loss};
+use crate::{Fate, Intent, Item, Job, Line, Sign, Snapshot, Step, Turn, Work, access, loss, platform};
 
 /// Leaves the snapshot as the intent would, even if it fails. [`take_back`] undoes that.
 pub(crate) fn diff(snapshot: &mut Snapshot, intent: &Intent) -> Item {
     let mut draft = Draft { s: snapshot, item: Item::default() };
     let outcome = draft.add(intent);
     let Draft { s, mut item } = draft;
+    let outcome = outcome.and_then(|()| platform::check(s, &item));
     let refusal = item.steps.iter().find_map(|step| s.refusals.get(step.topic()?));
     match (outcome, refusal) {
         (Err(error), _) => item.fate = Fate::Failed(error),
@@ -31,6 +32,7 @@ pub(crate) fn diff(snapshot: &mut Snapshot, intent: &Intent) -> Item {
             openness::note(s, &mut item, reached);
             grant::note_obstacle(s, &mut item);
             grant::note_what_remains(s, &mut item);
+            platform::note(s, &mut item);
         }
     }
     item
@@ -255,7 +257,11 @@ impl Draft<'_> {
         self.item.lines.push(Line::new(sign, text));
     }
 
+    /// An ACL would not bind an IAM identity, so none is written for one.
     pub fn step(&mut self, step: Step) {
+        if step.acl().is_some_and(|acl| self.s.facts.platform.is_iam(&acl.principal)) {
+            return;
+        }
         self.item.lines.extend(step.lines());
         self.item.steps.push(step);
     }

@@ -60,6 +60,21 @@ impl Drift {
         }
     }
 
+    /// For a difference that keeps coming back.
+    pub fn who_undoes_it(&self) -> &'static str {
+        match self {
+            Self::MissingAcl { .. } | Self::MissingPassword { .. } => {
+                "Another program keeps undoing this. If that is Strimzi's User Operator, have its STRIMZI_IGNORED_USERS_PATTERN match the whole name of each of Topicdesk's users, and “*” for quarantines."
+            }
+            Self::ForeignAcl { .. } => {
+                "Another program keeps undoing this. If that is Strimzi's User Operator, take the ACL out of the KafkaUser."
+            }
+            _ => {
+                "Another program keeps undoing this. If that is Strimzi's Topic Operator, give the KafkaTopic the annotation strimzi.io/managed: \"false\"."
+            }
+        }
+    }
+
     pub fn acls(&self) -> &[Acl] {
         match self {
             Self::MissingAcl { acls, .. } | Self::ForeignAcl { acls, .. } => acls,
@@ -143,6 +158,8 @@ pub struct DriftRow {
     pub topic: Option<TopicName>,
     pub finding: Drift,
     pub since: OffsetDateTime,
+    /// It was put right within the day before, and is back.
+    pub has_returned: bool,
 }
 
 impl DriftRow {

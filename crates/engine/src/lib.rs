@@ -15,6 +15,7 @@ mod loss;
 mod notice;
 mod openness;
 mod plan;
+mod platform;
 mod record;
 pub mod report;
 pub mod request;

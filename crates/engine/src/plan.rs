@@ -82,6 +82,8 @@ impl<'a> Planner<'a> {
 
     /// Adds an item to the plan. A removal is left out while an addition that it waits for won't happen.
     pub fn keep(&mut self, mut item: Item) {
+        self.plan.differences += item.differences.len();
+        self.plan.warnings.append(&mut item.differences);
         if item.is_empty() {
             return;
         }

@@ -278,7 +278,11 @@ impl Step {
                 let mark = hex::encode(&Sha256::digest(&schema.text)[..4]);
                 let after = format!("after {}", count(versions, "version"));
                 let place = if *versions == 0 { "the first version" } else { &after };
-                one(Sign::Add, format!("{} schema {mark}, {place}", schema.format))
+                let uses = schema
+                    .references
+                    .iter()
+                    .map(|to| format!(", with version {} of {} as {}", to.version, to.subject, to.name));
+                one(Sign::Add, format!("{} schema {mark}, {place}{}", schema.format, String::from_iter(uses)))
             }
             Self::SetCompatibility { from, to, .. } => {
                 let from = from.map_or("the registry's".into(), |own| own.to_string());

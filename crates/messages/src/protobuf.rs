@@ -192,7 +192,7 @@ mod tests {
             enum Skipped { NONE = 0; }
             message First { X x = 1; google.type.Money total = 2 [(confluent.field_meta).doc = "Gross"]; }
             message Second { map<string, int32> m = 1; message A { int32 a = 1; } message B { uint64 big_b = 1; } }"#;
-        let schema = Schema { format: SchemaFormat::Protobuf, text: text.into() };
+        let schema = Schema::new(SchemaFormat::Protobuf, text);
         let references = vec![("x.proto".into(), r#"syntax = "proto3"; message X { int64 n = 1; }"#.into())];
         let protobuf = Protobuf::new(&WholeSchema { schema, references }).unwrap();
         for (kind, data) in [

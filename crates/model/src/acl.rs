@@ -14,7 +14,8 @@ word_enum! {
     Resource { Topic, Group, Cluster, TransactionalId, Other }
 }
 word_enum! {
-    Pattern { Literal, Prefixed }
+    /// `Glob` is for Aiven's own ACLs, whose names take `*` and `?`. They are read and never written.
+    Pattern { Literal, Prefixed, Glob }
 }
 word_enum! {
     Operation { All, Read, Write, Create, Delete, Alter, Describe, ClusterAction, DescribeConfigs, AlterConfigs, IdempotentWrite, Other }
@@ -71,21 +72,33 @@ impl Rule {
     }
 
     pub fn is_wildcard(&self) -> bool {
-        self.pattern == Pattern::Literal && self.name == "*"
+        self.pattern != Pattern::Prefixed && self.name == "*"
     }
 
     /// All that the rule covers. A wildcard is the empty prefix.
     pub fn area(&self) -> Name {
-        match self.is_wildcard() {
-            true => Name::prefix(self.resource, ""),
-            false => Name { resource: self.resource, pattern: self.pattern, name: self.name.clone() },
+        match (self.pattern, self.name.split_once(['*', '?'])) {
+            _ if self.is_wildcard() => Name::prefix(self.resource, ""),
+            (Pattern::Glob, Some((start, _))) => Name::prefix(self.resource, start),
+            (Pattern::Glob | Pattern::Literal, _) => Name::literal(self.resource, &self.name),
+            (Pattern::Prefixed, _) => Name::prefix(self.resource, &self.name),
         }
+    }
+
+    /// For a name or prefix within its area: whether it covers all of that. A glob may cover only a part of its area.
+    pub fn fills(&self, on: &Name) -> bool {
+        self.pattern != Pattern::Glob
+            || (names::matches(&self.name, &on.name) && (!on.is_prefix() || self.name.ends_with('*')))
     }
 
     /// The one topic that this rule names, if it names just one.
     pub fn topic(&self) -> Option<&str> {
-        (self.resource == Resource::Topic && self.pattern == Pattern::Literal && !self.is_wildcard())
-            .then_some(&self.name)
+        let is_one = match self.pattern {
+            Pattern::Literal => !self.is_wildcard(),
+            Pattern::Prefixed => false,
+            Pattern::Glob => !self.name.contains(['*', '?']),
+        };
+        (self.resource == Resource::Topic && is_one).then_some(&self.name)
     }
 
     /// Whether the rule lets a client use its resource, and not just look at or administer it.
@@ -102,7 +115,7 @@ impl Rule {
 
     /// Whether the rule can be sent to a broker as it was read.
     pub fn is_writable(&self) -> bool {
-        self.resource != Resource::Other && self.operation != Operation::Other
+        self.resource != Resource::Other && self.operation != Operation::Other && self.pattern != Pattern::Glob
     }
 
     pub fn covers(&self, resource: Resource, name: &str) -> bool {
@@ -110,6 +123,7 @@ impl Rule {
             && match self.pattern {
                 Pattern::Literal => self.name == name || self.name == "*",
                 Pattern::Prefixed => name.starts_with(&self.name),
+                Pattern::Glob => names::matches(&self.name, name),
             }
     }
 
@@ -126,7 +140,7 @@ impl Rule {
     /// Checks a rule that an admin wrote by hand.
     pub fn check(&self) -> Result<(), String> {
         if !self.is_writable() {
-            return Err("Choose a resource type and an operation that Kafka knows.".into());
+            return Err("Choose a resource type, a pattern and an operation that Kafka knows.".into());
         }
         if self.host != "*" && self.host.parse::<std::net::IpAddr>().is_err() {
             return Err("A host is an IP address, or * for any.".into());
@@ -154,6 +168,10 @@ impl fmt::Display for Rule {
             _ if self.is_wildcard() => write!(f, "every {noun}")?,
             Pattern::Literal => write!(f, "{noun} {name}")?,
             Pattern::Prefixed => write!(f, "{noun}s that start with {name}")?,
+            Pattern::Glob => write!(f, "{noun}s that match {name}")?,
+        }
+        if self.pattern == Pattern::Glob {
+            write!(f, ", by one of Aiven's own ACLs")?;
         }
         if self.host == "*" { Ok(()) } else { write!(f, " from {}", self.host) }
     }
@@ -186,6 +204,8 @@ word_enum! {
         DependsOnHost,
         /// No ACL names the resource, and the broker hides `allow.everyone.if.no.acl.found`.
         DependsOnBroker,
+        /// It is an AWS IAM identity, whose policy decides.
+        DependsOnPolicy,
     }
 }
 
@@ -249,6 +269,26 @@ mod tests {
         acls.extend(quarantine("payroll"));
         assert_eq!(answer(&acls, None, Operation::Read), Answer::Denied);
         assert_eq!(answer(&acls, None, Operation::Describe), Answer::Allowed);
+    }
+
+    #[test]
+    fn a_glob_covers_what_it_matches_and_no_more() {
+        let glob = |name| Rule::allow(Operation::Read, Resource::Topic, Pattern::Glob, name).of("User:a");
+        let acls: crate::authorizer::Authorizer = ["pay*-dev", "log?", "eu.*", "one"].map(glob).into_iter().collect();
+        let allows = |on: Name| acls.allows("User:a", "*", &on, Operation::Read);
+        for (name, is_covered) in [
+            ("payroll-dev", true),
+            ("payroll-prod", false),
+            ("logs", true),
+            ("logs2", false),
+            ("eu.x", true),
+            ("eu_x", false),
+            ("one", true),
+            ("ones", false),
+        ] {
+            assert_eq!(allows(Name::literal(Resource::Topic, name)), is_covered, "{name}");
+        }
+        assert!(allows(Name::prefix(Resource::Topic, "eu.x")) && !allows(Name::prefix(Resource::Topic, "pay-dev")));
     }
 
     #[test]

@@ -61,7 +61,8 @@ impl Authorizer {
     /// The ACLs that decide for a principal on all of a name or prefix.
     pub fn bearing_on<'a>(&'a self, principal: &'a str, on: &Name) -> impl Iterator<Item = &'a Acl> + use<'a> {
         let own = move |place: &'a ByPrincipal| place.get(principal).filter(|_| principal != EVERYONE);
-        self.above(on).into_iter().flat_map(move |place| own(place).into_iter().chain(place.get(EVERYONE))).flatten()
+        let above = self.above(on).into_iter().flat_map(move |place| own(place).into_iter().chain(place.get(EVERYONE)));
+        above.flatten().filter(|acl| acl.rule.fills(on)).collect::<Vec<_>>().into_iter()
     }
 
     /// Anyone's ACLs on any part of a name or prefix.
@@ -72,7 +73,8 @@ impl Authorizer {
             let under = from.take_while(|(name, _)| name.starts_with(&on.name));
             places.extend(under.filter(|(name, _)| pattern == Pattern::Literal || **name != on.name).map(|(_, at)| at));
         }
-        places.into_iter().flat_map(BTreeMap::values).flatten()
+        let all = places.into_iter().flat_map(BTreeMap::values).flatten();
+        all.filter(|acl| on.is_prefix() || acl.rule.fills(on)).collect::<Vec<_>>().into_iter()
     }
 
     pub fn of_principal<'a>(&'a self, principal: &'a str) -> impl Iterator<Item = &'a Acl> {

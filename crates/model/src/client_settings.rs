@@ -4,6 +4,8 @@ use super::grant::Role;
 
 /// Stands where the password goes, since the portal doesn't keep it.
 const PASSWORD: &str = "YOUR_PASSWORD";
+pub const CA_FILE: &str = "ca.pem";
+pub const IAM_HANDLER: &str = "software.amazon.msk.auth.iam.IAMOAuthBearerLoginCallbackHandler";
 
 pub struct ClientSettings<'a> {
     pub bootstrap_servers: &'a str,
@@ -13,6 +15,10 @@ pub struct ClientSettings<'a> {
     pub user: Option<&'a str>,
     /// PLAIN with an API key, in place of SCRAM with the user's own name.
     pub is_api_key: bool,
+    /// It signs in through AWS IAM.
+    pub is_iam: bool,
+    /// Clients must trust an authority of the platform's own.
+    pub has_ca: bool,
     pub topic: &'a str,
     pub role: Role,
     pub group: Option<&'a str>,
@@ -28,6 +34,9 @@ impl ClientSettings<'_> {
             pairs.push(("sasl.mechanism", mechanism.into()));
             pairs.extend(credentials(user));
         }
+        if self.is_iam {
+            pairs.push(("sasl.mechanism", "OAUTHBEARER".into()));
+        }
         if self.role == Role::Producer {
             pairs.push(("enable.idempotence", "true".into()));
         }
@@ -37,16 +46,31 @@ impl ClientSettings<'_> {
     }
 
     fn native_pairs(&self) -> Vec<(&'static str, String)> {
-        self.pairs(|user| vec![("sasl.username", user.into()), ("sasl.password", PASSWORD.into())])
+        let mut pairs = self.pairs(|user| vec![("sasl.username", user.into()), ("sasl.password", PASSWORD.into())]);
+        pairs.extend(self.has_ca.then(|| ("ssl.ca.location", CA_FILE.into())));
+        pairs
     }
 
     pub fn java(&self) -> String {
-        let pairs = self.pairs(|user| {
+        let mut pairs = self.pairs(|user| {
             let user = user.replace('\\', "\\\\").replace('"', "\\\"");
             let class = if self.is_api_key { "plain.PlainLoginModule" } else { "scram.ScramLoginModule" };
             let module = format!("org.apache.kafka.common.security.{class}");
             vec![("sasl.jaas.config", format!("{module} required username=\"{user}\" password=\"{PASSWORD}\";"))]
         });
+        if self.is_iam {
+            pairs.push((
+                "sasl.jaas.config",
+                "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required;".into(),
+            ));
+            pairs.extend(
+                ["sasl.login.callback.handler.class", "sasl.client.callback.handler.class"]
+                    .map(|key| (key, IAM_HANDLER.into())),
+            );
+        }
+        if self.has_ca {
+            pairs.extend([("ssl.truststore.type", "PEM".into()), ("ssl.truststore.location", CA_FILE.into())]);
+        }
         pairs.iter().map(|(key, value)| format!("{key}={}\n", property(value))).collect()
     }
 
@@ -94,6 +118,8 @@ mod tests {
             bootstrap_servers: "a:9092,b:9092",
             protocol: "SASL_SSL".into(),
             is_api_key: false,
+            is_iam: false,
+            has_ca: false,
             user: Some("a\"b"),
             topic: "orders",
             role: Role::Producer,

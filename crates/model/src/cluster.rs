@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::configs::Configs;
+use super::configs::{Configs, UNCLEAN};
+use super::platform::{Feature, Platform};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Broker {
@@ -26,9 +27,17 @@ pub struct ClusterFacts {
     pub defaults: Configs,
     /// The brokers' `num.partitions` and `default.replication.factor`.
     pub default_counts: Option<(i32, i32)>,
+    pub platform: Platform,
 }
 
 impl ClusterFacts {
+    /// Why the cluster can't do something.
+    pub fn lacks(&self, feature: Feature) -> Option<&str> {
+        let no_authorizer = (feature == Feature::Acls && self.authorizer == Some(false))
+            .then_some("This cluster has no authorizer, so it takes no ACLs.");
+        self.platform.lacks.get(&feature).map(String::as_str).or(no_authorizer)
+    }
+
     pub fn default_replication(&self) -> i32 {
         match self.broker_count {
             0 => super::topic::DEFAULT_REPLICATION,
@@ -38,12 +47,13 @@ impl ClusterFacts {
 
     /// Broker settings that undermine the portal, each with its remedy.
     pub fn warnings(&self) -> Vec<&'static str> {
-        let no_authorizer = self.authorizer == Some(false);
+        let (no_authorizer, takes_acls) = (self.authorizer == Some(false), self.lacks(Feature::Acls).is_none());
         [
             (no_authorizer, "This cluster has no authorizer: any client may read, write and delete every topic. Topics work here, but grants and quarantine don't. Set authorizer.class.name on the brokers."),
+            (self.defaults.get(UNCLEAN).is_some_and(|on| on == "true"), "unclean.leader.election.enable is on, as it is by default on MSK: when the replicas in sync are down, one that is behind takes over, and acknowledged messages are lost. Turn it off on the brokers."),
             (self.auto_create, "auto.create.topics.enable is on: a client with Create rights makes an unowned topic by mistyping a name. Turn it off on the brokers."),
             (self.allow_everyone_set, "allow.everyone.if.no.acl.found is set, and Kafka hides its value. If it is true, a resource with no ACL is open to all, and its first ACL locks everyone else out. Give every client its ACLs, and only then remove it from the brokers."),
-            (!no_authorizer && !self.acls_readable && self.broker_count > 0, "The portal may not read this cluster's ACLs, so it can't manage access here. Give its principal Alter on the cluster."),
+            (takes_acls && !self.acls_readable && self.broker_count > 0, "The portal may not read this cluster's ACLs, so it can't manage access here. Give its principal Alter on the cluster."),
         ]
         .into_iter()
         .filter_map(|(applies, text)| applies.then_some(text))

@@ -11,9 +11,12 @@ pub const RETENTION: &str = "retention.ms";
 pub const SIZE_LIMIT: &str = "retention.bytes";
 pub const CLEANUP: &str = "cleanup.policy";
 pub const MIN_ISR: &str = "min.insync.replicas";
+pub const UNCLEAN: &str = "unclean.leader.election.enable";
 /// Set for the length of a reassignment, so never a team's to choose and never drift.
 pub const THROTTLES: [&str; 2] = ["leader.replication.throttled.replicas", "follower.replication.throttled.replicas"];
 pub const MAX_CONFIGS: usize = 100;
+/// How people see an empty `cleanup.policy`, under which Kafka removes nothing.
+const NO_CLEANUP: &str = "none";
 
 #[derive(Clone, Copy)]
 enum Type {
@@ -68,7 +71,7 @@ const KNOWN: &[(&str, Type)] = &[
     ("segment.index.bytes", size(4, INT)),
     ("segment.jitter.ms", time(0)),
     ("segment.ms", time(1)),
-    ("unclean.leader.election.enable", Type::Flag),
+    (UNCLEAN, Type::Flag),
 ];
 
 fn type_of(key: &str) -> Option<Type> {
@@ -102,6 +105,9 @@ pub fn require_unit(key: &str, typed: &str) -> Result<(), String> {
 pub fn normalise(key: &str, value: &str) -> Result<String, String> {
     let value = value.trim();
     super::names::check_line(value, 1000)?;
+    if key == CLEANUP && ["", "[]", NO_CLEANUP].contains(&value.to_lowercase().as_str()) {
+        return Ok(String::new());
+    }
     if value.is_empty() {
         return Err("Enter a value, or leave the setting out.".into());
     }
@@ -132,7 +138,7 @@ pub fn normalise(key: &str, value: &str) -> Result<String, String> {
             let words = value.split([',', ' ', '[', ']']).filter(|word| !["", "and"].contains(word));
             match words.map(|word| choice::find(word, &["compact", "delete"])).collect::<Option<BTreeSet<_>>>() {
                 Some(policies) if !policies.is_empty() => Ok(Vec::from_iter(policies).join(",")),
-                _ => Err("Choose “delete”, “compact” or “compact,delete”.".into()),
+                _ => Err("Choose “delete”, “compact”, “compact,delete” or “none”.".into()),
             }
         }
     }
@@ -172,6 +178,7 @@ pub fn show(key: &str, value: &str) -> String {
     let value = normalise(key, value).unwrap_or_else(|_| value.into());
     match (quantity(key), value.parse()) {
         (Some(quantity), Ok(n)) => quantity.show(n),
+        _ if key == CLEANUP && value.is_empty() => NO_CLEANUP.into(),
         _ => value,
     }
 }
@@ -200,6 +207,8 @@ mod tests {
             (CLEANUP, "Compact and delete", "compact,delete"),
             ("message.timestamp.type", "LOG_APPEND_TIME", "LogAppendTime"),
             ("preallocate", "Yes", "true"),
+            (CLEANUP, "", ""),
+            (CLEANUP, "None", ""),
             ("min.cleanable.dirty.ratio", "25 %", "0.25"),
             ("flush.messages", "10,000", "10000"),
         ] {

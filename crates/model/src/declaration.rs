@@ -114,6 +114,16 @@ impl Declaration {
             let new = topic.schemas.iter().filter(|(subject, wanted)| seen.insert(*subject, *wanted) != Some(*wanted));
             all.extend(new.map(|(subject, wanted)| (name.as_str(), subject.as_str(), wanted)));
         }
+        // Each follows those that it refers to. The members of a cycle end up last, and the plan refuses them.
+        let mut depths: BTreeMap<&str, usize> = all.iter().map(|(_, subject, _)| (*subject, 0)).collect();
+        let referring = Vec::from_iter(all.iter().filter(|(.., wanted)| !wanted.references().is_empty()));
+        for _ in 0..referring.len().min(100) {
+            for (_, subject, wanted) in &referring {
+                let deepest = wanted.references().iter().filter_map(|to| depths.get(to.subject.as_str())).max();
+                depths.insert(*subject, deepest.map_or(0, |depth| depth + 1));
+            }
+        }
+        all.sort_by_key(|(_, subject, _)| depths[subject]);
         all
     }
 

@@ -45,6 +45,9 @@ pub enum GrantSpec {
         status_topic: String,
         #[serde(default)]
         connectors: Vec<Connector>,
+        /// `exactly.once.source.support` is `preparing` or `enabled`.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        exactly_once: bool,
     },
     /// An explicit DENY of reading and writing one topic.
     Deny { topic: String },
@@ -179,14 +182,20 @@ impl GrantSpec {
                     allow(&[Write], TransactionalId, Prefixed, &own);
                 }
             }
-            Self::Connect { group, config_topic, offset_topic, status_topic, connectors } => {
+            Self::Connect { group, config_topic, offset_topic, status_topic, connectors, exactly_once } => {
                 allow(&[Read], Group, Literal, group);
+                if *exactly_once {
+                    allow(&[Write], TransactionalId, Literal, &format!("connect-cluster-{group}"));
+                }
                 for topic in [config_topic, offset_topic, status_topic] {
                     allow(&[Create, Read, Write, DescribeConfigs], Topic, Literal, topic);
                 }
                 for connector in connectors {
                     connector.writes.iter().for_each(|topic| allow(&[Write], Topic, Literal, topic));
                     connector.reads.iter().for_each(|topic| allow(&[Read], Topic, Literal, topic));
+                    if *exactly_once && !connector.writes.is_empty() {
+                        allow(&[Write], TransactionalId, Prefixed, &format!("{group}-{}-", connector.name));
+                    }
                     if !connector.reads.is_empty() {
                         allow(&[Read], Group, Literal, &format!("connect-{}", connector.name));
                     }
@@ -234,7 +243,7 @@ impl GrantSpec {
                 check("inputs", unless(inputs.is_empty(), "Name at least one input topic.").and(topics(inputs)));
                 check("outputs", topics(outputs));
             }
-            Self::Connect { group, config_topic, offset_topic, status_topic, connectors } => {
+            Self::Connect { group, config_topic, offset_topic, status_topic, connectors, .. } => {
                 check("group", names::check_id(group));
                 check("config_topic", names::check_topic(config_topic));
                 check("offset_topic", names::check_topic(offset_topic));

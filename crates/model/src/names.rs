@@ -19,6 +19,11 @@ pub fn collision_key(topic: &str) -> String {
     topic.replace('.', "_")
 }
 
+/// Whether a name fits a pattern in which `*` is any text and `?` any one character.
+pub fn matches(pattern: &str, name: &str) -> bool {
+    wildmatch::WildMatch::new(pattern).matches(name)
+}
+
 fn check_plain(name: &str, max: usize) -> Result<(), String> {
     if name.is_empty() {
         return Err("Enter a name.".into());

@@ -28,7 +28,7 @@ impl Name {
     /// The name that a rule touches. Wildcards and the cluster are nobody's.
     pub fn of(rule: &Rule) -> Option<Self> {
         let ownable = !rule.is_wildcard() && !matches!(rule.resource, Resource::Cluster | Resource::Other);
-        ownable.then(|| Self { resource: rule.resource, pattern: rule.pattern, name: rule.name.clone() })
+        ownable.then(|| rule.area())
     }
 
     pub fn is_prefix(&self) -> bool {

@@ -238,6 +238,8 @@ pub struct Grant {
     pub source: Option<ManagedBy>,
     /// Why it doesn't work on the broker. Only reads for people fill it in.
     pub obstacle: Option<String>,
+    /// For an IAM identity, what makes it work, as JSON. The same reads fill it in.
+    pub iam_policy: Option<String>,
 }
 
 impl Grant {

@@ -49,7 +49,7 @@ pub fn into_grants(user: &str, rules: &BTreeSet<Rule>) -> Vec<GrantSpec> {
             let (name, transactional_id) = (rule.name.clone(), None);
             let grant = match rule.pattern {
                 Pattern::Literal => GrantSpec::Topic { topic: name, role, group, transactional_id },
-                Pattern::Prefixed => GrantSpec::Prefix { prefix: name, role, group, transactional_id },
+                Pattern::Prefixed | Pattern::Glob => GrantSpec::Prefix { prefix: name, role, group, transactional_id },
             };
             let given = grant.clone().with_default_group(user).rules();
             if given.contains(rule) && given.is_subset(rules) && grant.problems().is_empty() {

@@ -1,5 +1,9 @@
 //! Schemas, their subjects in a registry, and the topic that a subject belongs to.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -7,6 +11,7 @@ use super::{names, word_enum};
 use crate::error::Error;
 
 pub const MAX_SCHEMA_BYTES: usize = 256 << 10;
+pub const MAX_REFERENCES: usize = 200;
 
 word_enum! {
     SchemaFormat { Avro, Protobuf, Json }
@@ -36,6 +41,56 @@ pub struct Schema {
     /// The schema's source.
     #[serde(rename = "schema")]
     pub text: String,
+    /// The other subjects that it uses.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub references: Vec<Reference>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reference {
+    /// What the schema calls it: an import's path, a type's full name or a `$ref`.
+    pub name: String,
+    pub subject: String,
+    #[serde(deserialize_with = "crate::scalar::lenient")]
+    pub version: i64,
+}
+
+impl Reference {
+    pub fn check(&self) -> Result<(), String> {
+        if self.name.trim().is_empty() {
+            return Err("Give each reference a name.".into());
+        } else if !(1..=i64::from(i32::MAX)).contains(&self.version) {
+            return Err("A reference's version is a number from 1.".into());
+        }
+        names::check_line(&self.name, 1000).and(check_subject(&self.subject))
+    }
+}
+
+/// A Protobuf source's words, strings and marks, without the space between them.
+fn tokens(source: &str) -> impl Iterator<Item = &str> {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"//.*\S|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\w+|\S"#).expect("a valid pattern"));
+    TOKEN.find_iter(source).map(|token| token.as_str())
+}
+
+impl Schema {
+    pub fn new(format: SchemaFormat, text: impl Into<String>) -> Self {
+        Self { format, text: text.into(), references: Vec::new() }
+    }
+
+    /// Whether the two differ in layout at most.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
+        let is_same_text = match self.format {
+            SchemaFormat::Protobuf => tokens(&self.text).eq(tokens(&other.text)),
+            SchemaFormat::Avro | SchemaFormat::Json => {
+                self.text == other.text || json(&self.text).is_some_and(|own| json(&other.text) == Some(own))
+            }
+        };
+        let [own, others] = [self, other].map(|schema| BTreeSet::from_iter(&schema.references));
+        self.format == other.format && own == others && is_same_text
+    }
 }
 
 fn avro() -> SchemaFormat {
@@ -80,7 +135,16 @@ pub fn check_subject(subject: &str) -> Result<(), String> {
     names::check_line(subject, 2 * names::MAX_NAME + 1)
 }
 
+/// For sorting the subjects of one topic, so that a key or value is deleted before the records that it may refer to.
+pub fn is_record_subject(subject: &str) -> bool {
+    !subject.ends_with("-key") && !subject.ends_with("-value")
+}
+
 impl DeclaredSubject {
+    pub fn references(&self) -> &[Reference] {
+        self.version.as_ref().map_or(&[], |schema| &schema.references)
+    }
+
     pub fn action(&self) -> &'static str {
         match self.version {
             _ if self.delete => "schema.delete",

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::cluster::ClusterFacts;
 use super::configs::Configs;
 use super::configs::MIN_ISR;
 
@@ -48,8 +49,11 @@ impl Delta {
 impl TopicSpec {
     /// Gives a new topic with three replicas or more two in sync, unless it or the cluster says more. With one, a write
     /// that was acknowledged is lost with its broker. Returns whether it did.
-    pub fn guard_writes(&mut self, defaults: &Configs) -> bool {
-        let is_due = self.replication_factor >= 3 && !self.configs.contains_key(MIN_ISR) && in_sync(defaults) < 2;
+    pub fn guard_writes(&mut self, facts: &ClusterFacts) -> bool {
+        let is_due = self.replication_factor >= 3
+            && !self.configs.contains_key(MIN_ISR)
+            && in_sync(&facts.defaults) < 2
+            && facts.platform.takes_config(MIN_ISR);
         self.configs.extend(is_due.then(|| (MIN_ISR.into(), "2".into())));
         is_due
     }

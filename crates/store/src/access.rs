@@ -38,7 +38,7 @@ pub async fn topics(db: &mut Db, selection: &Selection<'_>) -> Result<Vec<Listed
             FROM kafka_users u JOIN credentials c ON c.user_id = u.id
                 JOIN observed_acls a ON (a.cluster, a.principal) = (c.cluster, c.principal)
             WHERE $3 AND u.team = $2 AND a.resource = 'topic' AND a.permission = 'allow'),
-        prefixes AS MATERIALIZED (SELECT * FROM used WHERE pattern = 'prefixed' OR name = '*')
+        prefixes AS MATERIALIZED (SELECT * FROM used WHERE pattern <> 'literal' OR name = '*')
         SELECT cluster AS "cluster!", name AS "name!", team AS "team?" FROM (
             SELECT cluster, name, team FROM topics
             UNION ALL
@@ -47,7 +47,9 @@ pub async fn topics(db: &mut Db, selection: &Selection<'_>) -> Result<Vec<Listed
         WHERE cluster = ANY($1) AND strpos(lower(name), lower($4)) > 0 AND $5 IN ('', name)
             AND (cluster, name) > ($6, $7)
             AND ($2 IN ('', team) OR (cluster, name) IN (SELECT cluster, name FROM used) OR EXISTS (
-                SELECT FROM prefixes p WHERE p.cluster = t.cluster AND (p.name = '*' OR starts_with(t.name, p.name))))
+                SELECT FROM prefixes p WHERE p.cluster = t.cluster AND CASE p.pattern
+                    WHEN 'prefixed' THEN starts_with(t.name, p.name)
+                    ELSE t.name LIKE translate(replace(p.name, '_', '\_'), '*?', '%_') END))
         ORDER BY cluster, name LIMIT $8"#,
         &texts(clusters) as &[&str],
         team,
@@ -89,7 +91,7 @@ pub async fn routes(db: &mut Db, cluster: &ClusterName, topics: &[&str]) -> Resu
             WHERE g.user_id = u.id AND (r.resource, r.name, r.pattern, r.operation, r.permission, r.host)
                 = (a.resource, a.name, a.pattern, a.operation, a.permission, a.host)
             ORDER BY g.expires_at DESC LIMIT 1) held ON true
-        WHERE a.cluster = $1 AND resource = 'topic' AND (a.name = ANY($2) OR a.name = '*' OR pattern = 'prefixed')
+        WHERE a.cluster = $1 AND resource = 'topic' AND (a.name = ANY($2) OR a.name = '*' OR pattern <> 'literal')
         ORDER BY a.principal, a.name, pattern, operation, permission, host"#,
         cluster.as_str(),
         topics as &[&str]

@@ -82,7 +82,8 @@ pub async fn observed_on(db: &mut Db, cluster: &ClusterName, names: &[&str]) -> 
         FROM (
             SELECT a.* FROM unnest((SELECT $2::text[]) || '*'::text) AS given (name),
                 LATERAL (SELECT * FROM observed_acls WHERE cluster = $1 AND name = given.name COLLATE "C" OFFSET 0) a
-            UNION ALL SELECT * FROM observed_acls WHERE cluster = $1 AND pattern = 'prefixed') found"#,
+            UNION ALL SELECT * FROM observed_acls WHERE cluster = $1 AND pattern = 'prefixed'
+            UNION ALL SELECT * FROM observed_acls WHERE cluster = $1 AND pattern = 'glob') found"#,
         cluster.as_str(),
         names as &[&str]
     );

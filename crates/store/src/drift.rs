@@ -1,5 +1,7 @@
 //! The outside changes that the last scan confirmed.
 
+use std::collections::BTreeSet;
+
 use engine::drift::{Drift, DriftRow};
 use model::typed::{ClusterName, TeamName, TopicId, TopicName};
 use uuid::Uuid;
@@ -10,7 +12,7 @@ use crate::column::{Json, Maybe, uuids};
 pub async fn all(db: &mut Db, cluster: &ClusterName) -> Result<Vec<DriftRow>> {
     let query = sqlx::query_as!(
         DriftRow,
-        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since,
+        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since, has_returned,
             topic_id AS "topic_id!: Maybe<TopicId>", t.name AS "topic!: Maybe<TopicName>",
             finding AS "finding: Json<Drift>"
         FROM drift d LEFT JOIN topics t ON t.id = d.topic_id
@@ -29,7 +31,7 @@ pub async fn page(
 ) -> Result<Page<DriftRow>> {
     let query = sqlx::query_as!(
         DriftRow,
-        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since,
+        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since, has_returned,
             topic_id AS "topic_id!: Maybe<TopicId>", t.name AS "topic!: Maybe<TopicName>",
             finding AS "finding: Json<Drift>"
         FROM drift d LEFT JOIN topics t ON t.id = d.topic_id
@@ -45,7 +47,7 @@ pub async fn page(
 pub async fn of_topics(db: &mut Db, cluster: &ClusterName, topics: &[TopicId]) -> Result<Vec<DriftRow>> {
     let query = sqlx::query_as!(
         DriftRow,
-        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since,
+        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since, has_returned,
             topic_id AS "topic_id!: Maybe<TopicId>", t.name AS "topic!: Maybe<TopicName>",
             finding AS "finding: Json<Drift>"
         FROM drift d LEFT JOIN topics t ON t.id = d.topic_id
@@ -62,7 +64,7 @@ pub async fn by_ids(db: &mut Db, cluster: &ClusterName, ids: &[i64]) -> Result<V
     }
     let query = sqlx::query_as!(
         DriftRow,
-        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since,
+        r#"SELECT d.id, coalesce(t.team, d.team) AS "team!: Maybe<TeamName>", since, has_returned,
             topic_id AS "topic_id!: Maybe<TopicId>", t.name AS "topic!: Maybe<TopicName>",
             finding AS "finding: Json<Drift>"
         FROM drift d LEFT JOIN topics t ON t.id = d.topic_id
@@ -78,19 +80,36 @@ pub async fn count(db: &mut Db, cluster: &ClusterName) -> Result<i64> {
     Ok(query.fetch_one(db).await?)
 }
 
+/// The findings that were put right in the last day, as far as the cluster's latest audit rows tell.
+pub async fn lately_mended(db: &mut Db, cluster: &ClusterName) -> Result<BTreeSet<(Option<TopicId>, Drift)>> {
+    let query = sqlx::query!(
+        r#"SELECT topic_id, before, detail AS "detail!", action AS "action!"
+        FROM (SELECT * FROM audit WHERE cluster = $1 ORDER BY id DESC LIMIT 5000) latest
+        WHERE action IN ('drift.restore', 'user.reset') AND outcome = 'done' AND at > now() - interval '1 day'"#,
+        cluster.as_str()
+    );
+    let findings = query.fetch_all(db).await?.into_iter().filter_map(|row| match row.action.as_str() {
+        "user.reset" => Some((None, Drift::MissingPassword { principal: row.detail })),
+        _ => Some((row.topic_id.map(TopicId::from), serde_json::from_value(row.before?).ok()?)),
+    });
+    Ok(findings.collect())
+}
+
 pub async fn insert(
     db: &mut Db,
     cluster: &ClusterName,
     team: Option<&str>,
     topic: Option<TopicId>,
     finding: &Drift,
+    has_returned: bool,
 ) -> Result<()> {
     sqlx::query!(
-        "INSERT INTO drift (cluster, team, topic_id, finding) VALUES ($1, $2, $3, $4)",
+        "INSERT INTO drift (cluster, team, topic_id, finding, has_returned) VALUES ($1, $2, $3, $4, $5)",
         cluster.as_str(),
         team,
         topic.map(Uuid::from),
-        Json(finding) as _
+        Json(finding) as _,
+        has_returned
     )
     .execute(db)
     .await?;

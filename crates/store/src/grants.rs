@@ -22,7 +22,8 @@ pub async fn by_ids(db: &mut Db, cluster: &ClusterName, ids: &[GrantId]) -> Resu
         r#"SELECT id AS "id!", user_id AS "user_id!", user_name AS "user!", principal AS "principal!",
             topic_id AS "topic_id!: Maybe<TopicId>", team AS "team!: Maybe<TeamName>", organisation,
             spec AS "spec!: Json<GrantSpec>", status AS "status!: Word<GrantStatus>", expires_at,
-            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>", NULL::text AS obstacle
+            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>",
+            NULL::text AS obstacle, NULL::text AS iam_policy
         FROM grant_records g WHERE cluster = $1 AND id = ANY($2)"#,
         cluster.as_str(),
         &uuids(ids)
@@ -36,7 +37,8 @@ pub async fn all(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Grant>> {
         r#"SELECT id AS "id!", user_id AS "user_id!", user_name AS "user!", principal AS "principal!",
             topic_id AS "topic_id!: Maybe<TopicId>", team AS "team!: Maybe<TeamName>", organisation,
             spec AS "spec!: Json<GrantSpec>", status AS "status!: Word<GrantStatus>", expires_at,
-            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>", NULL::text AS obstacle
+            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>",
+            NULL::text AS obstacle, NULL::text AS iam_policy
         FROM grant_records g WHERE cluster = $1 ORDER BY user_name, id"#,
         cluster.as_str()
     );
@@ -49,7 +51,8 @@ pub async fn of_users(db: &mut Db, cluster: &ClusterName, users: &[UserId]) -> R
         r#"SELECT id AS "id!", user_id AS "user_id!", user_name AS "user!", principal AS "principal!",
             topic_id AS "topic_id!: Maybe<TopicId>", team AS "team!: Maybe<TeamName>", organisation,
             spec AS "spec!: Json<GrantSpec>", status AS "status!: Word<GrantStatus>", expires_at,
-            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>", NULL::text AS obstacle
+            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>",
+            NULL::text AS obstacle, NULL::text AS iam_policy
         FROM grant_records g WHERE cluster = $1 AND user_id = ANY($2) ORDER BY user_name, id"#,
         cluster.as_str(),
         &uuids(users)
@@ -65,7 +68,8 @@ pub async fn touching(db: &mut Db, cluster: &ClusterName, topics: &[impl AsRef<s
         r#"SELECT id AS "id!", user_id AS "user_id!", user_name AS "user!", principal AS "principal!",
             topic_id AS "topic_id!: Maybe<TopicId>", team AS "team!: Maybe<TeamName>", organisation,
             spec AS "spec!: Json<GrantSpec>", status AS "status!: Word<GrantStatus>", expires_at,
-            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>", NULL::text AS obstacle
+            acls AS "acls!: Json<BTreeSet<Rule>>", source AS "source!: Json<Option<ManagedBy>>",
+            NULL::text AS obstacle, NULL::text AS iam_policy
         FROM grant_records g WHERE cluster = $1 AND id = ANY(ARRAY(
             SELECT grant_id FROM grant_rules
             WHERE resource = 'topic' AND pattern = 'literal' AND name = ANY((SELECT $2::text[]) || '*'::text)

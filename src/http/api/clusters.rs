@@ -50,6 +50,8 @@ struct ClusterView {
     scanned_at: Option<time::OffsetDateTime>,
     /// Unsafe broker settings.
     warnings: Vec<&'static str>,
+    /// What its platform or version can't do, each with the reason.
+    lacks: std::collections::BTreeMap<String, String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -80,6 +82,7 @@ async fn view(app: &App, actor: &Actor, name: &str) -> Result<ClusterView> {
         error: state.error,
         scanned_at: state.scanned_at,
         warnings: state.facts.warnings(),
+        lacks: state.facts.platform.lacks.into_iter().map(|(feature, why)| (feature.to_string(), why)).collect(),
     })
 }
 

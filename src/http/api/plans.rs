@@ -43,13 +43,15 @@ pub struct Preview {
     discards_data: bool,
     /// Who uses the topic, if the losses concern just one.
     impact: Option<Impact>,
+    /// What else to know, or to do.
+    note: Option<String>,
 }
 
 impl From<portal::Preview> for Preview {
     fn from(
-        portal::Preview { plan, needs, exceptions, digest, gains, losses, discards_data, impact, .. }: portal::Preview,
+        portal::Preview { plan, needs, exceptions, digest, gains, losses, discards_data, impact, note, .. }: portal::Preview,
     ) -> Self {
-        Self { plan, needs, exceptions, digest, gains, losses, discards_data, impact: views::maybe(impact) }
+        Self { plan, needs, exceptions, digest, gains, losses, discards_data, impact: views::maybe(impact), note }
     }
 }
 

@@ -136,7 +136,8 @@ fn read(form: &Form) -> portal::Result<GrantSpec> {
             let connectors = (0..rows(form)).map(connector).filter(|one| *one != Connector::default()).collect();
             let [group, config_topic, offset_topic, status_topic] =
                 ["group", "config_topic", "offset_topic", "status_topic"].map(text);
-            GrantSpec::Connect { group, config_topic, offset_topic, status_topic, connectors }
+            let exactly_once = form.has("exactly_once");
+            GrantSpec::Connect { group, config_topic, offset_topic, status_topic, connectors, exactly_once }
         }
         _ => GrantSpec::Custom {
             rules: (0..rows(form)).filter_map(|row| rule(form, row).transpose()).collect::<portal::Result<_>>()?,

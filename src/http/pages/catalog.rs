@@ -71,6 +71,7 @@ impl<'a> Table<'a> {
     fn retention(&self, topic: &Topic) -> Option<String> {
         match topic.spec.configs.get(CLEANUP) {
             Some(policy) if configs::same(CLEANUP, policy, "compact") => Some("compacted".into()),
+            Some(policy) if policy.is_empty() => Some("forever".into()),
             _ => topic.spec.configs.get(RETENTION).map(|ms| configs::show(RETENTION, ms)),
         }
     }

@@ -7,6 +7,7 @@ use model::acl::Verdict;
 use model::client_settings::ClientSettings;
 use model::grant::{GrantSpec, Role};
 use model::names::user_name;
+use model::platform::Feature;
 use model::record::Password;
 use model::record::{Grant, GrantStatus};
 use model::typed::{GrantId, TopicName};
@@ -42,6 +43,8 @@ struct List<'a> {
     grants: Vec<Grant>,
     /// Names and labels. `None` when there are too many to choose from.
     users: Option<Vec<(String, String)>>,
+    /// Why no grant can be made here.
+    obstacle: Option<String>,
     form: &'a Form,
 }
 
@@ -61,7 +64,9 @@ async fn show_list(visitor: &Visitor, cluster: &str, name: &str, role: Role, for
     });
     let users = found.next_cursor.is_none().then(|| users.collect());
     let page = visitor.topic_page(if role == Role::Producer { "Producers" } else { "Consumers" }, &topic).await?;
-    form.render(&List { page, cluster: app.cluster(cluster)?, topic, role, grants, users, form: &form })
+    let facts = app.facts(actor, cluster).await?;
+    let obstacle = facts.lacks(Feature::Acls).filter(|_| !facts.platform.has_iam).map(String::from);
+    form.render(&List { obstacle, page, cluster: app.cluster(cluster)?, topic, role, grants, users, form: &form })
 }
 
 async fn make(
@@ -95,6 +100,11 @@ async fn allow(Path((cluster, topic, role)): Path<(String, String, Role)>, Poste
             let text = format!("{} has the grant, but can't use {topic} yet. {why}", grant.user);
             visitor.redirect(Tone::Warn, text, &path(grant)).await
         }
+        Ok(Outcome::Done(ref grant)) if app.cluster(&cluster)?.kafka.platform().is_iam(&grant.principal) => {
+            visitor
+                .redirect(Tone::Warn, "The grant is recorded. It works once the IAM policy is attached.", &path(grant))
+                .await
+        }
         Ok(outcome) => {
             visitor
                 .conclude(outcome, |grant| (format!("{} is now a {role} of {topic}.", grant.user), path(&grant)))
@@ -121,6 +131,8 @@ struct Settings<'a> {
     cluster: &'a Cluster,
     grant: &'a Grant,
     settings: ClientSettings<'a>,
+    /// PEM text, if clients must trust an authority of the platform's own.
+    ca: Option<String>,
 }
 
 /// The frame of a page about one grant: under its topic, or else under its Kafka user.
@@ -139,9 +151,22 @@ async fn settings(visitor: Reader, Path((cluster, id)): Path<(String, GrantId)>)
     let user = app.user(actor, &cluster.name, &grant.user).await?.user;
     let has_password = user.credentials.iter().any(|credential| credential.password != Password::Elsewhere);
     let own = cluster.connection.protocol;
+    let welcome =
+        cluster.kafka.within(std::time::Duration::from_secs(4)).welcome().await.map_err(crate::portal::Error::from)?;
+    let sasl_address = welcome.sasl_address.as_deref().filter(|_| has_password && !own.has_sasl());
+    let is_iam = cluster.kafka.platform().is_iam(&grant.principal);
     let settings = ClientSettings {
-        bootstrap_servers: cluster.client_bootstrap_servers.as_ref().unwrap_or(&cluster.bootstrap_servers),
-        protocol: cluster.client_protocol.unwrap_or(if has_password { own.with_sasl() } else { own }).to_string(),
+        bootstrap_servers: cluster
+            .client_bootstrap_servers
+            .as_deref()
+            .or(sasl_address)
+            .unwrap_or(&cluster.bootstrap_servers),
+        is_iam,
+        has_ca: welcome.ca.is_some(),
+        protocol: cluster
+            .client_protocol
+            .unwrap_or(if has_password || is_iam { own.with_sasl() } else { own })
+            .to_string(),
         is_api_key: cluster.kafka.mechanism() == clients::kafka::Mechanism::Plain,
         user: has_password.then(|| user_name(&user.principal)),
         topic: grant.spec.topic().unwrap_or("TOPIC"),
@@ -150,7 +175,7 @@ async fn settings(visitor: Reader, Path((cluster, id)): Path<(String, GrantId)>)
         transactional_id: grant.spec.transactional_id(),
     };
     let page = grant_page(&visitor, "Client settings", cluster, grant.spec.topic(), &grant).await?;
-    render(&Settings { page, cluster, grant: &grant, settings })
+    render(&Settings { page, cluster, grant: &grant, settings, ca: welcome.ca })
 }
 
 #[derive(Template)]
@@ -207,6 +232,15 @@ async fn revoke(Path((cluster, id)): Path<(String, GrantId)>, Posted(visitor, fo
         Err(error) if is_stale(&error) => return show_revoke(&visitor, &cluster.name, id, form.refused(error)?).await,
         ended => ended?.map(|made| made.preview.revoked),
     };
+    if let Outcome::Done(Some((grant, _))) = &outcome
+        && cluster.kafka.platform().is_iam(&grant.principal)
+    {
+        let text = format!(
+            "The grant has ended, but {} keeps that access until it is taken out of its IAM policy.",
+            grant.user
+        );
+        return visitor.redirect(Tone::Warn, text, &home_of(cluster, topic.as_deref(), grant)).await;
+    }
     let (Outcome::Done(Some((grant, remaining))) | Outcome::Pending(Some((grant, remaining)))) = &outcome else {
         return visitor.concluded(outcome, "Revoked.", &cluster.path()).await;
     };

@@ -4,7 +4,7 @@ use askama::Template;
 use axum::extract::Path;
 use clients::registry::SchemaVersion;
 use formats::schema::plain;
-use model::schema::{self, Compatibility, DeclaredSubject, Schema};
+use model::schema::{self, Compatibility, DeclaredSubject, Reference, Schema};
 use store::catalog::Topic;
 use strum::VariantNames;
 
@@ -38,6 +38,8 @@ struct Show<'a> {
     base: String,
     /// The digest of deleting it, if the visitor may.
     deletion: String,
+    /// The other subjects that refer to it.
+    referrers: Vec<String>,
 }
 
 impl Show<'_> {
@@ -76,6 +78,7 @@ async fn show(visitor: &Visitor, path: &SubjectPath, form: Form) -> Result {
         shown: app.schema_version(actor, path, number).await?,
         base: subject_path(&path.cluster, &path.topic, &path.subject),
         deletion: app.preview_briefly(actor, deletion(path)).await.map(|preview| preview.digest).unwrap_or_default(),
+        referrers: app.referrers(actor, path).await?,
         form: &form,
         topic,
         subject,
@@ -144,7 +147,11 @@ async fn blank(Path(place): Path<(String, String)>, visitor: Reader) -> Result {
     let path = path_of(place, &visitor.query());
     let form = Form::default().with("subject", &path.subject[path.topic.len() + 1..]);
     let form = match latest(&visitor, &path).await {
-        Some(version) => form.with("format", version.format).with("schema", ui::laid_out(&version.schema)),
+        Some(version) => {
+            let line = |to: &Reference| format!("{} {} {}\n", to.name, to.subject, to.version);
+            let form = form.with("references", String::from_iter(version.references.iter().map(line)));
+            form.with("format", version.format).with("schema", ui::laid_out(&version.schema))
+        }
         None => form.with("format", "avro"),
     };
     show_form(&visitor, &path, form, None).await
@@ -157,20 +164,35 @@ async fn show_form(visitor: &Visitor, path: &SubjectPath, form: Form, checked: O
     form.render(&Register { page: visitor.topic_page("Register a schema", &topic).await?, topic, form: &form, checked })
 }
 
+fn references(form: &Form) -> crate::portal::Result<Vec<Reference>> {
+    let read = |line: &str| match Vec::from_iter(line.split_whitespace().map(|word| word.trim_end_matches(',')))[..] {
+        [name, subject, version] => {
+            Some(Reference { name: name.into(), subject: subject.into(), version: version.parse().ok()? })
+        }
+        _ => None,
+    };
+    let lines = (1..).zip(form.get("references").lines()).filter(|(_, line)| !line.trim().is_empty());
+    let unreadable =
+        |n: usize| Error::invalid("references", format!("Line {n}: give a name, a subject and a version's number."));
+    lines.map(|(n, line)| read(line).ok_or_else(|| unreadable(n))).collect()
+}
+
 async fn register(Path(place): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
     let (Visitor { app, actor, .. }, path) = (&visitor, path_of(place, &form));
     let (text, is_check) = (plain(form.get("schema")), form.has("check"));
-    let result = match schema::word(form.get("format")).map(|format| Schema { format, text: text.clone() }) {
-        Err(why) => Err(Error::invalid("format", why)),
-        Ok(schema) => {
-            let wish = path.wish(DeclaredSubject { version: Some(schema), ..Default::default() });
-            match is_check {
-                true => app.preview(actor, wish).await.map(|preview| !preview.plan.is_empty()),
-                false => (app.submit(actor, wish, form.terms()).await)
-                    .map(|outcome| !matches!(outcome, Outcome::Done(made) if made.preview.plan.is_empty())),
+    let format = schema::word(form.get("format")).map_err(|why| Error::invalid("format", why));
+    let result =
+        match format.and_then(|format| Ok(Schema { format, text: text.clone(), references: references(&form)? })) {
+            Err(error) => Err(error),
+            Ok(schema) => {
+                let wish = path.wish(DeclaredSubject { version: Some(schema), ..Default::default() });
+                match is_check {
+                    true => app.preview(actor, wish).await.map(|preview| !preview.plan.is_empty()),
+                    false => (app.submit(actor, wish, form.terms()).await)
+                        .map(|outcome| !matches!(outcome, Outcome::Done(made) if made.preview.plan.is_empty())),
+                }
             }
-        }
-    };
+        };
     match result {
         Ok(is_new) if is_check => {
             let before = latest(&visitor, &path).await.map(|version| version.schema);

@@ -11,12 +11,12 @@ pub use access::{NewPass, Reach};
 pub use browse::{Browse, MessagePage, Side};
 use clients::kafka::error::{TOPIC_DENIED, UNKNOWN_TOPIC};
 use clients::kafka::{KafkaError, Window};
+use clients::registry::RegistryConfig;
 use model::message::Glimpse;
 pub use send::{NewHeader, NewMessage};
 use serde::de::DeserializeOwned;
 
 use super::{App, Cluster, Error, Kind, Result};
-use crate::config::SchemaRegistry;
 use crate::sandbox::messages::{Errand, Fault, Task};
 use crate::sandbox::{self, Failure, Job};
 
@@ -36,7 +36,7 @@ impl App {
     async fn errand<T: DeserializeOwned>(&self, cluster: &Cluster, task: Task) -> Result<T> {
         let brokers =
             store::clusters::state(&mut *self.db().await?, &cluster.name).await?.facts.broker_count.max(8) as u64;
-        let registry = cluster.schema_registry.as_ref().map(SchemaRegistry::exposed);
+        let registry = cluster.schema_registry.as_ref().map(RegistryConfig::exposed);
         let errand = Errand { reach: cluster.kafka.reach()?, registry, brokers, task };
         let answer = sandbox::run(Job::Messages(Box::new(errand))).await.map_err(|failure| match failure {
             Failure::Exceeded(why) => Error::new(Kind::TooLarge, format!("Reading these messages {why}.")),

@@ -18,8 +18,6 @@ use crate::portal::{App, Cluster, Error, Kind, Result, offsets, schemas};
 
 /// How long a request gives a cluster before it falls back on the last scan.
 pub const PATIENCE: Duration = Duration::from_secs(4);
-/// Up to this many topics, the registry is asked for each one's subjects and not for all.
-const FEW_TOPICS: usize = 4;
 
 /// All that a decision needs, but for the records.
 #[derive(Clone)]
@@ -77,11 +75,17 @@ async fn read(kafka: &Kafka, concern: &Concern) -> kafka::Result<Broker> {
     })
 }
 
-async fn subjects(registry: &Registry, topics: &BTreeSet<String>) -> Option<BTreeSet<String>> {
-    let prefixes =
-        if topics.len() > FEW_TOPICS { vec![String::new()] } else { topics.iter().map(|t| format!("{t}-")).collect() };
-    let all = futures_util::future::try_join_all(prefixes.iter().map(|prefix| registry.subjects(prefix)));
-    Some(tokio::time::timeout(PATIENCE, all).await.ok()?.ok()?.into_iter().flatten().collect())
+/// The subjects that are concerned, and those that refer to the ones that may be deleted.
+async fn subjects(
+    registry: &Registry,
+    concern: &Concern,
+) -> Option<(BTreeSet<String>, BTreeMap<String, BTreeSet<String>>)> {
+    let read = async {
+        let all = registry.subjects_of_all(&concern.subjects_of).await.ok()?;
+        let referrers = registry.referrers_of(&all, &concern.doomed).await.ok()?;
+        Some((all, referrers))
+    };
+    tokio::time::timeout(PATIENCE, Box::pin(read)).await.ok()?
 }
 
 /// Once the registry has not answered, it isn't asked about the rest.
@@ -138,17 +142,22 @@ impl App {
             origins.for_each(|(origin, _)| concern.add_destination(origin));
             glimpses.insert(topic, found);
         }
-        let on_broker = async { read(kafka.as_ref()?, &concern).await.ok() };
+        let on_broker = async {
+            let found = read(kafka.as_ref()?, &concern).await;
+            found.inspect_err(|error| tracing::warn!(cluster = %cluster.name, %error, "can't read the cluster, so its last scan is used")).ok()
+        };
         let in_registry = async {
             let Some(registry) = &cluster.registry else { return Default::default() };
-            (subjects(registry, &concern.subjects_of).await, schema_facts(registry, &concern.schemas).await)
+            (subjects(registry, &concern).await, schema_facts(registry, &concern.schemas).await)
         };
         let (broker, (subjects, schemas)) = tokio::join!(on_broker, in_registry);
         let mut broker = match broker {
             Some(broker) => broker,
             None => self.last_scan(cluster, &concern).await?,
         };
+        let (subjects, referrers) = subjects.unzip();
         (broker.subjects, broker.schemas, broker.glimpses) = (subjects, schemas, glimpses);
+        broker.referrers = referrers.unwrap_or_default();
         for topic in &concern.absent {
             broker.absent.insert(topic.clone(), cluster.confirms_absence(topic).await.map_err(Error::from));
         }

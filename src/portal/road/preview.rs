@@ -18,6 +18,8 @@ pub struct Preview {
     pub gains: Vec<Effect>,
     pub losses: Vec<Effect>,
     pub discards_data: bool,
+    /// What else to know, or to do.
+    pub note: Option<String>,
     /// Who uses the topic whose messages or clients are at risk.
     pub impact: Option<Impact>,
     pub(super) topic_at_risk: Option<String>,
@@ -48,6 +50,7 @@ impl Preview {
             losses: item.losses_in_words(),
             discards_data: item.discards_data(),
             impact: None,
+            note: item.note.clone(),
             topic_at_risk: Some(item.topics_at_risk())
                 .filter(|all| all.len() == 1)
                 .and_then(|all| all.first().map(|t| t.to_string())),

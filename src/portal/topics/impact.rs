@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use model::acl::{Acl, Resource};
 use model::activity::Activity;
+use model::authorizer::Authorizer;
+use model::ownership::Name;
 use model::record::Grant;
 use model::typed::TopicName;
 use model::units::{rough_duration, thousands};
-use store::clusters;
+use store::{access, clusters};
 use time::OffsetDateTime;
 
 use super::TopicView;
@@ -16,6 +19,8 @@ use crate::portal::{Actor, App, Cluster, Result};
 #[derive(Debug, Clone, Default)]
 pub struct Impact {
     pub grants: Vec<Grant>,
+    /// The ACLs that let a client in and that no grant holds, as of the last scan.
+    pub outside: Vec<Acl>,
     /// Absent if the cluster has never said.
     pub activity: Option<Activity>,
     /// When the activity was read. It is just now unless the cluster didn't answer.
@@ -28,6 +33,7 @@ impl Impact {
             format!("{} ({}) is {}", grant.user, grant.team.as_deref().unwrap_or("no team"), grant.spec.summary())
         };
         let mut words: Vec<String> = self.grants.iter().filter(|_| with_grants).map(holder).collect();
+        words.extend(self.outside.iter().filter(|_| with_grants).map(|acl| format!("no grant holds “{acl}”")));
         let Some(activity) = &self.activity else { return [words, vec!["who uses it is not known".into()]].concat() };
         words.extend(
             activity
@@ -70,11 +76,19 @@ impl App {
             fresh = scan.topics;
         }
         let scanned_at = clusters::state(&mut *self.db().await?, &cluster.name).await?.activity_at;
-        let impact = |TopicView { topic, grants, .. }| match fresh.remove(topic.name.as_str()) {
-            Some(activity) => {
-                (topic.name, Impact { grants, activity: Some(activity), as_of: Some(OffsetDateTime::now_utc()) })
-            }
-            None => (topic.name, Impact { grants, activity: topic.activity, as_of: scanned_at }),
+        let routes =
+            access::routes(&mut *self.db().await?, &cluster.name, &Vec::from_iter(names.iter().map(String::as_str)))
+                .await?;
+        let rules = cluster.rules();
+        let unheld = routes.into_iter().filter(|route| route.via == "outside").map(|route| route.acl);
+        let unheld: Authorizer = unheld.filter(|acl| acl.rule.gives_use() && !rules.is_own(&acl.principal)).collect();
+        let impact = |TopicView { topic, grants, .. }| {
+            let outside = unheld.overlapping(&Name::literal(Resource::Topic, &topic.name)).cloned().collect();
+            let (activity, as_of) = match fresh.remove(topic.name.as_str()) {
+                Some(activity) => (Some(activity), Some(OffsetDateTime::now_utc())),
+                None => (topic.activity, scanned_at),
+            };
+            (topic.name, Impact { grants, outside, activity, as_of })
         };
         Ok(views.into_iter().map(impact).collect())
     }

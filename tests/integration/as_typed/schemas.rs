@@ -49,7 +49,11 @@ async fn what_the_registry_takes_is_taken() {
     let preview = format!("/topics/{topic}/subjects/{topic}-value/versions-preview");
     payments.post(&preview, wrong).await.expect_problem(422, "not valid Avro");
     for (depth, status) in [(127, 200), (128, 422)] {
-        let nested = format!("{}{{}}{}", r#"{"not": "#.repeat(depth - 1), "}".repeat(depth - 1));
+        let nested = format!(
+            r#"{{"$schema": "{DRAFT_7}", "not": {}{{}}{}"#,
+            r#"{"not": "#.repeat(depth - 2),
+            "}".repeat(depth - 1)
+        );
         payments.post(&preview, json!({"format": "json", "schema": nested})).await.expect(status);
     }
     for (bytes, status) in [(256 << 10, 200), ((256 << 10) + 1, 422)] {

@@ -94,6 +94,11 @@ impl Organisation {
                 key["spec"]["secret"] = format!("cloud-made-secret-{}", self.calls).into();
                 (202, key)
             }
+            ("PATCH", ["iam", "v2", "api-keys", id]) => {
+                let key = self.keys.iter_mut().find(|key| key["id"] == *id).unwrap();
+                key["spec"]["description"] = body["spec"]["description"].clone();
+                (200, key.clone())
+            }
             ("DELETE", ["iam", "v2", "api-keys", id]) => {
                 self.keys.retain(|key| key["id"] != *id);
                 (204, Value::Null)
@@ -257,10 +262,18 @@ async fn the_portal_issues_api_keys_and_sees_no_drift() {
     payments.grant_with(&topic, json!({"principal": name, "role": "producer"})).await;
     assert_eq!(cloud.lock().unwrap().acls_of(&name), ["WRITE TOPIC"]);
     let again = payments.post(&format!("/users/{name}/reset"), json!({})).await.expect(200);
-    assert_eq!(
-        Vec::from_iter(cloud.lock().unwrap().keys.iter().map(|key| text(&key["id"]))),
-        ["admin".into(), text(&again["name"])]
-    );
+    // A new key takes minutes to work, so the old one stays until the time that it is marked with.
+    let keys = || Vec::from_iter(cloud.lock().unwrap().keys.iter().map(|key| text(&key["id"])));
+    payments.scan().await;
+    assert_eq!(keys(), ["admin".into(), text(&issued["name"]), text(&again["name"])]);
+    let mark = text(&cloud.lock().unwrap().keys[1]["spec"]["description"]);
+    cloud.lock().unwrap().keys[1]["spec"]["description"] = mark.replacen(" 20", " 19", 1).into();
+    payments.scan().await;
+    assert_eq!(keys(), ["admin".into(), text(&again["name"])]);
+    payments
+        .put(&format!("/users/{name}/quota"), json!({"request_percentage": 5}))
+        .await
+        .expect_problem(422, "its own console");
 
     let cli = Cli::through(&portal, "payments", "prod-int");
     cli.declare(&portal.id, "users: {$-filed: {grants: [{produce: $-orders-prod}]}}");

@@ -15,6 +15,17 @@ fn answer(bindings: &Bindings, request: &Request) -> (u16, Value) {
     }
     match (request.method.as_str(), path.strip_prefix(&["security", "1.0"]).unwrap()) {
         ("GET", ["roleNames"]) => (200, json!(["DeveloperRead", "DeveloperWrite", "ResourceOwner", "SecurityAdmin"])),
+        // LDAP has a person named carol, whose group has a role.
+        ("POST", ["lookup", "principals", who, "roleNames"]) if body["clusters"]["kafka-cluster"] == "main" => {
+            let own = all.iter().filter(|held| held.0 == *who).map(|held| held.1.as_str());
+            (
+                200,
+                json!(
+                    own.chain(who.ends_with("-carol").then_some("ResourceOwner"))
+                        .collect::<std::collections::BTreeSet<_>>()
+                ),
+            )
+        }
         ("POST", ["lookup", "role", role]) => {
             let holders = all.iter().filter(|held| held.1 == *role && held.2 == *body).map(|held| &held.0);
             (200, json!(holders.collect::<std::collections::BTreeSet<_>>()))
@@ -63,6 +74,15 @@ async fn a_producer_gets_developer_write_and_no_read() {
     let portal = Portal::builder().clusters(&["test-int"]).cluster_toml("test-int", &access).start().await;
     let payments = portal.team("payments", "test-int");
     let (topic, user) = (payments.topic("orders").await, payments.user("app").await);
+    let carol = portal.name("carol");
+    payments.post("/users", json!({"name": carol})).await.expect_problem(409, "is taken");
+    assert!(
+        payments
+            .get(&format!("/topics/{topic}/why?principal={carol}"))
+            .await
+            .text
+            .contains("Its roles are ResourceOwner")
+    );
     let producing = payments.grant(&topic, &user, "producer").await;
     assert_eq!(held(&bindings), ["DeveloperWrite Topic"]);
     assert_eq!(

@@ -4,4 +4,5 @@
 mod aiven;
 mod cloud;
 mod mds;
+mod msk;
 pub mod stand_in;

@@ -178,3 +178,28 @@ async fn a_large_plan_that_is_written_ahead_of_the_lock_holds_only_for_the_recor
         assert_eq!(rows.unwrap(), 1000);
     }
 }
+
+#[tokio::test]
+async fn a_large_run_ends_though_small_ones_never_stop_coming() {
+    let scene = Scene::new().await;
+    let payments = scene.portal.team("payments", "test-int");
+    let (topic, user) = (payments.topic("orders").await, payments.user("app").await);
+    let keep_writing = async |name: &str| {
+        let path = format!("/users/{}/quota", scene.logistics.user(name).await.name);
+        for share in (1..100).cycle() {
+            scene.logistics.put(&path, json!({"request_percentage": share})).await;
+        }
+    };
+    let apply = async {
+        let consumer =
+            |n| json!({"kind": "topic", "topic": topic, "role": "consumer", "group": format!("{}-{n}", user.name)});
+        let grants = Value::from_iter((0..300).map(|n| json!({"user": user.name, "grant": consumer(n)})));
+        payments.post("/apply", json!({"declaration": {"grants": grants}})).await.expect(200);
+        let active = "SELECT count(*) FROM grants WHERE status = 'active'";
+        crate::support::eventually("every grant is made", async || scene.portal.count(active).await == 300).await;
+    };
+    tokio::select! {
+        () = apply => {}
+        _ = futures_util::future::join_all(["a", "b", "c"].map(keep_writing)) => unreachable!(),
+    }
+}

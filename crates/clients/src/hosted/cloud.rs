@@ -9,12 +9,18 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
 
 use crate::rest::{Rest, RestError, Result, found};
 
 pub const URL: &str = "https://api.confluent.cloud";
 const ACCOUNTS: [&str; 3] = ["iam", "v2", "service-accounts"];
 const KEYS: [&str; 3] = ["iam", "v2", "api-keys"];
+/// For how long a key outlives the reset that replaces it.
+pub const OVERLAP: time::Duration = time::Duration::minutes(5);
+/// A key's description holds its end, so no restart forgets that.
+const ENDS: &str = "Replaced. Topicdesk deletes this key after ";
 
 #[derive(Debug)]
 pub struct Cloud {
@@ -115,6 +121,10 @@ async fn pages<T: DeserializeOwned>(api: &Rest, path: &[&str], query: &[(&str, &
     Err(RestError { status: None, message: "Confluent Cloud's pages don't lead to an end.".into() })
 }
 
+fn end_of(key: &Value) -> Option<OffsetDateTime> {
+    OffsetDateTime::parse(key["spec"]["description"].as_str()?.strip_prefix(ENDS)?, &Rfc3339).ok()
+}
+
 impl Cloud {
     pub async fn accounts(&self) -> Result<Accounts> {
         pages(&self.api, &ACCOUNTS, &[("page_size", "100")]).await.map(Accounts::new)
@@ -162,6 +172,27 @@ impl Cloud {
         let spec = json!({"display_name": account.display_name, "owner": {"id": account.id}, "resource": {"id": self.cluster_id}});
         let key: Value = self.api.post(&KEYS, &json!({"spec": spec})).await?;
         Ok((self.api.read(key["id"].clone())?, self.api.read(key["spec"]["secret"].clone())?))
+    }
+
+    /// An end that it has already stands.
+    pub async fn end_soon(&self, id: &str) -> Result<()> {
+        let path = [&KEYS[..], &[id]].concat();
+        if found(self.api.get::<Value>(&path).await)?.is_none_or(|key| end_of(&key).is_some()) {
+            return Ok(());
+        }
+        let end = (OffsetDateTime::now_utc() + OVERLAP).format(&Rfc3339).unwrap_or_default();
+        let body = json!({"spec": {"description": format!("{ENDS}{end}")}});
+        self.api.send(Method::PATCH, self.api.url(&path, &[]), Some(&body)).await.map(drop)
+    }
+
+    pub async fn delete_ended_keys(&self) -> Result<()> {
+        let keys: Vec<Value> =
+            pages(&self.api, &KEYS, &[("page_size", "100"), ("spec.resource", &self.cluster_id)]).await?;
+        let ended = keys.iter().filter(|key| end_of(key).is_some_and(|end| end <= OffsetDateTime::now_utc()));
+        for id in Vec::from_iter(ended.filter_map(|key| key["id"].as_str())) {
+            self.delete_key(id).await?;
+        }
+        Ok(())
     }
 
     pub async fn delete_key(&self, id: &str) -> Result<()> {

@@ -45,6 +45,11 @@ impl Mds {
         self.api.get(&path(&["roleNames"])).await
     }
 
+    /// Those of its groups too.
+    pub async fn roles_of(&self, clusters: &Clusters, principal: &str) -> Result<Vec<String>> {
+        self.api.post(&path(&["lookup", "principals", principal, "roleNames"]), &json!({"clusters": clusters})).await
+    }
+
     /// Every binding of these roles in one scope, or one principal's.
     pub async fn bindings(&self, clusters: &Clusters, roles: &[String], of: Option<&str>) -> Result<BTreeSet<Binding>> {
         let (scope, mut held) = (json!({"clusters": clusters}), Vec::new());

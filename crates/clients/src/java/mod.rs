@@ -11,12 +11,17 @@ use anyhow::{Context, anyhow, bail, ensure};
 use formats::java::Properties;
 use model::brokers::Brokers;
 use model::choice;
+use model::client_settings::IAM_HANDLER;
 
 use self::jaas::Login;
+use crate::hosted::aws::Iam;
 use crate::kafka::{Connection, Mechanism, OAuth, Pem, Protocol};
 
 /// The JVM's option that names a JAAS file.
 pub const JAAS_FILE: &str = "java.security.auth.login.config";
+
+const HANDLERS: [&str; 2] = ["sasl.login.callback.handler.class", "sasl.client.callback.handler.class"];
+const IAM_OPTIONS: [&str; 4] = ["awsProfileName", "awsRoleArn", "awsRoleSessionName", "awsRoleExternalId"];
 
 /// Properties, read as a client's settings.
 pub struct Settings<'a>(pub &'a Properties);
@@ -86,8 +91,22 @@ impl Settings<'_> {
     }
 
     fn add_login(&self, connection: &mut Connection) -> anyhow::Result<()> {
-        let Some(Ok(mechanism)) = self.any(&["sasl.mechanism", "sasl.mechanisms"])?.map(choice::read) else {
-            bail!("set sasl.mechanism to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER. No other is supported.");
+        let named = self.any(&["sasl.mechanism", "sasl.mechanisms"])?;
+        if named.is_some_and(|name| name.eq_ignore_ascii_case("AWS_MSK_IAM"))
+            || HANDLERS.iter().any(|key| self.get(key) == Some(IAM_HANDLER))
+        {
+            // MSK takes the same signature by either mechanism.
+            let login = self.login()?;
+            let [profile, role_arn, session_name, external_id] =
+                IAM_OPTIONS.map(|option| login.option(option).map(String::from));
+            connection.iam = Some(Iam { profile, role_arn, session_name, external_id, ..Iam::default() });
+            connection.mechanism = Some(Mechanism::OAuthBearer);
+            return Ok(());
+        }
+        let Some(Ok(mechanism)) = named.map(choice::read) else {
+            bail!(
+                "set sasl.mechanism to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM. No other is supported."
+            );
         };
         connection.mechanism = Some(mechanism);
         let login = self.login()?;

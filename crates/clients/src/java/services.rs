@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use model::brokers::Brokers;
-use secrecy::SecretString;
 
 use super::{Properties, Settings, stores};
-use crate::kafka::{AccessConfig, Kafka};
-use crate::registry::Registry;
+use crate::kafka::{AccessConfig, Kafka, Pem};
+use crate::registry::{Registry, RegistryConfig};
 use crate::rest::Retries;
 
 const URL: &str = "schema.registry.url";
@@ -30,13 +29,6 @@ const MDS_KEYS: [(&str, &str); 4] = [
     ("topology.builder.mds.password", "password"),
     ("topology.builder.mds.kafka.cluster.id", "cluster_id"),
 ];
-
-pub(super) struct RegistryKeys {
-    pub url: url::Url,
-    pub basic: Option<(String, SecretString)>,
-    pub token: Option<SecretString>,
-    pub ca: Option<String>,
-}
 
 impl Settings<'_> {
     /// Those under a prefix, without it.
@@ -94,6 +86,7 @@ impl Settings<'_> {
         let Some(values) = self.access_keys()? else { return Ok(None) };
         let mut config: AccessConfig = serde_json::from_value(serde_json::json!(values)).context("access")?;
         config.retries = self.retries()?;
+        config.registry_rights.get_or_insert(self.get(URL).is_some());
         Ok(Some(config))
     }
 
@@ -101,7 +94,7 @@ impl Settings<'_> {
         Kafka::with_access(brokers, self.connection()?, self.access()?.as_ref()).map_err(|why| anyhow!("access: {why}"))
     }
 
-    pub(super) fn registry_keys(&self) -> anyhow::Result<Option<RegistryKeys>> {
+    pub(super) fn registry_keys(&self) -> anyhow::Result<Option<RegistryConfig>> {
         let Some(urls) = self.get(URL).filter(|url| !url.starts_with("mock://")) else { return Ok(None) };
         let own = self.under("schema.registry.");
         let setting = |key| own.get(key).or(self.get(key));
@@ -112,14 +105,30 @@ impl Settings<'_> {
                 .transpose()?
                 .map(|(user, password)| (user.into(), password.into())),
         };
-        let url = urls.split(',').next().unwrap_or_default().trim().parse().context(URL)?;
-        let ca = Settings(&own).authorities()?.or(self.authorities()?);
-        Ok(Some(RegistryKeys { url, basic, token: setting("bearer.auth.token").map(Into::into), ca }))
+        let pem = |text: String| Pem(text.into());
+        let identity = if urls.contains("https://") {
+            stores::identity(&own)?.map_or_else(|| stores::identity(self), |own| Ok(Some(own)))?
+        } else {
+            None
+        };
+        let ((username, password), (certificate, key)) =
+            (basic.unzip(), identity.map(|(chain, key)| (pem(chain), pem(key))).unzip());
+        Ok(Some(RegistryConfig {
+            url: urls.parse().context(URL)?,
+            context: own.get("context").map(String::from),
+            token: setting("bearer.auth.token").map(Into::into),
+            ca: Settings(&own).authorities()?.or(self.authorities()?).map(pem),
+            key_password: None,
+            username,
+            password,
+            certificate,
+            key,
+        }))
     }
 
     pub fn registry(&self) -> anyhow::Result<Option<Registry>> {
-        let Some(RegistryKeys { url, basic, token, ca }) = self.registry_keys()? else { return Ok(None) };
-        let mut registry = Registry::new(url, basic, token, ca).map_err(|why| anyhow!("{URL}: {why}"))?;
+        let Some(config) = self.registry_keys()? else { return Ok(None) };
+        let mut registry = config.open().context(URL)?;
         registry.rest.retries = self.retries()?.unwrap_or(registry.rest.retries);
         Ok(Some(registry))
     }

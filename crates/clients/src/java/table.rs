@@ -5,7 +5,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
 use super::Settings;
-use super::services::RegistryKeys;
+
 use crate::kafka::Pem;
 
 fn exposed(secret: &Option<SecretString>) -> Option<&str> {
@@ -21,10 +21,7 @@ impl Settings<'_> {
             "the portal always checks a broker's name, so remove ssl.endpoint.identification.algorithm"
         );
         let pem = |pem: &Option<Pem>| json!(pem.as_ref().map(|pem| pem.0.expose_secret()));
-        let registry = self.registry_keys()?.map(|RegistryKeys { url, basic, token, ca }| {
-            let (username, password) = basic.unzip();
-            json!({"url": url, "username": username, "password": exposed(&password), "token": exposed(&token), "ca": ca})
-        });
+        let registry = self.registry_keys()?.map(|config| config.exposed());
         Ok(json!({
             "bootstrap_servers": &*brokers,
             "connection": {
@@ -36,6 +33,7 @@ impl Settings<'_> {
                 "certificate": pem(&own.certificate),
                 "key": pem(&own.key),
                 "oauth": own.oauth.as_ref().map(|oauth| oauth.exposed()),
+                "iam": own.iam,
             },
             "access": self.access_keys()?,
             "schema_registry": registry,

@@ -1,6 +1,6 @@
 //! Names every security property that is set and has no effect, so that none is ignored in silence.
 
-use super::{JAAS_FILE, Settings, stores};
+use super::{HANDLERS, IAM_OPTIONS, JAAS_FILE, Settings, stores};
 use crate::kafka::{Connection, Mechanism};
 
 const FAMILIES: [&str; 10] = [
@@ -49,6 +49,7 @@ impl Settings<'_> {
             None => false,
             Some(_) if ANY_LOGIN.contains(&key) => true,
             Some(_) if key == JAAS_FILE => !has_own_login,
+            Some(_) if connection.iam.is_some() => HANDLERS.contains(&key),
             Some(Mechanism::OAuthBearer) => OAUTH_LOGIN.contains(&key),
             Some(_) => PASSWORD_LOGIN.contains(&key),
         };
@@ -57,7 +58,9 @@ impl Settings<'_> {
         let of_trust = (connection.protocol.has_tls() || has_services) && stores::is_trust(self, key);
         let own = key.strip_prefix(REGISTRY);
         let of_registry = REGISTRY_LOGIN.contains(&own.unwrap_or(key))
-            || own.is_some_and(|key| stores::is_trust(&self.under(REGISTRY), key));
+            || own.is_some_and(|key| {
+                [stores::is_trust, stores::is_identity].iter().any(|reads| reads(&self.under(REGISTRY), key))
+            });
         of_login || (connection.protocol.has_tls() && of_tls) || of_trust || of_registry
     }
 
@@ -85,7 +88,9 @@ impl Settings<'_> {
         let mut all: Vec<String> = self.0.0.keys().filter_map(say).collect();
         let login = connection.mechanism.and_then(|_| self.login().ok()).unwrap_or_default();
         let read = ["username", "password", "clientId", "clientSecret", "scope", "audience", "serviceName"];
-        let options = login.options().filter(|option| !read.contains(option));
+        let options = login
+            .options()
+            .filter(|option| !read.contains(option) && (connection.iam.is_none() || !IAM_OPTIONS.contains(option)));
         all.extend(options.map(|option| format!("The login's option {option} has no effect: it is not supported.")));
         all
     }
@@ -112,7 +117,7 @@ mod tests {
             ("ssl.cipher.suites=hunter2", "ssl.cipher.suites has no effect"),
             ("ssl.truststore.locaton=hunter2", "ssl.truststore.locaton has no effect"),
             ("enable.ssl.certificate.verification=false", "always checked"),
-            ("schema.registry.ssl.keystore.location=hunter2", "schema.registry.ssl.keystore.location"),
+            ("schema.registry.ssl.cipher.suites=hunter2", "schema.registry.ssl.cipher.suites"),
             ("java.security.auth.login.config=hunter2", "takes its place"),
             ("sasl.jaas.config=M required username=a password=b tokenauth=hunter2;", "option tokenauth"),
         ] {

@@ -5,7 +5,8 @@ use rdkafka::ClientConfig;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use super::oauth::OAuth;
+use super::oauth::{OAuth, Tokens};
+use crate::hosted::aws::Iam;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
@@ -70,6 +71,14 @@ impl Pem {
         let shown = if value.len() < 300 { value } else { "a PEM file" };
         std::fs::read_to_string(value).map_err(|why| super::KafkaError::invalid(format!("can't read {shown}: {why}")))
     }
+
+    /// A private key without its encryption. OpenSSL reads every kind that librdkafka does, and rustls only some.
+    pub fn plain_key(&self, password: Option<&SecretString>) -> super::Result<String> {
+        let password = password.map_or("", |password| password.expose_secret()).replace('\0', "");
+        let key = openssl::pkey::PKey::private_key_from_pem_passphrase(self.read()?.as_bytes(), password.as_bytes());
+        let pem = key.and_then(|key| key.private_key_to_pem_pkcs8()).ok().and_then(|pem| String::from_utf8(pem).ok());
+        pem.ok_or_else(|| super::KafkaError::invalid("The client's key can't be read. Check key and key_password."))
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -85,6 +94,7 @@ pub struct Connection {
     pub key: Option<Pem>,
     pub key_password: Option<SecretString>,
     pub oauth: Option<OAuth>,
+    pub iam: Option<Iam>,
     /// Only Java client properties can ask for this.
     #[serde(skip)]
     pub skip_host_check: bool,
@@ -95,7 +105,12 @@ impl Connection {
         let problem = match (self.protocol.has_sasl(), self.mechanism) {
             (true, None) => "a SASL protocol needs a mechanism",
             (false, Some(_)) => "a mechanism needs the protocol SASL_SSL or SASL_PLAINTEXT",
-            (_, Some(Mechanism::OAuthBearer)) if self.oauth.is_none() => "OAUTHBEARER needs an oauth table",
+            (_, Some(Mechanism::OAuthBearer)) if self.oauth.is_some() == self.iam.is_some() => {
+                "OAUTHBEARER needs an oauth table, or an iam table"
+            }
+            (_, mechanism) if self.iam.is_some() && mechanism != Some(Mechanism::OAuthBearer) => {
+                "an iam table needs the mechanism OAUTHBEARER"
+            }
             (_, Some(Mechanism::Plain | Mechanism::Scram256 | Mechanism::Scram512))
                 if self.username.is_none() || self.password.is_none() =>
             {
@@ -108,6 +123,10 @@ impl Connection {
             _ => return Ok(()),
         };
         Err(problem.into())
+    }
+
+    pub(super) fn tokens(&self) -> Option<Tokens> {
+        self.oauth.clone().map(Tokens::OAuth).or(self.iam.clone().map(Tokens::Iam))
     }
 
     /// librdkafka's settings. They hold secrets, and so does their `Debug`.

@@ -16,6 +16,7 @@ pub type Result<T> = std::result::Result<T, KafkaError>;
 
 const UNEXPLAINED: i32 = -1;
 pub const UNKNOWN_TOPIC: i32 = 3;
+pub(super) const COORDINATOR_LOADING: i32 = 14;
 pub const INVALID_TOPIC: i32 = 17;
 /// What a group with members answers to a commit from outside, and to a delete.
 pub const HAS_MEMBERS: [i32; 3] = [25, 27, 68];
@@ -72,6 +73,11 @@ impl KafkaError {
     /// The controller has too few brokers for a replication factor: for good, or while one shuts down.
     pub fn lacks_brokers(&self) -> bool {
         self.code == INVALID_REPLICATION && self.message.contains("cannot be reached")
+    }
+
+    /// The brokers don't have the call.
+    pub fn is_unsupported(&self) -> bool {
+        self.code == UNSUPPORTED
     }
 
     /// Kafka gives no reason. A broker that has lost its controller answers so, and so does a plug-in that crashes.

@@ -8,11 +8,12 @@ use krafka::admin::{
     ListPartitionReassignmentsOptions, OffsetSpec, QuotaMatch, TopicPartition,
 };
 use krafka::auth::{AuthConfig, OAuthBearerToken, TlsConfig};
+use model::platform::Feature;
 use model::quota::Quota;
 use secrecy::ExposeSecret;
 
 use super::error::NOT_FOUND;
-use super::{Connection, Kafka, KafkaError, Mechanism, Result};
+use super::{Access, Connection, Kafka, KafkaError, Mechanism, Result};
 
 /// Bytes on disk by topic, partition and broker.
 pub type ReplicaSizes = BTreeMap<(String, i32, i32), i64>;
@@ -20,7 +21,7 @@ pub type ReplicaSizes = BTreeMap<(String, i32, i32), i64>;
 fn security(connection: &Connection) -> Result<AuthConfig> {
     let user = connection.username.clone().unwrap_or_default();
     let password = connection.password.as_ref().map_or("", |password| password.expose_secret());
-    let auth = match (connection.mechanism, connection.oauth.clone()) {
+    let auth = match (connection.mechanism, connection.tokens()) {
         (Some(Mechanism::Plain), _) => AuthConfig::sasl_plain(user, password),
         (Some(Mechanism::Scram256), _) => AuthConfig::sasl_scram_sha256(user, password),
         (Some(Mechanism::Scram512), _) => AuthConfig::sasl_scram_sha512(user, password),
@@ -41,18 +42,10 @@ fn security(connection: &Connection) -> Result<AuthConfig> {
         None => TlsConfig::new().with_native_roots(),
     };
     if let (Some(certificate), Some(key)) = (&connection.certificate, &connection.key) {
-        tls = tls.with_client_cert_pem(certificate.read()?, plain_key(&key.read()?, connection)?);
+        tls = tls
+            .with_client_cert_pem(certificate.read()?, key.plain_key(connection.key_password.as_ref())?.into_bytes());
     }
     Ok(auth.with_tls(tls))
-}
-
-/// OpenSSL reads every kind of encrypted key that librdkafka does. krafka reads only some.
-fn plain_key(pem: &str, connection: &Connection) -> Result<Vec<u8>> {
-    let password = connection.key_password.as_ref().map_or("", |password| password.expose_secret());
-    let key =
-        openssl::pkey::PKey::private_key_from_pem_passphrase(pem.as_bytes(), password.replace('\0', "").as_bytes());
-    key.and_then(|key| key.private_key_to_pem_pkcs8())
-        .map_err(|_| KafkaError::invalid("The client's key can't be read. Check key and key_password."))
 }
 
 fn user_entity(user: &str) -> ClientQuotaEntity {
@@ -110,8 +103,10 @@ impl Kafka {
 
     /// The quotas that are set for a user alone, by user name.
     pub async fn quotas(&self) -> Result<BTreeMap<String, Quota>> {
-        if self.keeps_rights_elsewhere() {
+        if self.platform().lacks.contains_key(&Feature::Quotas) {
             return Ok(BTreeMap::new());
+        } else if let Access::Aiven(aiven) = self.provider() {
+            return self.ask(aiven.quotas()).await;
         }
         let filter = ClientQuotaFilter::all().component("user", QuotaMatch::Any).strict(true);
         let found =
@@ -123,8 +118,10 @@ impl Kafka {
     }
 
     pub async fn set_quota(&self, user: &str, quota: Quota) -> Result<()> {
-        if self.keeps_rights_elsewhere() {
-            return Err(KafkaError::invalid("Confluent Cloud takes client quotas only in its own console and API."));
+        if let Some(why) = self.platform().lacks.remove(&Feature::Quotas) {
+            return Err(KafkaError::invalid(why));
+        } else if let Access::Aiven(aiven) = self.provider() {
+            return self.ask(aiven.set_quota(user, quota)).await;
         }
         let values = quota.all_entries().map(|(key, value)| (key.to_string(), value.map(|n| n as f64)));
         let alteration = ClientQuotaAlteration::new(user_entity(user), values.collect());
@@ -158,6 +155,10 @@ impl Kafka {
 
     /// The partitions whose replicas are moving, as the controller knows them.
     pub async fn reassigning(&self) -> Result<BTreeSet<(String, i32)>> {
+        // Aiven moves replicas itself, and lets nobody ask.
+        if matches!(self.provider(), Access::Aiven(_)) {
+            return Ok(BTreeSet::new());
+        }
         let moving = self
             .extra(|admin| async move {
                 admin.list_partition_reassignments(ListPartitionReassignmentsOptions::default()).await

@@ -7,7 +7,8 @@ use krafka::admin::ConsumerGroupListing;
 use model::activity::GroupState;
 use model::lag::Member;
 
-use super::{Group, Kafka, KafkaError, Offset, Result};
+use super::error::COORDINATOR_LOADING;
+use super::{Group, Kafka, KafkaError, Offset, Result, until_visible};
 
 pub(super) const SHARE: &str = "share";
 pub(super) const STREAMS: &str = "streams";
@@ -34,8 +35,14 @@ pub(super) fn unless_closed<T: Default>(answer: Result<T>) -> Result<T> {
 }
 
 impl Kafka {
-    /// Names and states.
+    /// Names and states. A coordinator that has just taken over lists none until it has loaded them.
     pub async fn groups(&self) -> Result<Vec<Group>> {
+        let is_settled =
+            |listed: &Result<Vec<Group>>| !listed.as_ref().is_err_and(|error| error.code == COORDINATOR_LOADING);
+        until_visible(|| async { Ok(self.list_groups().await) }, is_settled).await?
+    }
+
+    async fn list_groups(&self) -> Result<Vec<Group>> {
         let every_type = self.extra(|admin| async move {
             admin.list_consumer_groups(Default::default()).await?.into_values().collect::<krafka::Result<Vec<_>>>()
         });

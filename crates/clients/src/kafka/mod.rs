@@ -14,6 +14,7 @@ mod heirs;
 mod identity;
 mod oauth;
 mod paging;
+mod platform;
 mod reach;
 mod read;
 mod reassign;
@@ -22,7 +23,7 @@ mod visibility;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use access::{Access, AccessConfig, Provider, SignIn, new_password};
+pub use access::{Access, AccessConfig, Provider, SignIn, Welcome, new_password};
 pub use activity::{ActivityScan, Offsets};
 pub use connection::{Connection, Mechanism, Pem, Protocol};
 pub use error::{KafkaError, Result};
@@ -74,7 +75,13 @@ impl Kafka {
         Ok(Self::open(bootstrap, connection, access.unwrap_or_default()))
     }
 
-    fn open(bootstrap: &str, connection: Connection, access: Access) -> Self {
+    fn open(bootstrap: &str, mut connection: Connection, access: Access) -> Self {
+        if let Some(iam) = connection.iam.as_mut().filter(|iam| iam.region.is_none()) {
+            let of_arn =
+                if let Access::Msk(msk) = &access { model::iam::region_and_name(&msk.cluster_arn) } else { None };
+            iam.region =
+                crate::hosted::aws::region_of(bootstrap).or(of_arn.map(|(region, _)| region)).map(String::from);
+        }
         let (admins, extra, expected) = Default::default();
         let shared = Shared { bootstrap: bootstrap.into(), connection, access, admins, extra, expected };
         Self { shared: Arc::new(shared), timeout: TIMEOUT }

@@ -1,4 +1,4 @@
-//! Fetches OAUTHBEARER tokens with the client-credentials grant.
+//! Fetches OAUTHBEARER tokens: with the client-credentials grant, or signed for AWS IAM.
 
 use std::time::Duration;
 
@@ -6,6 +6,33 @@ use anyhow::{Context, ensure};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use url::Url;
+
+use crate::hosted::aws::Iam;
+
+#[derive(Debug, Clone, Deserialize)]
+pub enum Tokens {
+    OAuth(OAuth),
+    Iam(Iam),
+}
+
+impl Tokens {
+    pub(super) fn exposed(&self) -> serde_json::Value {
+        match self {
+            Self::OAuth(oauth) => serde_json::json!({"OAuth": oauth.exposed()}),
+            Self::Iam(iam) => serde_json::json!({"Iam": iam}),
+        }
+    }
+
+    pub(super) async fn fetch(&self) -> anyhow::Result<AccessToken> {
+        match self {
+            Self::OAuth(oauth) => oauth.fetch().await,
+            Self::Iam(iam) => {
+                let (access_token, seconds) = iam.token().await?;
+                Ok(AccessToken { access_token, expires_in: seconds.try_into().ok() })
+            }
+        }
+    }
+}
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]

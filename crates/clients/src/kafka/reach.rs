@@ -4,7 +4,8 @@ use rdkafka::ClientConfig;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Kafka, OAuth, Result};
+use super::oauth::Tokens;
+use super::{Kafka, Result};
 
 /// It holds secrets, and so has no `Debug`.
 #[derive(Clone, Serialize, Deserialize)]
@@ -19,7 +20,7 @@ impl Reach {
         self.settings.iter().cloned().chain(more).collect()
     }
 
-    pub(super) fn oauth(&self) -> Option<OAuth> {
+    pub(super) fn oauth(&self) -> Option<Tokens> {
         serde_json::from_value(self.oauth.clone()?).ok()
     }
 }
@@ -27,7 +28,7 @@ impl Reach {
 impl Kafka {
     pub fn reach(&self) -> Result<Reach> {
         let (connection, bootstrap) = (self.connection(), &self.shared.bootstrap);
-        let oauth = connection.oauth.as_ref().map(OAuth::exposed);
+        let oauth = connection.tokens().as_ref().map(Tokens::exposed);
         let settings = connection.settings(bootstrap)?;
         // The map's own values have the secrets blanked.
         let pair = |key: &str| Some((key.to_string(), settings.get(key)?.to_string()));

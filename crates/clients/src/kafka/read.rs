@@ -7,11 +7,12 @@ use model::acl::Acl;
 use model::cluster::ClusterFacts;
 use model::configs::{self, Configs};
 use model::names;
+use model::platform::Feature;
 use model::topic::LiveTopic;
 
 use super::error::{TOPIC_DENIED, UNKNOWN_TOPIC};
 use super::ffi::{ConfigEntry, ConfigTarget};
-use super::{ClusterAccess, Kafka, KafkaError, Result};
+use super::{Access, ClusterAccess, Kafka, KafkaError, Result};
 
 /// A topic's configs take librdkafka over 10 kB, so few are read at a time.
 const READ_BATCH: usize = 125;
@@ -37,13 +38,14 @@ pub struct Snapshot {
 }
 
 /// Broker settings that give a topic config its default, for a cluster with no topic to learn from.
-const BROKER_DEFAULTS: [(&str, &str, i64); 6] = [
+const BROKER_DEFAULTS: [(&str, &str, i64); 7] = [
     ("log.retention.hours", configs::RETENTION, 3_600_000),
     ("log.retention.minutes", configs::RETENTION, 60_000),
     ("log.retention.ms", configs::RETENTION, 1),
     ("log.retention.bytes", configs::SIZE_LIMIT, 1),
     ("log.cleanup.policy", configs::CLEANUP, 1),
     (configs::MIN_ISR, configs::MIN_ISR, 1),
+    (configs::UNCLEAN, configs::UNCLEAN, 1),
 ];
 
 impl Kafka {
@@ -150,14 +152,17 @@ impl Kafka {
             Some((key.to_string(), scaled.unwrap_or_else(|_| value.into())))
         };
         let count = |key| value(key)?.parse().ok();
+        let platform = self.platform_with(access.id.as_deref(), &settings);
+        let has_api = matches!(self.provider(), Access::Cloud(_) | Access::Aiven(_));
         Ok(ClusterFacts {
             broker_count: access.brokers.len() as i32,
             brokers: access.brokers,
             authorizer: value("authorizer.class.name").map(|class| !class.is_empty()),
-            acls_readable: access.may_describe || self.keeps_rights_elsewhere(),
+            acls_readable: (access.may_describe || has_api) && !platform.lacks.contains_key(&Feature::Acls),
             auto_create: value("auto.create.topics.enable") == Some("true"),
             allow_everyone_set: entry("allow.everyone.if.no.acl.found").is_some(),
             defaults: BROKER_DEFAULTS.into_iter().filter_map(default).collect(),
+            platform,
             default_counts: count("num.partitions").zip(count("default.replication.factor")),
         })
     }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use model::configs::THROTTLES;
 use model::replicas::{self, DEFAULT_THROTTLE, Move, Progress};
-use model::topic::LiveTopic;
+use model::topic::{LiveTopic, Partition};
 
 use super::error::UNKNOWN_TOPIC;
 use super::ffi::ConfigTarget;
-use super::{Kafka, KafkaError, Result};
+use super::{Access, Kafka, KafkaError, Result};
 
 const RATES: [&str; 2] = ["leader.replication.throttled.rate", "follower.replication.throttled.rate"];
 
@@ -26,7 +26,7 @@ impl Kafka {
             replicas::assign(&topic.partitions, &brokers, factor as usize).ok_or_else(|| too_few_brokers(factor))?;
         let from = topic.partitions.iter().map(|p| (p.id, p.replicas.clone())).collect();
         let mut planned = Move { topic: name.into(), from, to, throttle: None, throttled: BTreeSet::new() };
-        if throttle.is_some() && planned.added().next().is_some() {
+        if throttle.is_some() && !matches!(self.provider(), Access::Aiven(_)) && planned.added().next().is_some() {
             planned.throttle = throttle;
             for broker in planned.brokers().into_iter().filter(|id| brokers.iter().any(|b| b.id == *id)) {
                 if !self
@@ -48,6 +48,11 @@ impl Kafka {
     }
 
     pub(super) async fn start_move(&self, planned: &Move) -> Result<()> {
+        if let Access::Aiven(aiven) = self.provider() {
+            return self
+                .ask(aiven.set_replication(&planned.topic, planned.to.values().next().map_or(0, Vec::len)))
+                .await;
+        }
         if let Some(rate) = planned.throttle {
             let list = |pairs: Vec<(i32, i32)>| {
                 Some(pairs.iter().map(|(p, broker)| format!("{p}:{broker}")).collect::<Vec<_>>().join(","))
@@ -63,8 +68,20 @@ impl Kafka {
         self.reassign(&planned.topic, &planned.to).await
     }
 
+    /// How many partitions have yet to get their new replicas. Aiven chooses the brokers, so there only the numbers tell.
+    async fn still_moving(&self, planned: &Move) -> Result<usize> {
+        if !matches!(self.provider(), Access::Aiven(_)) {
+            return Ok(self.reassigning().await?.into_iter().filter(|(topic, _)| *topic == planned.topic).count());
+        }
+        let topic = self.topics(std::slice::from_ref(&planned.topic)).await?.live.remove(&planned.topic);
+        let is_behind = |now: &&Partition| {
+            planned.to.get(&now.id).is_some_and(|to| now.replicas.len() != to.len() || now.in_sync.len() < to.len())
+        };
+        Ok(topic.unwrap_or_default().partitions.iter().filter(is_behind).count())
+    }
+
     pub async fn move_progress(&self, planned: &Move) -> Result<Progress> {
-        let moving = self.reassigning().await?.into_iter().filter(|(topic, _)| *topic == planned.topic).count();
+        let moving = self.still_moving(planned).await?;
         let mut progress = Progress {
             partitions: planned.to.len(),
             partitions_done: planned.to.len().saturating_sub(moving),
@@ -104,7 +121,7 @@ impl Kafka {
         let topic = topics.live.get(name).ok_or_else(|| KafkaError::new(UNKNOWN_TOPIC, "The topic is gone."))?;
         let planned = self.plan_move(name, topic, factor, Some(DEFAULT_THROTTLE)).await?;
         let started = self.start_move(&planned).await;
-        while started.is_ok() && self.reassigning().await?.iter().any(|(topic, _)| topic == name) {
+        while started.is_ok() && self.still_moving(&planned).await? > 0 {
             tokio::time::sleep(Duration::from_millis(300)).await;
         }
         started.and(self.remove_throttle(&planned).await)

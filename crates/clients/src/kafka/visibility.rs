@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use engine::Step;
-use model::configs::same_override;
+use model::configs::{CLEANUP, same_override};
 use model::topic::LiveTopic;
 use tokio::time::Instant;
 
@@ -57,13 +57,18 @@ impl Kafka {
         let acls = if steps.iter().any(|step| step.acl().is_some()) { self.acls(None).await? } else { BTreeSet::new() };
         let has_quota = steps.iter().any(|step| matches!(step, Step::SetQuota { .. }));
         let quotas = if has_quota { self.quotas().await? } else { BTreeMap::new() };
+        let is_cleanup = |step: &&Step| matches!(step, Step::AlterConfigs { changes, .. } if changes.iter().any(|c| c.key == CLEANUP));
+        let hides_cleanup = steps.iter().any(is_cleanup) && self.facts().await?.platform.hides_usual_cleanup;
         let has = |topic: &String, shows: &dyn Fn(&LiveTopic) -> bool| topics.get(topic).is_some_and(shows);
         Ok(steps.iter().all(|step| match step {
             Step::AddAcl { acl } => acls.contains(acl),
             Step::RemoveAcl { acl } => !acls.contains(acl),
             Step::DeleteTopic { topic } => !topics.contains_key(topic),
             Step::AlterConfigs { topic, changes } => has(topic, &|live| {
-                changes.iter().all(|c| same_override(&c.key, c.to.as_ref(), live.overrides.get(&c.key)))
+                changes
+                    .iter()
+                    .filter(|c| !(hides_cleanup && c.key == CLEANUP))
+                    .all(|c| same_override(&c.key, c.to.as_ref(), live.overrides.get(&c.key)))
             }),
             Step::AddPartitions { topic, to, .. } => has(topic, &|live| live.spec().partitions >= *to),
             Step::ChangeReplication { topic, to, .. } => {

@@ -1,14 +1,12 @@
 //! The schemas that messages name, each with all that it refers to.
 
 use model::message::{SchemaId, WholeSchema};
-use model::schema::{self, Schema, SchemaFormat};
+use model::schema::{self, MAX_REFERENCES, Schema, SchemaFormat};
 use reqwest::Method;
 use serde::Deserialize;
 
 use super::Registry;
 use crate::rest::{RestError, Result, found};
-
-const MAX_REFERENCES: usize = 200;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -21,11 +19,11 @@ struct Entry {
 }
 
 #[derive(Deserialize)]
-struct Reference {
-    name: String,
+pub(super) struct Reference {
+    pub name: String,
     #[serde(alias = "artifactId")]
-    subject: String,
-    version: model::scalar::Scalar,
+    pub subject: String,
+    pub version: model::scalar::Scalar,
 }
 
 impl Registry {
@@ -53,21 +51,15 @@ impl Registry {
         let format = schema_type.and_then(|word| schema::word(&word).ok()).unwrap_or(SchemaFormat::Avro);
         let mut references = Vec::new();
         self.gather(named, &mut Vec::new(), &mut references).await?;
-        Ok(WholeSchema { schema: Schema { format, text }, references })
+        Ok(WholeSchema { schema: Schema::new(format, text), references })
     }
 
-    /// Only Apicurio's own API knows its global ids. That lies beside its Confluent one.
+    /// Only Apicurio's own API knows its global ids.
     async fn by_global_id(&self, id: i64) -> Result<Entry> {
-        let mut url = self.rest.url(&[], &[]);
         let no_apicurio = || RestError::refused("That is an id of Apicurio's, and the registry's URL is not.");
-        let path = format!(
-            "{}/apis/registry/v2/ids/globalIds/{id}",
-            url.path().split_once("/apis/ccompat/").ok_or_else(no_apicurio)?.0
-        );
-        url.set_path(&path);
-        let (headers, text) = self.rest.exchange(Method::GET, url.clone(), None).await?;
-        url.set_path(&format!("{path}/references"));
-        let references = self.rest.read(found(self.rest.send(Method::GET, url, None).await)?.unwrap_or_default())?;
+        let (api, id) = (self.apicurio_api().ok_or_else(no_apicurio)?, id.to_string());
+        let (headers, text) = api.exchange(Method::GET, api.url(&["ids", "globalIds", &id], &[]), None).await?;
+        let references = found(api.get(&["ids", "globalIds", &id, "references"]).await)?.flatten();
         let schema = String::from_utf8_lossy(&text).into_owned();
         // Before 2.4 it doesn't say the type.
         let guess = match serde_json::from_str::<serde_json::Value>(&schema) {

@@ -125,11 +125,16 @@ pub(crate) fn change(d: &mut Draft<'_>, bare: &Bare) -> Result<()> {
                 if let Some(kept) = now.configs.get(MIN_ISR).filter(|_| *guards_writes) {
                     spec.configs.entry(MIN_ISR.into()).or_insert_with(|| kept.clone());
                 }
-                let delta = difference(now, &spec);
+                let mut delta = difference(now, &spec);
+                if let Some((key, _)) =
+                    d.s.facts.platform.hidden_override(&now.configs, &spec.configs, &d.s.facts.defaults)
+                {
+                    delta.configs.remove(&key);
+                }
                 edit(d, name, &delta, false)?;
                 return if delta.touches_replicas() { checked(&spec) } else { Ok(()) };
             }
-            if *guards_writes && spec.guard_writes(&d.s.facts.defaults) {
+            if *guards_writes && spec.guard_writes(&d.s.facts) {
                 d.item.guarded.push(name.clone());
             }
             on_topic(d, name, Sign::Add, Turn::adding(Turn::topic(name)));
@@ -141,12 +146,18 @@ pub(crate) fn change(d: &mut Draft<'_>, bare: &Bare) -> Result<()> {
             on_topic(d, name, Sign::Remove, Turn::last());
             d.step(Step::DeleteTopic { topic: name.clone() });
             let own = d.s.broker.subjects_of(name).into_iter().flatten().filter(|s| subject::goes_with_topic(s, None));
-            d.steps(own.map(|subject| Step::DeleteSubject { topic: name.clone(), subject }));
+            let own = subject::unless_referred_to(d, own.collect());
+            d.steps(own.into_iter().map(|subject| Step::DeleteSubject { topic: name.clone(), subject }));
         }
         Bare::Allow { subject, user, acls } => {
             d.label(Sign::Add, subject.clone(), String::new());
             let awaits = acls.iter().filter_map(|acl| acl.rule.topic()).map(Turn::topic).collect();
             d.item.turn = Turn { adds: Some(Turn::user(user)), awaits };
+            if d.s.facts.platform.is_iam(user) {
+                let advice = super::grant::iam_advice(&d.s.facts, acls.iter().map(|acl| &acl.rule));
+                d.item.differences.push(format!("No ACL is written for the {subject}. {advice}"));
+                return Ok(());
+            }
             let missing: Vec<Acl> = acls.iter().filter(|acl| !d.s.acls().contains(acl)).cloned().collect();
             d.add_acls(missing.clone());
             if !missing.is_empty() && d.s.facts.authorizer == Some(false) {

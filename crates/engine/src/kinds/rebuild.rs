@@ -33,6 +33,7 @@ pub(crate) fn rebuild(d: &mut Draft<'_>) -> Result<()> {
 
     let topics: Vec<TopicRecord> = d.s.records.topics().into_iter().cloned().collect();
     let granted = d.s.records.grants().into_iter().flat_map(|grant| d.s.records.acls_of(grant));
+    let granted = granted.filter(|acl| !d.s.facts.platform.is_iam(&acl.principal));
     let all = granted.chain(topics.iter().flat_map(|topic| acl::quarantine(&topic.name)));
     let missing: BTreeSet<Acl> = all.filter(|acl| !broker.acls.contains(acl) && d.s.records.is_due(acl)).collect();
 

@@ -1,9 +1,11 @@
 //! A topic's subjects. The registry is their only record.
 
+use std::collections::BTreeSet;
+
 use model::actor::Standing;
 use model::error::{Error, Result};
 use model::record::{Status, TopicRecord};
-use model::schema::{self, Compatibility, DeclaredSubject};
+use model::schema::{self, Compatibility, DeclaredSubject, Reference};
 
 use crate::diff::Draft;
 use crate::{Line, Sign, Snapshot, Step, Turn};
@@ -13,6 +15,13 @@ use crate::{Line, Sign, Snapshot, Step, Turn};
 pub struct SubjectFacts {
     pub versions: usize,
     pub has_version: bool,
+    pub latest: i64,
+    /// The version that the wanted schema is, if a later one has followed it.
+    pub superseded: Option<i64>,
+    /// The wanted schema's references that the registry lacks.
+    pub unmet: Vec<Reference>,
+    /// For a delete: the other subjects that refer to it.
+    pub referrers: BTreeSet<String>,
     /// Why it would refuse the version.
     pub doubt: Option<String>,
     /// The level that is set on the subject itself.
@@ -35,6 +44,43 @@ pub(crate) fn going_with(s: &Snapshot, topic: &TopicRecord) -> Option<Vec<String
     Some(subjects)
 }
 
+fn refer(subjects: &BTreeSet<String>) -> String {
+    let verb = if subjects.len() == 1 { "refers" } else { "refer" };
+    format!("{} {verb}", Vec::from_iter(subjects.iter().map(String::as_str)).join(" and "))
+}
+
+/// Of the subjects that would go with a topic, those that no subject which stays refers to, in the order to delete them.
+pub(crate) fn unless_referred_to(d: &mut Draft<'_>, mut going: Vec<String>) -> Vec<String> {
+    let broker = d.s.broker.clone();
+    let staying = |subject: &String, going: &[String]| {
+        BTreeSet::from_iter(
+            broker.referrers.get(subject).into_iter().flatten().filter(|by| !going.contains(by)).cloned(),
+        )
+    };
+    while let Some(at) = going.iter().position(|subject| !staying(subject, &going).is_empty()) {
+        d.say(
+            Sign::Change,
+            format!("the subject {} stays, since {} to it", going[at], refer(&staying(&going[at], &going))),
+        );
+        going.remove(at);
+    }
+    going.sort_by_key(|subject| schema::is_record_subject(subject));
+    going
+}
+
+/// A first version may refer to one that an earlier item registers. A later one could not be checked beforehand.
+fn await_reference(d: &mut Draft<'_>, to: &Reference, versions: usize) -> Result<()> {
+    let is_coming = d.s.registering.contains(&(to.subject.clone(), to.version));
+    if is_coming && versions == 0 {
+        d.item.turn.awaits.push(format!("subject {}", to.subject));
+        return Ok(());
+    }
+    let advice = if is_coming { " yet, so it can't be checked. Apply again once that is there" } else { "" };
+    let why =
+        format!("It refers to version {} of {}, which the registry doesn't have{advice}.", to.version, to.subject);
+    Err(Error::invalid("references", why))
+}
+
 /// The steps that bring a subject in line, and what it is now. With `resend`, a level is set even if it looks right.
 pub(super) fn steps(
     d: &mut Draft<'_>,
@@ -45,17 +91,25 @@ pub(super) fn steps(
 ) -> Result<Vec<Step>> {
     let no_registry = || Err(Error::not_found(format!("{} has no schema registry.", d.s.rules.cluster)));
     let facts = d.s.broker.schemas.get(subject).cloned().unwrap_or_else(no_registry)?;
-    let SubjectFacts { versions, has_version, doubt, level } = facts;
+    let SubjectFacts { versions, has_version, latest, superseded, unmet, referrers, doubt, level } = facts;
+    if !referrers.is_empty() {
+        return Err(Error::conflict(format!("{subject} can't be deleted while {} to it.", refer(&referrers))));
+    }
+    unmet.iter().try_for_each(|to| await_reference(d, to, versions))?;
+    d.item.differences.extend(superseded.map(|version| {
+        let advice = "A registry never goes back, so to return to it, register it with a change such as a doc.";
+        format!("The schema of {subject} is its version {version}, but the latest is {latest}. {advice}")
+    }));
     let (topic, subject) = (topic.to_string(), subject.to_string());
     if wanted.delete {
         return Ok(Vec::from_iter((versions > 0).then_some(Step::DeleteSubject { topic, subject })));
     }
     let mut steps = Vec::new();
     if let Some(schema) = wanted.version.clone().filter(|_| !has_version) {
+        d.s.registering.insert((subject.clone(), latest + 1));
         steps.push(Step::RegisterSchema { topic: topic.clone(), subject: subject.clone(), schema, versions, doubt });
     }
-    // Some registries report “none” for a subject that has no level, so a new version sets it anyway.
-    let is_due = |to: &Compatibility| resend || level != Some(*to) || (*to == Compatibility::None && !steps.is_empty());
+    let is_due = |to: &Compatibility| resend || level != Some(*to);
     let level =
         wanted.compatibility.filter(is_due).map(|to| Step::SetCompatibility { topic, subject, from: level, to });
     Ok(steps.into_iter().chain(level).collect())

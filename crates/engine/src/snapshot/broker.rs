@@ -35,6 +35,8 @@ pub struct Broker {
     /// `None` if the registry didn't say.
     pub subjects: Option<BTreeSet<String>>,
     pub schemas: BTreeMap<String, Result<SubjectFacts>>,
+    /// For the subjects of topics that may be deleted: the other subjects that refer to each.
+    pub referrers: BTreeMap<String, BTreeSet<String>>,
     /// Where a group would be put: in words, and for each partition.
     pub offsets: Option<Result<(String, Vec<OffsetMove>)>>,
     /// `None` for a group that doesn't exist.

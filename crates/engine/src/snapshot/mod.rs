@@ -38,6 +38,8 @@ pub struct Snapshot {
     pub(crate) speaks_for: Option<BTreeSet<TeamName>>,
     /// What Kafka's controller has said that it would refuse, by topic.
     pub refusals: BTreeMap<String, String>,
+    /// The subjects and versions that the plan so far registers.
+    pub(crate) registering: BTreeSet<(String, i64)>,
     seed: Uuid,
     /// The ids that the plan has given out, which no digest may depend on.
     made: BTreeSet<Uuid>,
@@ -55,6 +57,7 @@ impl Snapshot {
             speaks_for: None,
             refusals: BTreeMap::new(),
             made: BTreeSet::new(),
+            registering: BTreeSet::new(),
             acls: OnceCell::new(),
             rules,
             now,
@@ -97,7 +100,8 @@ impl Snapshot {
     /// The topic's owner, and the teams with a grant that lets them do this to it.
     pub(crate) fn teams_that(&self, operation: Operation, topic: &str) -> Vec<TeamName> {
         let (mut grants, name) = (self.records.grants_on(topic), Name::literal(Resource::Topic, topic));
-        grants.retain(|grant| self.acls().verdict(&grant.principal, None, &name, operation).answer != Answer::Denied);
+        let is_let_in = |principal| self.acls().verdict(principal, None, &name, operation).answer != Answer::Denied;
+        grants.retain(|grant| self.facts.platform.is_iam(&grant.principal) || is_let_in(&grant.principal));
         let owner = self.records.topic(topic).map(|topic| &topic.team);
         model::reading::teams_that(operation, topic, owner, grants, self.now).into_iter().cloned().collect()
     }

@@ -218,8 +218,8 @@ impl Records {
     fn set_reservation(&mut self, held: Reservation, present: bool) {
         let (name, key) = (held.name.clone(), (held.name.resource, held.name.key(), held.name.name.clone()));
         drop(match (name.pattern, present) {
-            (Pattern::Prefixed, true) => self.prefixes.insert(name, held),
-            (Pattern::Prefixed, false) => self.prefixes.remove(&name),
+            (Pattern::Prefixed | Pattern::Glob, true) => self.prefixes.insert(name, held),
+            (Pattern::Prefixed | Pattern::Glob, false) => self.prefixes.remove(&name),
             (Pattern::Literal, true) => self.literals.insert(key, held),
             (Pattern::Literal, false) => self.literals.remove(&key),
         });
@@ -338,7 +338,7 @@ impl Records {
 
     pub fn reservation(&self, name: &Name) -> Option<&Reservation> {
         match name.pattern {
-            Pattern::Prefixed => self.prefixes.get(name),
+            Pattern::Prefixed | Pattern::Glob => self.prefixes.get(name),
             Pattern::Literal => self.literals.get(&(name.resource, name.key(), name.name.clone())),
         }
     }

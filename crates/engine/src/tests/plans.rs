@@ -138,3 +138,19 @@ fn a_replay_says_that_nobody_reads_only_if_the_cluster_has_said_so() {
     assert!(words(Some(&["a", "b"])).contains("handled them before: a, b."));
     assert!(words(None).contains("the cluster didn't say which"));
 }
+
+#[test]
+fn a_cleanup_policy_that_redpanda_reports_as_the_default_is_no_change() {
+    let steps = |hides_usual_cleanup, policy: &str| {
+        let spec = model::topic::TopicSpec { partitions: 1, replication_factor: 1, configs: Default::default() };
+        let wanted =
+            model::topic::TopicSpec { configs: [("cleanup.policy".into(), policy.into())].into(), ..spec.clone() };
+        let broker =
+            crate::Broker { topics: [("t".into(), crate::Seen { id: None, spec })].into(), ..Default::default() };
+        let mut facts = model::cluster::ClusterFacts::default();
+        facts.platform.hides_usual_cleanup = hides_usual_cleanup;
+        let intent = crate::Intent::Bare(crate::Bare::whole("t", &wanted));
+        crate::diff::diff(&mut crate::Snapshot::bare(facts, broker.into()), &intent).steps.len()
+    };
+    assert_eq!([steps(true, "delete"), steps(true, "compact"), steps(false, "delete")], [0, 1, 1]);
+}

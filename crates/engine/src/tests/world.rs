@@ -109,6 +109,7 @@ impl World {
             expires_at: None,
             source: None,
             obstacle: None,
+            iam_policy: None,
             acls: spec.rules(),
             spec,
         })
@@ -118,8 +119,15 @@ impl World {
     pub fn drifted(&self, finding: Drift) -> Self {
         let (mut world, topic) = (self.clone(), &self.stored.topics[0]);
         let (team, since) = (Some(topic.team.clone()), OffsetDateTime::UNIX_EPOCH);
-        world.stored.drift =
-            vec![DriftRow { id: 1, team, topic_id: Some(topic.id), topic: Some("orders".into()), finding, since }];
+        world.stored.drift = vec![DriftRow {
+            id: 1,
+            has_returned: false,
+            team,
+            topic_id: Some(topic.id),
+            topic: Some("orders".into()),
+            finding,
+            since,
+        }];
         world
     }
 

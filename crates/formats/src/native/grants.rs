@@ -133,6 +133,7 @@ impl Reader<'_> {
             offset_topic: offset?,
             status_topic: status?,
             connectors,
+            exactly_once: node.flag_of("exactly_once") == Some(true),
         })
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use model::nearest;
-use model::schema::{self, DeclaredSubject, Schema, SchemaFormat};
+use model::schema::{self, DeclaredSubject, Reference, Schema, SchemaFormat};
 
 use super::reader::Reader;
 use crate::problems::{Severity, quoted};
@@ -51,12 +51,29 @@ impl Reader<'_> {
         all
     }
 
+    fn reference(&mut self, node: &Node) -> Option<Reference> {
+        let [name, subject, version] = ["name", "subject", "version"].map(|key| node.get(key)?.text());
+        self.afford(name?.len() + subject?.len(), &node.at)?;
+        let version = model::number::whole(version?, "A reference's version is a number from 1.");
+        let reference = Reference {
+            name: name?.into(),
+            subject: subject?.into(),
+            version: self.problems.check(&node.at, version)?,
+        };
+        self.problems.check(&node.at, reference.check()).map(|()| reference)
+    }
+
     fn read_schema(&mut self, node: &Node) -> Option<Schema> {
         let format = node.get("format").and_then(|word| self.problems.check(&word.at, schema::word(word.text()?)));
+        let references = Vec::from_iter(node.items_of("references").iter().filter_map(|node| self.reference(node)));
         let (source, read) = match (node.get("file").or(node.text().map(|_| node)), node.get("text")) {
             (Some(_), Some(text)) => (text, Err("Give a “file” or a “text”, but not both.".into())),
             (None, Some(text)) => {
-                let schema = Schema { format: format.unwrap_or(SchemaFormat::Avro), text: syntax::plain(text.text()?) };
+                let schema = Schema {
+                    format: format.unwrap_or(SchemaFormat::Avro),
+                    text: syntax::plain(text.text()?),
+                    references,
+                };
                 (text, self.tree.check_schema(&schema).map(|()| schema))
             }
             (Some(file), None) => {
@@ -65,9 +82,10 @@ impl Reader<'_> {
                 let checked = |schema| {
                     self.tree.check_schema(&schema).map(|()| schema).map_err(|why| format!("{}: {why}", quoted(name)))
                 };
-                (file, read.and_then(checked))
+                (file, read.map(|schema| Schema { references, ..schema }).and_then(checked))
             }
-            (None, None) => return None,
+            (None, None) if references.is_empty() => return None,
+            (None, None) => (node, Err("References belong to a “file” or a “text”.".into())),
         };
         let schema = self.problems.check(&source.at, read)?;
         self.afford_text(schema.text.len(), &source.at).map(|()| schema)

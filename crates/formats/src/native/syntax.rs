@@ -19,7 +19,7 @@ pub const GRANT_KINDS: [(&str, &[&str]); 9] = [
     ("consume_prefix", &["group", "dead_letter"]),
     ("create_prefix", &[]),
     ("streams", &["inputs", "outputs", "exactly_once"]),
-    ("connect", &["config_topic", "offset_topic", "status_topic", "connectors"]),
+    ("connect", &["config_topic", "offset_topic", "status_topic", "connectors", "exactly_once"]),
     ("deny", &[]),
     ("acls", &[]),
 ];
@@ -60,9 +60,15 @@ const SUBJECT: &[Field] = &[
     optional("file", Text, "The schema's file, relative to this one."),
     optional("text", Text, "The schema itself, in place of a file."),
     optional("format", Text, "avro, protobuf or json. The default goes by the file's ending, and is otherwise avro."),
+    optional("references", List(&Record("reference", &[REFERENCE])), "The other subjects that the schema uses."),
     optional("compatibility", Text, "Such as backward, full_transitive or none. Left out, it is left alone."),
     optional("subject", Text, "The whole subject, where it doesn't start with the topic's name."),
     optional("delete", Flag, "true has --prune delete the subject."),
+];
+const REFERENCE: &[Field] = &[
+    required("name", Text, "What the schema calls it: an import's path, a type's full name or a $ref."),
+    required("subject", Text, "The whole subject."),
+    required("version", Text, "The subject's version."),
 ];
 const TOPIC: &[Field] = &[
     optional("schemas", Named(&Short(&Record("schema", &[SUBJECT]))), "By “key”, “value” or a record's full name."),
@@ -100,7 +106,7 @@ const GRANT: &[Field] = &[
     optional("streams", Text, "The application.id of a Kafka Streams application."),
     optional("inputs", NAMES, "The topics that the application reads."),
     optional("outputs", NAMES, "The topics that the application writes."),
-    optional("exactly_once", Flag, "Whether the application uses transactions."),
+    optional("exactly_once", Flag, "Whether the application, or the worker's sources, use transactions."),
     optional("connect", Text, "The group.id of a Kafka Connect worker."),
     optional("config_topic", Text, "The worker's config.storage.topic."),
     optional("offset_topic", Text, "The worker's offset.storage.topic."),

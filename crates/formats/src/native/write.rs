@@ -126,11 +126,12 @@ fn grant_block(block: Block, grant: &GrantSpec) -> Block {
             .list("inputs", inputs)
             .list("outputs", outputs)
             .raw("exactly_once", exactly_once.then_some(true)),
-        GrantSpec::Connect { group, config_topic, offset_topic, status_topic, connectors } => block
+        GrantSpec::Connect { group, config_topic, offset_topic, status_topic, connectors, exactly_once } => block
             .text("connect", Some(group))
             .text("config_topic", Some(config_topic))
             .text("offset_topic", Some(offset_topic))
             .text("status_topic", Some(status_topic))
+            .raw("exactly_once", exactly_once.then_some(true))
             .items("connectors", connectors.iter().map(connector_block).collect()),
         GrantSpec::Custom { rules } => {
             let alike = |a: &Rule, b: &Rule| *a == Rule { operation: a.operation, ..b.clone() };

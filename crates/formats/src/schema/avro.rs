@@ -90,6 +90,14 @@ pub fn read(text: &str, logical: bool) -> Result<Value, String> {
     Ok(json)
 }
 
-pub(super) fn check(text: &str) -> Result<(), String> {
-    apache_avro::Schema::parse(read(text, false)?).map(drop).map_err(|why| why.to_string())
+/// Only the registry knows which names a schema's references define.
+pub(super) fn check(text: &str, has_references: bool) -> Result<(), String> {
+    let Err(error) = apache_avro::Schema::parse(read(text, false)?) else { return Ok(()) };
+    match error.details() {
+        Details::ParsePrimitive(_) if has_references => Ok(()),
+        Details::ParsePrimitive(name) => {
+            Err(format!("it defines no type {name}. One from another subject needs a reference"))
+        }
+        _ => Err(error.to_string()),
+    }
 }

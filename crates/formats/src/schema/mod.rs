@@ -3,7 +3,7 @@
 pub mod avro;
 mod json;
 
-use model::schema::{MAX_SCHEMA_BYTES, Schema, SchemaFormat};
+use model::schema::{MAX_REFERENCES, MAX_SCHEMA_BYTES, Reference, Schema, SchemaFormat};
 use model::units::rough_size;
 
 use super::files::{self, Tree};
@@ -12,6 +12,11 @@ use super::files::{self, Tree};
 const MAX_MESSAGE: usize = 1000;
 
 struct OneFile(String);
+
+/// Every registry has these built in.
+fn is_built_in(import: &str) -> bool {
+    ["google/protobuf/", "google/type/", "confluent/"].iter().any(|folder| import.starts_with(folder))
+}
 
 impl protox::file::FileResolver for OneFile {
     fn open_file(&self, name: &str) -> Result<protox::file::File, protox::Error> {
@@ -22,15 +27,25 @@ impl protox::file::FileResolver for OneFile {
     }
 }
 
-/// An import other than Google's own is the registry's to resolve.
-fn protobuf(text: &str) -> Result<(), String> {
+/// An import other than Google's own is the registry's to resolve, by a reference.
+fn protobuf(Schema { text, references, .. }: &Schema) -> Result<(), String> {
+    let is_known = |import: &&str| is_built_in(import) || references.iter().any(|to| to.name == *import);
+    if let Ok(file) = protox::file::File::from_source("schema", text)
+        && let Some(import) = file.file_descriptor_proto().dependency.iter().map(String::as_str).find(|i| !is_known(i))
+    {
+        return Err(format!("it imports “{import}”, and no reference has that name"));
+    }
     match protox::Compiler::with_file_resolver(OneFile(text.into())).open_file("schema") {
         Err(why) if !why.is_file_not_found() => Err(format!("{why:?}").replacen("schema:", "line ", 1)),
         _ => Ok(()),
     }
 }
 
-pub fn check_size(Schema { text, .. }: &Schema) -> Result<(), String> {
+pub fn check_size(Schema { text, references, .. }: &Schema) -> Result<(), String> {
+    if references.len() > MAX_REFERENCES {
+        return Err(format!("A schema has at most {MAX_REFERENCES} references."));
+    }
+    references.iter().try_for_each(Reference::check)?;
     if text.trim().is_empty() {
         return Err("The schema is empty.".into());
     }
@@ -44,9 +59,9 @@ pub fn check_size(Schema { text, .. }: &Schema) -> Result<(), String> {
 pub fn check(schema: &Schema) -> Result<(), String> {
     check_size(schema)?;
     let checked = match schema.format {
-        SchemaFormat::Avro => avro::check(&schema.text),
+        SchemaFormat::Avro => avro::check(&schema.text, !schema.references.is_empty()),
         SchemaFormat::Json => json::check(&schema.text),
-        SchemaFormat::Protobuf => protobuf(&schema.text),
+        SchemaFormat::Protobuf => protobuf(schema),
     };
     let label = schema.format.label();
     checked.map_err(|why| format!("This is not valid {label}: {:.MAX_MESSAGE$}.", why.trim_end_matches('.')))
@@ -59,7 +74,7 @@ pub fn plain(text: &str) -> String {
 
 pub fn read(tree: &dyn Tree, path: &std::path::Path, format: SchemaFormat) -> Result<Schema, String> {
     let file = files::text(tree, path).map_err(|why| format!("{why:#}"))?;
-    Ok(Schema { format, text: plain(&file.text) })
+    Ok(Schema::new(format, plain(&file.text)))
 }
 
 #[cfg(test)]
@@ -68,7 +83,7 @@ mod tests {
     use SchemaFormat::{Avro, Json, Protobuf};
 
     fn verdict(format: SchemaFormat, text: &str) -> Result<(), String> {
-        check(&Schema { format, text: text.into() })
+        check(&Schema::new(format, text))
     }
 
     #[test]
@@ -77,7 +92,7 @@ mod tests {
             (Avro, r#""string""#),
             (Avro, r#"{"type": "record", "name": "a.Größe", "fields": [{"name": "Näme", "type": "int"}]}"#),
             (Json, r#"{"properties": {"a": {"$ref": "file:///etc/hostname"}}}"#),
-            (Protobuf, "syntax = \"proto3\"; import \"other.proto\"; message A { B b = 1; }"),
+            (Protobuf, "syntax = \"proto3\"; import \"google/type/date.proto\"; message A { google.type.Date b = 1; }"),
         ] {
             assert_eq!(verdict(format, text), Ok(()), "{text}");
         }
@@ -89,6 +104,11 @@ mod tests {
             (Avro, "{\n\"type\": }", "line 2"),
             (Avro, r#"{"type": "strng"}"#, "strng"),
             (Json, r#"{"type": "objekt"}"#, "/type"),
+            (
+                Protobuf,
+                "syntax = \"proto3\"; import \"other.proto\"; message A { B b = 1; }",
+                "no reference has that name",
+            ),
             (Protobuf, "syntax = \"proto3\";\nmessage A { Missing b = 1; }", "line 2"),
             (Json, r#"{"properties": {"default": {"pattern": "(a"}}}"#, "unclosed group"),
             (Json, r##"{"$ref": "#/definitions/gone"}"##, "nothing is at #/definitions/gone"),

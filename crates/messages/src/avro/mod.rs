@@ -74,7 +74,7 @@ mod tests {
     use super::*;
 
     fn avro(text: &str, references: &[&str]) -> Avro {
-        let schema = model::schema::Schema { format: SchemaFormat::Avro, text: text.into() };
+        let schema = model::schema::Schema::new(SchemaFormat::Avro, text);
         let references = references.iter().map(|text| (String::new(), text.to_string())).collect();
         Avro::new(&WholeSchema { schema, references }, true).unwrap()
     }

@@ -68,6 +68,8 @@ view! {
         acls: BTreeSet<Rule>,
         /// Why it doesn't work: its ACL is gone from the broker, or a DENY wins over it. Null while it works.
         obstacle: Option<String>,
+        /// For an IAM identity on MSK: the policy to attach, as JSON. No ACL is written for one.
+        iam_policy: Option<String>,
         source: Option<ManagedBy> = maybe,
     }
 }

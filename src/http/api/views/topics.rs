@@ -70,6 +70,8 @@ view! {
         topic: Option<String> = maybe,
         #[serde(flatten)]
         finding: Drift,
+        /// It was put right within the day before, so another program keeps undoing it.
+        has_returned: bool,
         #[serde(with = "time::serde::rfc3339")]
         since: OffsetDateTime,
     }
@@ -78,6 +80,8 @@ view! {
 view! {
     Impact of portal::topics::Impact {
         grants: Vec<Grant> = all,
+        /// The ACLs that let a client in and that no grant holds.
+        outside: Vec<model::acl::Acl>,
         /// Absent if the cluster has never said.
         activity: Option<Activity>,
         /// When the activity was read. It is just now unless the cluster didn't answer.

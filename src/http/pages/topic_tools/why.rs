@@ -24,6 +24,7 @@ fn answer(verdict: &Verdict) -> (&'static str, &'static str, &'static str) {
         Answer::Denied if verdict.denied_by.is_empty() => ("plain", "refused", "No ACL allows it."),
         Answer::Denied => ("bad", "refused", "A DENY wins over any ALLOW."),
         Answer::DependsOnHost => ("warn", "depends on the host", "Enter the client's IP address for a certain answer."),
+        Answer::DependsOnPolicy => ("warn", "depends on its policy", model::iam::UNBOUND),
         Answer::DependsOnBroker => (
             "warn",
             "depends on the broker",

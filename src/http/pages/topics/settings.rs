@@ -6,6 +6,7 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 use model::cluster::ClusterFacts;
 use model::configs::{self, CLEANUP, Configs, RETENTION, SIZE_LIMIT, THROTTLES};
+use model::platform::Feature;
 use model::topic::{Delta, TopicSpec};
 
 use crate::http::pages::Form;
@@ -82,6 +83,15 @@ impl Fields<'_> {
         }
     }
 
+    /// Why a setting of a topic that exists can't be changed.
+    fn fixed(&self, feature: Feature) -> Option<&str> {
+        self.facts.lacks(feature).filter(|_| self.editing)
+    }
+
+    fn offers_no_cleanup(&self) -> bool {
+        self.facts.lacks(Feature::NoCleanup).is_none() || self.form.get("configs.cleanup.policy") == "none"
+    }
+
     fn default_cleanup(&self) -> String {
         self.facts.defaults.get(CLEANUP).map(|policy| format!("That is “{policy}” now.")).unwrap_or_default()
     }
@@ -91,7 +101,7 @@ impl Fields<'_> {
         let policy = &self.rules.policy;
         let mut keys: BTreeSet<&str> = configs::known_keys().collect();
         keys.extend(self.facts.defaults.keys().chain(policy.allowed_configs.iter().flatten()).map(String::as_str));
-        keys.retain(|key| policy.allows_key(key));
+        keys.retain(|key| policy.allows_key(key) && self.facts.platform.takes_config(key));
         let held = self.form.pairs().filter(|(_, value)| !value.is_empty());
         keys.extend(held.filter_map(|(name, _)| name.trim_start_matches("was.").strip_prefix("configs.")));
         keys.retain(|key| ![RETENTION, SIZE_LIMIT, CLEANUP].contains(key) && !THROTTLES.contains(key));

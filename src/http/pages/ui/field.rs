@@ -157,6 +157,10 @@ impl Field<'_> {
         self
     }
 
+    pub fn explained_if(self, is_offered: bool, value: &str, label: &str, help: &str) -> Self {
+        if is_offered { self.explained(value, label, help) } else { self }
+    }
+
     /// Options that are their own labels.
     pub fn options(self, values: &[impl Display]) -> Self {
         values.iter().fold(self, |field, value| field.option(value, value))

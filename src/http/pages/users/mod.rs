@@ -5,7 +5,9 @@ mod passwords;
 use askama::Template;
 use axum::extract::Path;
 use engine::Intent;
+use model::cluster::ClusterFacts;
 use model::names::user_name;
+use model::platform::Feature;
 use model::quota::Quota;
 use model::record::{Grant, GrantStatus};
 use model::record::{KafkaUser, Password};
@@ -70,12 +72,23 @@ struct Show<'a> {
     may_manage: bool,
     /// The digest of resetting its password, if the visitor may.
     reset: String,
+    facts: ClusterFacts,
 }
 
 impl Show<'_> {
     fn ceiling_of(&self, key: &str) -> String {
         let most = self.ceiling.entries().into_iter().find(|(name, _)| *name == key).and_then(|(_, most)| most);
         most.map(|most| format!("At most {}.", Quota::show(key, Some(most)))).unwrap_or_default()
+    }
+
+    /// Why the page offers nothing that changes its password.
+    fn no_password_change(&self) -> Option<&str> {
+        if self.facts.platform.is_iam(&self.user.principal) {
+            return Some(model::iam::UNBOUND);
+        }
+        self.facts
+            .lacks(Feature::Passwords)
+            .or(self.facts.lacks(Feature::HandOver).filter(|_| self.is_managed_elsewhere()))
     }
 
     fn is_managed_elsewhere(&self) -> bool {
@@ -103,6 +116,7 @@ async fn show(visitor: &Visitor, cluster: &str, name: &str, form: Option<Form>) 
         base: user_path(&cluster.name, &user.name),
         may_manage: !user.deleting && visitor.actor.may(Standing::Owner, user.team.as_deref()),
         ceiling: quota_ceiling,
+        facts: visitor.app.facts(&visitor.actor, &cluster.name).await?,
         form: &form,
         cluster,
         user,

@@ -4,6 +4,7 @@ use askama::Template;
 use axum::extract::Path;
 use engine::Intent;
 use model::names::user_name;
+use model::platform::Feature;
 use secrecy::ExposeSecret;
 use store::sessions::Tone;
 
@@ -32,6 +33,8 @@ struct New<'a> {
     form: &'a Form,
     /// Whether the user could be an external organisation's.
     external: bool,
+    /// Why the chosen cluster can't give it a password.
+    no_password: Option<String>,
 }
 
 async fn blank(visitor: Reader) -> Result {
@@ -47,7 +50,12 @@ async fn show_form(visitor: &Visitor, form: Form) -> Result {
     }
     let external = cluster.map_or_else(|| app.clusters.iter().any(|c| c.is_external()), |c| c.is_external());
     let teams = app.teams_to_act_for(actor, Standing::Owner).await?;
-    form.render(&New { page: page.crumb("Kafka users", "/users"), app, teams, form: &form, external })
+    let facts = match cluster {
+        Some(cluster) => app.facts(actor, &cluster.name).await?,
+        None => Default::default(),
+    };
+    let no_password = facts.lacks(Feature::Passwords).map(String::from);
+    form.render(&New { no_password, page: page.crumb("Kafka users", "/users"), app, teams, form: &form, external })
 }
 
 #[derive(Template)]
@@ -60,6 +68,8 @@ struct Shown<'a> {
     rotating: bool,
     /// Kafka has yet to confirm it.
     pending: bool,
+    /// How long the platform takes to hear of it.
+    delay: Option<String>,
 }
 
 async fn show_password(visitor: &Visitor, cluster: &str, user: &str, outcome: Outcome<Made>, rotating: bool) -> Result {
@@ -80,6 +90,7 @@ async fn show_password(visitor: &Visitor, cluster: &str, user: &str, outcome: Ou
         password: password.expose_secret(),
         back,
         rotating,
+        delay: visitor.app.cluster(cluster)?.kafka.platform().password_delay,
         pending: matches!(outcome, Outcome::Pending(_)),
     })
 }

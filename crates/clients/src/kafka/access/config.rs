@@ -8,11 +8,12 @@ use super::Access;
 use crate::hosted::aiven::{self, Aiven};
 use crate::hosted::cloud::{self, Cloud};
 use crate::hosted::mds::Mds;
+use crate::hosted::msk::Msk;
 use crate::kafka::{Connection, Pem};
 use crate::rest::{Login, Rest, Retries};
 
 model::word_enum! {
-    Provider { ConfluentCloud, Mds, Aiven }
+    Provider { ConfluentCloud, Mds, Aiven, Msk }
 }
 
 /// docs/hosted-kafka.md says which keys each provider takes.
@@ -33,6 +34,12 @@ pub struct AccessConfig {
     project: Option<String>,
     service: Option<String>,
     token: Option<SecretString>,
+    /// By default, whether the cluster has a schema registry.
+    #[serde(default, deserialize_with = "model::scalar::optional")]
+    pub registry_rights: Option<bool>,
+    cluster_arn: Option<String>,
+    kms_key: Option<String>,
+    secrets_url: Option<String>,
     #[serde(skip)]
     pub retries: Option<Retries>,
 }
@@ -64,9 +71,32 @@ impl AccessConfig {
                 let login = Login::Bearer(self.need("token", self.token.as_ref())?);
                 let api = self.rest("Aiven", "url", url.unwrap_or(aiven::URL), login)?;
                 let project = self.need("project", self.project.as_ref())?;
-                Access::Aiven(Aiven { api, project, service: self.need("service", self.service.as_ref())? }.into())
+                let (service, grants_subjects) =
+                    (self.need("service", self.service.as_ref())?, self.registry_rights == Some(true));
+                Access::Aiven(Aiven { api, project, service, grants_subjects }.into())
             }
+            Provider::Msk => Access::Msk(self.msk(connection)?.into()),
         })
+    }
+
+    /// AWS's APIs take the credentials that the brokers take, if those are IAM's.
+    fn msk(&self, connection: &Connection) -> Result<Msk, String> {
+        let cluster_arn = self.need("cluster_arn", self.cluster_arn.as_ref())?;
+        let form = "cluster_arn is of the form arn:aws:kafka:REGION:ACCOUNT:cluster/NAME/ID";
+        let (region, iam) =
+            (model::iam::region_and_name(&cluster_arn).ok_or(form)?.0, connection.iam.clone().unwrap_or_default());
+        let rest = |name, key, url: &Option<String>, service| {
+            let usual = format!(
+                "https://{service}.{region}.amazonaws.com{}",
+                if region.starts_with("cn-") { ".cn" } else { "" }
+            );
+            self.rest(name, key, url.as_ref().unwrap_or(&usual), Login::Aws(iam.signer(service, region)))
+        };
+        let (api, secrets) = (
+            rest("MSK", "url", &self.url, "kafka")?,
+            rest("Secrets Manager", "secrets_url", &self.secrets_url, "secretsmanager")?,
+        );
+        Ok(Msk { api, secrets, cluster_arn, kms_key: self.kms_key.clone() })
     }
 
     /// The cluster's REST endpoint is on its bootstrap host, and takes the key that the brokers take.

@@ -7,10 +7,10 @@ mod users;
 use std::time::Duration;
 
 pub use config::{AccessConfig, Provider};
-pub use users::{SignIn, new_password};
+pub use users::{SignIn, Welcome, new_password};
 
 use super::{Kafka, KafkaError, Result, TIMEOUT};
-use crate::hosted::{aiven::Aiven, cloud::Cloud, mds::Mds};
+use crate::hosted::{aiven::Aiven, cloud::Cloud, mds::Mds, msk::Msk};
 use crate::rest::{self, RestError};
 
 #[derive(Debug, Default)]
@@ -22,8 +22,10 @@ pub enum Access {
     Cloud(Box<Cloud>),
     /// SCRAM users, with role bindings for reading and writing, and ACLs for the rest.
     Mds(Box<Mds>),
-    /// Service users over REST, and ACLs on the brokers.
+    /// Service users, ACLs, quotas and replicas, all over REST.
     Aiven(Box<Aiven>),
+    /// Passwords as secrets at AWS, and ACLs on the brokers.
+    Msk(Box<Msk>),
 }
 
 impl From<RestError> for KafkaError {
@@ -43,7 +45,7 @@ impl Kafka {
     }
 
     /// A vendor's list takes many calls, so only a handle that was made impatient limits them together.
-    async fn ask<T>(&self, calls: impl Future<Output = rest::Result<T>>) -> Result<T> {
+    pub(super) async fn ask<T>(&self, calls: impl Future<Output = rest::Result<T>>) -> Result<T> {
         let limit = if self.timeout < TIMEOUT { self.timeout } else { Duration::from_secs(600) };
         let answer = tokio::time::timeout(limit, Box::pin(calls)).await;
         Ok(answer.map_err(|_| KafkaError::unanswered("The vendor's API didn't answer in time."))??)

@@ -1,4 +1,4 @@
-//! Reads and writes ACLs: on the brokers, over Confluent Cloud's REST, or as role bindings.
+//! Reads and writes ACLs: on the brokers, over a vendor's REST, or as role bindings.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,6 +6,7 @@ use futures_util::future::try_join_all;
 use model::acl::{Acl, Operation, Permission, Resource, Rule};
 use model::binding::{Binding, Clusters, KAFKA_CLUSTER, Target};
 use model::names::EVERYONE;
+use model::platform::Feature;
 
 use super::Access;
 use crate::hosted::mds::Mds;
@@ -63,23 +64,27 @@ async fn one_by_one<'a, F: Future<Output = Result<()>>>(
 impl Kafka {
     /// Every ACL, or one principal's. A cluster with no authorizer has none.
     pub async fn acls(&self, principal: Option<&str>) -> Result<BTreeSet<Acl>> {
+        let chosen = |all: BTreeSet<Acl>| {
+            all.into_iter().filter(|acl| principal.is_none_or(|only| only == acl.principal)).collect()
+        };
         match self.provider() {
-            Access::Cloud(cloud) => {
-                let all = self.ask(cloud.acls()).await?.into_iter();
-                Ok(all.filter(|acl| principal.is_none_or(|only| only == acl.principal)).collect())
-            }
+            _ if self.platform().lacks.contains_key(&Feature::Acls) => Ok(BTreeSet::new()),
+            Access::Cloud(cloud) => self.ask(cloud.acls()).await.map(chosen),
+            Access::Aiven(aiven) => self.ask(aiven.acls()).await.map(chosen),
             Access::Mds(mds) => {
                 let (scope, roles) = (scope(mds), ["DeveloperRead", "DeveloperWrite"].map(String::from));
                 let bindings = self.ask(mds.bindings(&scope, &roles, principal)).await?;
                 Ok(self.broker_acls(principal).await?.into_iter().chain(bindings.iter().filter_map(as_acl)).collect())
             }
-            Access::Brokers | Access::Aiven(_) => self.broker_acls(principal).await,
+            Access::Brokers | Access::Msk(_) => self.broker_acls(principal).await,
         }
     }
 
     /// At least the ACLs that cover these topics. A principal that may read none is shown none.
     pub async fn acls_on(&self, topics: &[String]) -> Result<BTreeSet<Acl>> {
-        let is_cheap = topics.len() <= FEW_TOPICS && matches!(self.provider(), Access::Brokers | Access::Aiven(_));
+        let is_cheap = topics.len() <= FEW_TOPICS
+            && matches!(self.provider(), Access::Brokers)
+            && self.platform().lacks.is_empty();
         let of_topic = |topic: String| self.call(move |admin| admin.describe_acls(None, Some(&topic)));
         let found = match topics {
             [_, ..] if !is_cheap => self.acls(None).await,
@@ -110,7 +115,12 @@ impl Kafka {
                 Err(error) => vec![Err(error); acls.len()],
             },
             Access::Mds(mds) => one_by_one(acls, |acl| self.write_binding(mds, acl, add)).await,
-            Access::Brokers | Access::Aiven(_) => self.write_on_brokers(acls, add).await,
+            Access::Aiven(aiven) if add => one_by_one(acls, |acl| self.ask(aiven.add_acl(acl))).await,
+            Access::Aiven(aiven) => match self.ask(aiven.ledger()).await {
+                Ok(ledger) => one_by_one(acls, |acl| self.ask(aiven.remove_acl(&ledger, acls, acl))).await,
+                Err(error) => vec![Err(error); acls.len()],
+            },
+            Access::Brokers | Access::Msk(_) => self.write_on_brokers(acls, add).await,
         }
     }
 
@@ -130,6 +140,12 @@ impl Kafka {
             move |admin, batch| if add { admin.create_acls(batch) } else { admin.delete_acls(batch) },
         )
         .await
+    }
+
+    /// The roles that a principal holds on the cluster, itself or through a group, where there are such things.
+    pub async fn roles_of(&self, principal: &str) -> Result<Vec<String>> {
+        let Access::Mds(mds) = self.provider() else { return Ok(Vec::new()) };
+        self.ask(mds.roles_of(&scope(mds), principal)).await
     }
 
     /// The name under which [`Self::acls`] gives each of these principals, where that is another.

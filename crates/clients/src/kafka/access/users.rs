@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use futures_util::{StreamExt, TryStreamExt, stream};
+use model::platform::Feature;
 use rand::distributions::{Alphanumeric, DistString};
 use secrecy::{ExposeSecret, SecretString};
 
@@ -17,6 +19,15 @@ pub struct SignIn {
     pub password: SecretString,
 }
 
+/// What a platform says of how its clients connect.
+#[derive(Debug, Default)]
+pub struct Welcome {
+    /// Where passwords are taken, if that is a port of its own.
+    pub sasl_address: Option<String>,
+    /// PEM text.
+    pub ca: Option<String>,
+}
+
 /// Deletes an account's keys for this cluster, and the account too if it was made for nothing else.
 async fn delete_keys(cloud: &Cloud, name: &str) -> rest::Result<()> {
     let Some(account) = cloud.accounts().await?.by_name.remove(name) else { return Ok(()) };
@@ -29,14 +40,16 @@ async fn delete_keys(cloud: &Cloud, name: &str) -> rest::Result<()> {
     Ok(())
 }
 
-/// The old keys go first: if that fails, no key exists whose secret nobody has seen.
+/// The old keys are given their end only once the new secret is in hand, so a create that goes unanswered costs nothing.
 async fn replace_key(cloud: &Cloud, name: &str) -> rest::Result<SignIn> {
     let unseen = || RestError { status: None, message: "Confluent Cloud doesn't list the account yet.".into() };
     let account = cloud.accounts().await?.by_name.remove(name).ok_or_else(unseen)?;
-    for key in cloud.keys(&account, false).await? {
-        cloud.delete_key(&key).await?;
+    let old = cloud.keys(&account, false).await?;
+    let (name, password) = cloud.create_key(&account).await?;
+    for key in old {
+        cloud.end_soon(&key).await?;
     }
-    cloud.create_key(&account).await.map(|(name, password)| SignIn { name, password })
+    Ok(SignIn { name, password })
 }
 
 pub fn new_password() -> SecretString {
@@ -51,11 +64,40 @@ impl Kafka {
 
     /// The users that exist, among those named or among all.
     pub async fn scram_users(&self, among: Option<Vec<String>>) -> Result<BTreeSet<String>> {
-        let Some(mut all) = self.accounts().await? else { return self.describe_scram(among).await };
+        let mut all = match self.accounts().await? {
+            Some(all) => all,
+            None if self.platform().has_iam => self.secret_users(among.clone()).await?,
+            None => return self.describe_scram(among).await,
+        };
         if let Some(among) = among.map(BTreeSet::from_iter) {
             all.retain(|name| among.contains(name));
         }
         Ok(all)
+    }
+
+    /// MSK's brokers hear of a secret minutes late, and need not list users at all, so the secrets count too.
+    async fn secret_users(&self, among: Option<Vec<String>>) -> Result<BTreeSet<String>> {
+        let mut all = match self.provider() {
+            _ if self.platform().lacks.contains_key(&Feature::Acls) => return Ok(BTreeSet::new()),
+            Access::Msk(msk) if msk.kms_key.is_some() => self.ask(msk.users()).await?.into_keys().collect(),
+            _ => BTreeSet::new(),
+        };
+        match self.describe_scram(among).await {
+            Err(error) if error.is_transient() => return Err(error),
+            listed => all.extend(listed.unwrap_or_default()),
+        }
+        Ok(all)
+    }
+
+    pub async fn welcome(&self) -> Result<Welcome> {
+        let Access::Aiven(aiven) = self.provider() else { return Ok(Welcome::default()) };
+        self.ask(aiven.welcome(self.shared.bootstrap.split(':').next().unwrap_or_default())).await
+    }
+
+    /// Finishes the resets whose old keys have outlived their overlap with the new one.
+    pub async fn end_replaced_keys(&self) -> Result<()> {
+        let Access::Cloud(cloud) = self.provider() else { return Ok(()) };
+        self.ask(cloud.delete_ended_keys()).await
     }
 
     /// A vendor's accounts. `None` where a user needs none, being just a name in ACLs.
@@ -63,7 +105,7 @@ impl Kafka {
         Ok(match self.provider() {
             Access::Cloud(cloud) => Some(self.ask(cloud.accounts()).await?.by_name.into_keys().collect()),
             Access::Aiven(aiven) => Some(self.ask(aiven.users()).await?),
-            Access::Brokers | Access::Mds(_) => None,
+            Access::Brokers | Access::Mds(_) | Access::Msk(_) => None,
         })
     }
 
@@ -72,7 +114,15 @@ impl Kafka {
         let spoken_for = match self.provider() {
             Access::Cloud(_) => names.iter().filter(|name| cloud::is_id(name)).cloned().collect(),
             Access::Aiven(aiven) => self.ask(aiven.with_rights(&names)).await?,
-            Access::Brokers | Access::Mds(_) => BTreeSet::new(),
+            // A namesake in LDAP is the same principal.
+            Access::Mds(_) => {
+                let holder = |name: String| async move {
+                    Ok::<_, KafkaError>((!self.roles_of(&format!("User:{name}")).await?.is_empty()).then_some(name))
+                };
+                let each: Vec<_> = stream::iter(names.clone()).map(holder).buffered(8).try_collect().await?;
+                each.into_iter().flatten().collect()
+            }
+            Access::Brokers | Access::Msk(_) => BTreeSet::new(),
         };
         Ok(&self.scram_users(Some(names)).await? | &spoken_for)
     }
@@ -82,7 +132,7 @@ impl Kafka {
         match self.provider() {
             Access::Cloud(cloud) => self.ask(cloud.create_account(name, description.unwrap_or(&cloud.mark()))).await,
             Access::Aiven(aiven) => self.ask(aiven.create_user(name)).await,
-            Access::Brokers | Access::Mds(_) => Ok(()),
+            Access::Brokers | Access::Mds(_) | Access::Msk(_) => Ok(()),
         }
     }
 
@@ -104,6 +154,7 @@ impl Kafka {
         match self.provider() {
             Access::Cloud(cloud) => return self.ask(replace_key(cloud, user)).await,
             Access::Aiven(aiven) => self.ask(aiven.set_password(user, &password)).await?,
+            Access::Msk(msk) => self.ask(msk.set_password(user, &password)).await?,
             Access::Brokers | Access::Mds(_) => {
                 self.set_password(user, &password).await?;
                 self.replace_second_password(user, &password).await?;
@@ -135,6 +186,7 @@ impl Kafka {
         match self.provider() {
             Access::Cloud(cloud) => self.ask(delete_keys(cloud, user)).await,
             Access::Aiven(aiven) => self.ask(aiven.delete_user(user)).await,
+            Access::Msk(msk) => self.ask(msk.delete_user(user)).await,
             Access::Brokers | Access::Mds(_) => {
                 let user = user.to_string();
                 let deleted = self.call(move |admin| admin.alter_credential(&user, mechanism, None)).await;

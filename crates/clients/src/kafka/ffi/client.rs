@@ -14,7 +14,7 @@ use rdkafka::{ClientConfig, ClientContext, Message};
 
 use super::{Result, sys, text};
 use crate::kafka::Connection;
-use crate::kafka::oauth::OAuth;
+use crate::kafka::oauth::Tokens;
 
 /// A producer and not an `AdminClient`, because only a producer serves the queue on which
 /// connection errors and OAuth refreshes arrive.
@@ -48,14 +48,14 @@ impl Borrowed {
 }
 
 pub(super) struct Callbacks {
-    oauth: Option<OAuth>,
+    oauth: Option<Tokens>,
     last_error: Mutex<Option<(Instant, String)>>,
     /// What became of each message, by its number.
     pub delivered: Mutex<Vec<(usize, Result<Position>)>>,
 }
 
 impl Callbacks {
-    pub fn new(oauth: Option<OAuth>) -> Self {
+    pub fn new(oauth: Option<Tokens>) -> Self {
         Self { oauth, last_error: Mutex::default(), delivered: Mutex::default() }
     }
 }
@@ -74,7 +74,7 @@ fn serve_events(handle: &Weak<BaseProducer<Callbacks>>) {
 impl Admin {
     pub fn connect(bootstrap: &str, connection: &Connection, timeout: Duration) -> Result<Self> {
         let mut settings = connection.settings(bootstrap)?;
-        let callbacks = Callbacks::new(connection.oauth.clone());
+        let callbacks = Callbacks::new(connection.tokens());
         let handle = Arc::new(settings.create_with_context(callbacks)?);
         let served = Arc::downgrade(&handle);
         let thread = std::thread::Builder::new().name("kafka events".into()).spawn(move || serve_events(&served));
@@ -163,14 +163,14 @@ impl ClientContext for Callbacks {
         let fetch = || {
             let runtime =
                 tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|why| why.to_string())?;
-            runtime.block_on(oauth.fetch()).map_err(|why| why.to_string())
+            runtime.block_on(oauth.fetch()).map_err(|why| format!("{why:#}"))
         };
         let token =
             std::thread::scope(|scope| scope.spawn(fetch).join()).map_err(|_| "fetching the token panicked")??;
         Ok(OAuthToken {
             lifetime_ms: token.expires_at_ms(),
             token: token.access_token,
-            principal_name: oauth.client_id.clone(),
+            principal_name: "topicdesk".into(),
         })
     }
 }

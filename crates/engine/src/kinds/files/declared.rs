@@ -9,12 +9,13 @@ use model::configs;
 use model::declaration::{DeclaredGrant, DeclaredTopic, DeclaredUser};
 use model::error::{Error, Problems, Result};
 use model::names::{self, Principal};
+use model::platform::Feature;
 use model::record::{Grant, GrantStatus, KafkaUser, ManagedBy, Status, TopicRecord};
 use model::scalar::Scalar;
 
 use crate::diff::Draft;
 use crate::kinds::{grant, topic, user};
-use crate::{GrantOrder, Sign, Snapshot, TopicEdit, TopicOrder, Turn, Work};
+use crate::{GrantOrder, Sign, Snapshot, TopicEdit, TopicOrder, Turn, Work, platform};
 
 fn owner(team: &Option<String>) -> Result<&str> {
     team.as_deref()
@@ -118,6 +119,7 @@ pub(crate) fn user(d: &mut Draft<'_>, name: &str, declared: &DeclaredUser) -> Re
         None if declared.managed_elsewhere => user::register(d, name, team, &organisation)?,
         None => {
             names::check_label(name).map_err(|why| Error::invalid("name", why))?;
+            platform::require(&d.s.facts, Feature::Passwords).and(platform::check_user_name(&d.s.facts, name))?;
             user::create(d, name, team, &organisation)?;
             d.item.note =
                 Some("It has no password yet. An owner of the team sets one on its page in the portal.".into());
@@ -165,7 +167,8 @@ pub(crate) fn grant(d: &mut Draft<'_>, declared: &DeclaredGrant) -> Result<()> {
     // Both a topic's team and a user's may declare one grant. It stays with whichever made it first.
     let is_theirs =
         d.s.speaks_for.as_ref().is_none_or(|teams| entry.team.as_ref().is_some_and(|t| teams.contains(t.as_str())));
-    if is_theirs && grant.status == GrantStatus::Active && d.s.read_is_current(grant.topic_id) {
+    let has_acls = !d.s.facts.platform.is_iam(&grant.principal);
+    if is_theirs && has_acls && grant.status == GrantStatus::Active && d.s.read_is_current(grant.topic_id) {
         let is_missing = |acl: &Acl| !d.s.acls().contains(acl) && d.s.records.is_due(acl);
         let missing: Vec<Acl> = d.s.records.acls_of(&grant).into_iter().filter(is_missing).collect();
         if !missing.is_empty() {

@@ -192,7 +192,6 @@ impl Walk<'_> {
 
     /// Keeps an item, unless all is as declared.
     fn add(&mut self, mut item: Item) {
-        std::mem::take(&mut item.differences).into_iter().for_each(|text| self.differs(text));
         if item.failure().is_some()
             && !item.steps.iter().filter_map(|step| step.topic()).any(|topic| self.is_refused(topic))
         {

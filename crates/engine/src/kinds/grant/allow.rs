@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use model::acl::Rule;
 use model::actor::Standing;
+use model::cluster::ClusterFacts;
 use model::error::{Error, Problems, Result};
 use model::grant::GrantSpec;
+use model::iam;
 use model::names::{EVERYONE, Principal};
 use model::record::{Grant, GrantStatus, KafkaUser, TopicRecord};
 use serde::{Deserialize, Serialize};
@@ -56,6 +58,7 @@ pub(crate) fn new_grant(d: &mut Draft<'_>, user: &KafkaUser, spec: GrantSpec, ac
         expires_at: None,
         source: None,
         obstacle: None,
+        iam_policy: None,
         spec,
         acls,
     }
@@ -94,6 +97,13 @@ pub(crate) fn allow(d: &mut Draft<'_>, order: &GrantOrder) -> Result<()> {
         let why = "Kafka refused: This cluster has no authorizer, so it takes no ACLs.";
         return Err(Error::new(model::error::Kind::Invalid, why));
     }
+    let is_iam = d.s.facts.platform.is_iam(&user.principal);
+    if is_iam && matches!(spec, GrantSpec::Custom { .. } | GrantSpec::Deny { .. }) {
+        return Err(Error::invalid("principal", format!("{} Write this into that policy.", iam::UNBOUND)));
+    } else if is_iam {
+        d.say(Sign::Add, format!("the record that {} may be {summary}, with no ACL", user.name));
+        d.item.note = Some(iam_advice(&d.s.facts, &grant.acls));
+    }
     if order.expires_at.is_some_and(|at| at <= d.s.now) {
         return Err(Error::invalid("expires", "That time has passed."));
     }
@@ -114,6 +124,14 @@ pub(crate) fn allow(d: &mut Draft<'_>, order: &GrantOrder) -> Result<()> {
     let entry = super::entry(d.s, &grant, "grant.create").detail(detail.trim()).after(&spec);
     d.queue(Work::Grant { grant: grant.id }, entry);
     Ok(())
+}
+
+/// What makes a grant work for an IAM identity.
+pub(crate) fn iam_advice<'a>(facts: &ClusterFacts, rules: impl IntoIterator<Item = &'a Rule>) -> String {
+    match facts.platform.cluster_arn.as_deref().and_then(|arn| iam::policy(arn, rules)) {
+        Some(policy) => format!("It is an IAM identity, so it works once this policy is attached: {policy}"),
+        None => "It is an IAM identity, so it needs a policy. To be given that, set access.cluster_arn.".into(),
+    }
 }
 
 /// The topic of a one-topic grant. Its team may agree to a producer or consumer that another team asks for.
@@ -155,6 +173,7 @@ pub(crate) fn note_obstacle(s: &Snapshot, item: &mut Item) {
         .jobs
         .iter()
         .find_map(|job| if let Work::Grant { grant } = job.work { s.records.grant(grant) } else { None });
+    let made = made.filter(|grant| !s.facts.platform.is_iam(&grant.principal));
     item.obstacle = made.and_then(|grant| s.acls().obstacle(&grant.principal, &grant.acls));
     item.note = item.note.take().or(item.obstacle.as_ref().map(|why| format!("It won't work yet. {why}")));
 }

@@ -5,7 +5,7 @@ mod names;
 mod revoke;
 
 pub use allow::GrantOrder;
-pub(crate) use allow::{allow, new_grant, note_obstacle};
+pub(crate) use allow::{allow, iam_advice, new_grant, note_obstacle};
 use model::audit::Entry;
 use model::record::Grant;
 pub(crate) use names::reserve_what_is_free;

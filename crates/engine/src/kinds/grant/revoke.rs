@@ -153,9 +153,16 @@ pub(crate) fn note_what_remains(s: &Snapshot, item: &mut Item) {
         outside.extend(verdict.allowed_by.iter().filter(is_foreign).map(|acl| format!("“{acl}”")));
         remaining.push(verdict);
     }
-    if !outside.is_empty() {
+    let is_iam = s.facts.platform.is_iam(&grant.principal);
+    if is_iam {
+        remaining.clear();
+    }
+    if is_iam || !outside.is_empty() {
         let (user, summary) = (&grant.user, grant.spec.summary());
-        let why = format!("{user} still has that access, by an ACL that another tool made: {}.", outside.join(", "));
+        let why = match is_iam {
+            true => format!("{user} still has that access, until it is taken out of its IAM policy."),
+            false => format!("{user} still has that access, by an ACL that another tool made: {}.", outside.join(", ")),
+        };
         let owner = grant.spec.topic().and_then(|name| s.records.topic(name)).map(|topic| topic.team.clone());
         let teams = Vec::from_iter(grant.team.iter().cloned().chain(owner).collect::<BTreeSet<_>>());
         let text = format!("The grant of {user} ({summary}) has ended, but {why}");

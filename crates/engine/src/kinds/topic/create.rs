@@ -87,7 +87,7 @@ pub(crate) fn create(d: &mut Draft<'_>, team: &str, orders: &[TopicOrder]) -> Re
         super::check_in_sync(&spec)?;
         // Where the factor is yet to be fitted, the worker decides this too.
         let may_guard = !fit_replication && !order.default_in_sync && d.s.rules.policy.may_guard(&spec);
-        if may_guard && spec.guard_writes(&d.s.facts.defaults) {
+        if may_guard && spec.guard_writes(&d.s.facts) {
             d.item.guarded.push(order.name.to_string());
         }
         let topic = TopicRecord {

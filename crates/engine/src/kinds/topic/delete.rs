@@ -6,6 +6,7 @@ use model::acl::{self, Acl};
 use model::actor::Standing;
 use model::audit::Entry;
 use model::error::{Error, Result};
+use model::platform::Feature;
 use model::record::{Grant, GrantStatus, Status, TopicRecord};
 use model::units::Quantity;
 
@@ -79,13 +80,15 @@ fn cancel(d: &mut Draft<'_>, topic: TopicRecord) {
 
 fn quarantine(d: &mut Draft<'_>, topic: TopicRecord) -> Result<()> {
     let (name, period) = (&topic.name, Quantity::Duration.show(d.s.rules.quarantine.as_millis() as i64));
-    if d.s.facts.authorizer == Some(false) {
-        let why =
-            "This cluster has no authorizer, so nothing can be quarantined on it. Delete the topic at once instead.";
-        return Err(Error::conflict(why));
+    if let Some(why) = d.s.facts.lacks(Feature::Acls) {
+        return Err(Error::conflict(format!(
+            "{why} So nothing can be quarantined on it. Delete the topic at once instead."
+        )));
     }
     let (hold, delta) = super::hold::suspend(d, &topic);
     d.add_acls(acl::quarantine(name));
+    let but = if d.s.facts.platform.has_iam { " but for those that sign in through IAM," } else { "" };
+    d.item.note = d.s.facts.platform.has_iam.then(|| model::iam::UNBOUND.into());
     d.say(Sign::Change, format!("after {period} of quarantine, unless it is restored:"));
     let mut then = Draft { s: d.s, item: Item::default() };
     let (steps, _) = ends(&mut then, &topic, false);
@@ -95,7 +98,7 @@ fn quarantine(d: &mut Draft<'_>, topic: TopicRecord) -> Result<()> {
 
     let work = if delta.is_empty() { Work::Quarantine } else { Work::Hold { delta, quarantines: true } };
     d.queue(work, topic.entry("topic.quarantine").before(topic.spec()).detail(format!("For {period}.")));
-    let fate = format!("Its clients are shut out, and it will be deleted in {period} unless it is restored.");
+    let fate = format!("Its clients are shut out,{but} and it will be deleted in {period} unless it is restored.");
     tell(d, &topic, notice("topic.quarantined", format!("{name} is quarantined. {fate}")));
     restart_quarantine(d, TopicRecord { hold: Some(hold), ..topic });
     Ok(())
@@ -151,7 +154,7 @@ fn ends(d: &mut Draft<'_>, topic: &TopicRecord, is_gone: bool) -> (Vec<Step>, Op
         }
     }
 
-    let subjects = subject::going_with(d.s, topic);
+    let subjects = subject::going_with(d.s, topic).map(|all| subject::unless_referred_to(d, all));
     let deletes =
         subjects.iter().flatten().map(|s| Step::DeleteSubject { topic: topic.name.to_string(), subject: s.clone() });
     (acls.into_iter().map(|acl| Step::RemoveAcl { acl }).chain(deletes).collect(), subjects)

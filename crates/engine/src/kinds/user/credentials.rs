@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use model::acl::{Acl, Permission, Rule};
+use model::acl::{Acl, Pattern, Permission, Rule};
 use model::error::{Error, Kind, Result};
 use model::names::user_name;
+use model::platform::Feature;
 use model::quota::Quota;
 use model::record::{Credential, KafkaUser, Password};
 use serde_json::json;
@@ -65,7 +66,7 @@ pub(crate) fn rotate(d: &mut Draft<'_>, name: &str) -> Result<()> {
     // Other tools' ACLs name the principal, so they would stay behind: a DENY, too.
     let outside = d.s.acls().of_principal(&present).filter(|acl| !d.s.records.managed.contains(acl));
     let (copies, unfit): (Vec<Rule>, Vec<Rule>) = outside.map(|acl| acl.rule.clone()).partition(Rule::is_writable);
-    if let Some(rule) = unfit.iter().find(|rule| rule.permission == Permission::Deny) {
+    if let Some(rule) = unfit.iter().find(|rule| rule.permission == Permission::Deny || rule.pattern == Pattern::Glob) {
         return Err(Error::conflict(format!(
             "{name} has an ACL that can't be copied ({rule}). Reset its password instead."
         )));
@@ -125,6 +126,8 @@ pub(crate) fn hand_over(d: &mut Draft<'_>, name: &str) -> Result<()> {
     d.label(Sign::Change, format!("user {name}"), format!("Hand over the password of {name}"));
     d.touch(Touch::Platform);
     let mut user = d.user(name)?;
+    crate::platform::require(&d.s.facts, Feature::HandOver)
+        .and(crate::platform::require(&d.s.facts, Feature::Passwords))?;
     let down = || Error::new(Kind::Unavailable, "The cluster doesn't answer, and this can't be done without it.");
     let has_password = d.s.broker.passwords.as_ref().filter(|_| d.s.broker.fresh).ok_or_else(down)?.contains(name);
     if user.team.is_none() || !has_password || own_credential(&user).is_ok() {

@@ -10,6 +10,7 @@ use model::actor::Standing;
 use model::error::{Error, Kind, Problems, Result};
 use model::names::user_name;
 use model::ownership::Name;
+use model::platform::Feature;
 use model::quota::Quota;
 use model::record::{Credential, KafkaUser, Password};
 use serde_json::json;
@@ -87,13 +88,16 @@ pub(crate) fn create(d: &mut Draft<'_>, name: &str, team: &str, organisation: &O
     d.reserve(&Name::literal(Resource::Group, name), team).ok();
     // No quota at all would be above the team's ceiling.
     let ceiling = d.s.limits(Some(team)).quota;
-    if ceiling != Quota::default() {
+    if ceiling != Quota::default() && d.s.facts.lacks(Feature::Quotas).is_none() {
         change_quota(d, user.clone(), ceiling);
     }
     Ok(user)
 }
 
 pub(crate) fn create_with_password(d: &mut Draft<'_>, name: &str, team: &str, org: &Option<String>) -> Result<()> {
+    // First, since a cluster that has no passwords can't say which names are taken.
+    d.act_for(Standing::Owner, team);
+    crate::platform::require(&d.s.facts, Feature::Passwords)?;
     let user = create(d, name, team, org)?;
     credentials::issue(d, &user, &user.principal, "user.password");
     Ok(())
