@@ -146,11 +146,18 @@ impl Policy {
 
     /// The rules that a topic breaks. For an edit, only what it `changed` is judged.
     pub fn violations(&self, spec: &TopicSpec, defaults: &Configs, changed: Option<&Delta>) -> Vec<Violation> {
+        // With no cleanup policy, Kafka keeps everything, whatever these two say.
+        let is_lifted = |key: &str| {
+            [configs::RETENTION, configs::SIZE_LIMIT].contains(&key)
+                && spec.configs.get(configs::CLEANUP).is_some_and(String::is_empty)
+        };
         let touched = |key: &str| {
             changed.is_none_or(|delta| match key {
                 "partitions" => delta.partitions.is_some(),
                 "replication_factor" => delta.replication_factor.is_some(),
-                key => delta.configs.contains_key(key),
+                key => {
+                    delta.configs.contains_key(key) || (is_lifted(key) && delta.configs.contains_key(configs::CLEANUP))
+                }
             })
         };
         let effective = |key: &str| spec.configs.get(key).or(defaults.get(key)).cloned();
@@ -159,6 +166,7 @@ impl Policy {
             let (field, value) = match key {
                 "partitions" => (key.to_string(), Some(spec.partitions.to_string())),
                 "replication_factor" => (key.to_string(), Some(spec.replication_factor.to_string())),
+                _ if is_lifted(key) => (format!("configs.{}", configs::CLEANUP), Some("-1".into())),
                 _ => (format!("configs.{key}"), effective(key)),
             };
             let Some(allowed) = range.describe(key) else { continue };
@@ -232,6 +240,16 @@ mod tests {
     fn fields(spec: &TopicSpec, changed: Option<&Delta>) -> Vec<String> {
         let defaults = [("retention.ms".to_string(), "-1".to_string())].into();
         policy().violations(spec, &defaults, changed).into_iter().map(|(field, _)| field).collect()
+    }
+
+    #[test]
+    fn no_cleanup_policy_is_a_retention_of_forever() {
+        let configs = [("retention.ms".into(), "3600000".into()), ("cleanup.policy".into(), String::new())].into();
+        let edit = Delta { configs: [("cleanup.policy".into(), Some(String::new()))].into(), ..Delta::default() };
+        assert_eq!(
+            fields(&TopicSpec { partitions: 1, replication_factor: 3, configs }, Some(&edit)),
+            ["configs.cleanup.policy"]
+        );
     }
 
     #[test]

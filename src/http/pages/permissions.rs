@@ -219,8 +219,12 @@ async fn show_revoke(visitor: &Visitor, cluster: &str, id: GrantId, form: Form) 
         Err(error) => (form.refused(error)?, None),
     };
     let (topic, is_deny) = (topic.as_deref(), matches!(grant.spec, GrantSpec::Deny { .. }));
-    let page =
-        grant_page(visitor, if is_deny { "Lift the DENY" } else { "Deny access" }, cluster, topic, &grant).await?;
+    let title = match is_deny {
+        true => "Lift the DENY",
+        false if cluster.kafka.platform().is_iam(&grant.principal) => "End the grant",
+        false => "Deny access",
+    };
+    let page = grant_page(visitor, title, cluster, topic, &grant).await?;
     let remaining = preview.iter().flat_map(|preview| &preview.revoked).flat_map(|(_, left)| left.clone()).collect();
     let back = home_of(cluster, topic, &grant);
     form.render(&Revoke { page, cluster, topic, grant: &grant, preview, remaining, form: &form, back })

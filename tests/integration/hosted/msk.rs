@@ -268,7 +268,7 @@ async fn an_iam_identity_gets_a_policy_and_no_page_says_that_an_acl_binds_it() {
     cli.run("plan -f topics.yaml --detailed-exitcode").await.exits(0);
 
     let form = alice.get(&format!("{page}/revoke")).await.expect(200, "Only the record ends");
-    alice.submit(&form, "Deny access", &[]).await.expect(200, "until it is taken out of its IAM policy");
+    alice.submit(&form, "End the grant", &[]).await.expect(200, "until it is taken out of its IAM policy");
     assert!(admin.get(&format!("{path}/delete-preview")).await.text.contains("No ACL or quarantine binds"));
     admin.delete(&path).await.expect(204);
     alice.get(&format!("/clusters/main/prod-int/{topic}")).await.expect(200, "but for those that sign in through IAM");
