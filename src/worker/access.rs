@@ -11,8 +11,10 @@ use model::record::{GrantStatus, Password};
 use store::changes::{self, Change};
 use store::observed::{self, NameKind};
 use store::{acls, drift, grants, topics, users};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::leader::{Answer, Leader, locked};
+use super::queue::LARGE;
 use super::scope::{self, Scope};
 
 /// The broker's ACLs, or at least those of the principals in `wanted`.
@@ -31,6 +33,10 @@ impl Leader {
             return Ok(());
         }
         let cluster = self.cluster.name.clone();
+        // For many changes the broker lists its ACLs while Postgres works out theirs.
+        let kafka = self.cluster.kafka.clone();
+        let early = (changes.len() > LARGE)
+            .then(|| AbortOnDropHandle::new(tokio::spawn(async move { kafka.acls(None).await })));
         let scopes = scope::of(&mut self.db, &cluster, changes).await?;
         let everything: BTreeSet<Acl> = scopes.iter().flat_map(|scope| &scope.acls).cloned().collect();
         // The union of a principal's grants decides, so revoking one never breaks another.
@@ -64,7 +70,11 @@ impl Leader {
         if !waiting.is_empty() {
             changes::postpone(&mut self.db, &waiting, 0.5, None).await?;
         }
-        let results = self.write_acls(&add | &copies, remove, &copies).await?;
+        let present = match early {
+            Some(listing) => listing.await?.ok(),
+            None => None,
+        };
+        let results = self.write_acls(&add | &copies, remove, &copies, present).await?;
 
         let mut done = Vec::new();
         for (change, acls) in ready {
@@ -92,10 +102,15 @@ impl Leader {
         mut add: BTreeSet<Acl>,
         remove: BTreeSet<Acl>,
         copies: &BTreeSet<Acl>,
+        present: Option<BTreeSet<Acl>>,
     ) -> anyhow::Result<BTreeMap<Acl, kafka::Result<()>>> {
         let (kafka, cluster) = (self.cluster.kafka.clone(), self.cluster.name.clone());
         let mut results = self.open_accounts(&mut add).await?;
-        match read(&kafka, &add).await {
+        let present = match present {
+            Some(all) => Ok(all),
+            None => read(&kafka, &add).await,
+        };
+        match present {
             Ok(present) => {
                 // One that another tool made stays that tool's, and so outlives the grant.
                 let lingering = acls::just_removed_among(&mut self.db, &cluster, &add).await?;
@@ -119,8 +134,11 @@ impl Leader {
         let written = &added | &removed;
         if !written.is_empty() {
             let shows = |seen: &BTreeSet<Acl>| added.is_subset(seen) && removed.is_disjoint(seen);
-            let _ = until_visible(|| read(&kafka, &written), shows).await;
-            acls::note_observed(&mut self.db, &cluster, &added).await?;
+            let (_, noted) = tokio::join!(
+                until_visible(|| read(&kafka, &written), shows),
+                acls::note_observed(&mut self.db, &cluster, &added)
+            );
+            noted?;
             acls::forget_observed(&mut self.db, &cluster, &removed).await?;
             acls::mark_removed(&mut self.db, &cluster, &removed).await?;
             drift::remove_where(&mut self.db, &cluster, |row| {
