@@ -12,6 +12,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::portal::schemas::check_imports;
 use anyhow::{Context, ensure};
 use clients::kafka::error::TOPIC_EXISTS;
 use clients::kafka::{Executor, Kafka};
@@ -212,12 +213,15 @@ impl Direct {
             broker.referrers = registry.referrers_of(&subjects, &doomed).await?;
             broker.subjects = Some(subjects);
         }
-        for (_, subject, wanted) in declared.subjects().into_iter().filter(|_| run.includes(Only::Topics)) {
+        let (subjects, mut parser) = (declared.subjects(), Default::default());
+        let sibling = |name: &str| subjects.iter().find(|(_, subject, _)| *subject == name)?.2.version.as_ref();
+        for (_, subject, wanted) in subjects.iter().copied().filter(|_| run.includes(Only::Topics)) {
             let registry = self
                 .registry
                 .as_ref()
                 .context("the files declare schemas, so the properties need schema.registry.url")?;
-            broker.schemas.insert(subject.into(), Ok(registry.facts(subject, wanted).await?));
+            let facts = (wanted, registry.facts(subject, wanted).await?);
+            broker.schemas.insert(subject.into(), check_imports(&mut parser, registry, facts, sibling).await);
         }
         if run.includes(Only::Acls) {
             if !declared.grants.is_empty() || !declared.scope.principals.is_empty() {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use clients::registry::{Registry, SchemaVersion};
-use engine::Intent;
+use engine::{Intent, SubjectFacts};
 use futures_util::future::try_join_all;
-use model::schema::{self, Compatibility, DeclaredSubject, Reference};
+use model::schema::{self, Compatibility, DeclaredSubject, Reference, Schema, SchemaFormat};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -93,8 +93,33 @@ pub(super) async fn check(parser: &mut Schemas, wanted: &DeclaredSubject, subjec
     schema::check_subject(subject).map_err(|why| Error::invalid("subject", why))?;
     let Some(version) = &wanted.version else { return Ok(()) };
     version.references.iter().try_for_each(Reference::check).map_err(|why| Error::invalid("references", why))?;
-    parser.check(version).await.map_err(|failure| match failure {
+    parser.check(version).await.map_err(explained)
+}
+
+fn explained(failure: Failure) -> Error {
+    match failure {
         Failure::Refused(why) | Failure::Exceeded(why) => Error::invalid("schema", why),
         Failure::Unavailable(why) => Error::new(Kind::Unavailable, why),
-    })
+    }
+}
+
+/// Compiles a new Protobuf version with its imports, which not every registry does. `sibling` gives the schema that the
+/// same run declares for a subject.
+pub async fn check_imports<'a>(
+    parser: &mut Schemas,
+    registry: &Registry,
+    (wanted, facts): (&DeclaredSubject, SubjectFacts),
+    sibling: impl Fn(&str) -> Option<&'a Schema>,
+) -> Result<SubjectFacts> {
+    let is_due = |schema: &&Schema| {
+        schema.format == SchemaFormat::Protobuf && !schema.references.is_empty() && !facts.has_version
+    };
+    if let Some(schema) = wanted.version.as_ref().filter(is_due) {
+        let (coming, known): (Vec<Reference>, Vec<Reference>) =
+            schema.references.iter().cloned().partition(|to| facts.unmet.contains(to));
+        let mut imports = registry.imports(&known).await?;
+        imports.extend(coming.into_iter().filter_map(|to| Some((to.name, sibling(&to.subject)?.text.clone()))));
+        parser.check_with(schema, imports).await.map_err(explained)?;
+    }
+    Ok(facts)
 }

@@ -15,7 +15,8 @@ use super::messages::Errand;
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
-    Schema(Schema),
+    /// With the texts of its imports, by name, as far as they are known.
+    Schema(Schema, Vec<(String, String)>),
     Messages(Box<Errand>),
     /// Answers with the properties as JSON. Substitutions can double a value on every line.
     Hocon {
@@ -34,7 +35,7 @@ impl Job {
     /// Seconds of processor time, and bytes of memory.
     pub(super) fn limits(&self) -> (u64, u64) {
         match self {
-            Self::Schema(_) => (5, 256 << 20),
+            Self::Schema(..) => (5, 256 << 20),
             // The client has a thread for each broker, whose stack counts.
             Self::Messages(errand) => (30, (512 + 16 * errand.brokers) << 20),
             Self::Hocon { .. } => (10, 256 << 20),
@@ -47,12 +48,12 @@ impl Job {
 
     /// Protobuf has no bound on its nesting but this, so a schema that would overflow a registry too stops here.
     fn stack(&self) -> usize {
-        if matches!(self, Self::Schema(Schema { format: SchemaFormat::Protobuf, .. })) { 1 << 20 } else { 32 << 20 }
+        if matches!(self, Self::Schema(Schema { format: SchemaFormat::Protobuf, .. }, _)) { 1 << 20 } else { 32 << 20 }
     }
 
     fn run(self) -> Result<String, String> {
         match self {
-            Self::Schema(schema) => formats::schema::check(&schema).map(|()| String::new()),
+            Self::Schema(schema, imports) => formats::schema::check(&schema, &imports).map(|()| String::new()),
             Self::Messages(errand) => serde_json::to_string(&errand.run()).map_err(|why| why.to_string()),
             Self::Hocon { text, folder } => {
                 let options = hocon_rs::ConfigOptions::new(true, vec![folder.display().to_string()]);

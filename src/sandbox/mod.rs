@@ -47,7 +47,7 @@ fn own_binary() -> io::Result<PathBuf> {
 /// Dropping the future kills the child.
 async fn in_child(job: &Job) -> io::Result<Output> {
     let mut command = Command::new(own_binary()?);
-    if matches!(job, Job::Schema(_)) {
+    if matches!(job, Job::Schema(..)) {
         // The portal's variables hold its secrets.
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "LD_LIBRARY_PATH"));
     }
@@ -91,10 +91,12 @@ pub async fn run(job: Job) -> Result<String, Failure> {
     })
 }
 
+type Imports = Vec<(String, String)>;
+
 /// Checks the schemas of one request or command, each only once.
 #[derive(Default)]
 pub struct Schemas {
-    verdicts: std::collections::HashMap<Schema, Result<(), Failure>>,
+    verdicts: std::collections::HashMap<(Schema, Imports), Result<(), Failure>>,
     /// Set once one has met a limit, so that a thousand such schemas cost no more than one.
     gave_up: Option<Failure>,
 }
@@ -102,11 +104,17 @@ pub struct Schemas {
 impl Schemas {
     /// Each failure holds a whole sentence.
     pub async fn check(&mut self, schema: &Schema) -> Result<(), Failure> {
+        self.check_with(schema, Vec::new()).await
+    }
+
+    /// With the texts of its imports, by name.
+    pub async fn check_with(&mut self, schema: &Schema, imports: Imports) -> Result<(), Failure> {
+        let key = (schema.clone(), imports.clone());
         formats::schema::check_size(schema).map_err(Failure::Refused)?;
-        if let Some(known) = self.verdicts.get(schema).cloned().or(self.gave_up.clone().map(Err)) {
+        if let Some(known) = self.verdicts.get(&key).cloned().or(self.gave_up.clone().map(Err)) {
             return known;
         }
-        let verdict = run(Job::Schema(schema.clone())).await.map(drop).map_err(|failure| match failure {
+        let verdict = run(Job::Schema(schema.clone(), imports)).await.map(drop).map_err(|failure| match failure {
             Failure::Refused(_) => failure,
             Failure::Exceeded(why) => {
                 self.gave_up =
@@ -118,7 +126,7 @@ impl Schemas {
                 .insert(Failure::Unavailable(format!("The schema can't be checked: {why}. Try again.")))
                 .clone(),
         });
-        self.verdicts.insert(schema.clone(), verdict.clone());
+        self.verdicts.insert(key, verdict.clone());
         verdict
     }
 }

@@ -47,6 +47,9 @@ async fn a_subject_that_another_refers_to_outlives_its_topic() {
     payments.post(&format!("{shared}/versions"), json!({"format": "protobuf", "schema": MONEY})).await.expect(201);
     let stale = payments.get(&format!("/topics/{money}/delete-preview")).await.expect(200);
 
+    let misspelt =
+        json!({"format": "protobuf", "schema": ORDER.replace("Money total", "Mony total"), "references": reference});
+    payments.post(&format!("{own}/versions"), misspelt).await.expect_problem(422, "not valid Protobuf");
     let form = alice.get(&format!("/topics/test-int/{orders}/register-schema")).await;
     let submit = async |references: &str| {
         alice
@@ -88,6 +91,9 @@ async fn assert_a_plan_tells_what_apply_does(cli: &Cli, id: &str, header: &str) 
     declare(
         "$-a: {schemas: {value: {file: order.proto, references: [{name: money.proto, subject: $-z-value, version: 1}]}}}, $-z: {schemas: {value: money.proto}}",
     );
+    cli.write("order.proto", &source.replace("Money total", "Mony total"));
+    cli.run(PLAN).await.fails_with("Mony");
+    cli.write("order.proto", &source);
     cli.run("apply -f topics.yaml").await.exits(0);
     cli.write("order.proto", &source.replace("; ", ";\n\n").replace(" = 1", "=1"));
     cli.run(PLAN).await.exits(0);
@@ -105,7 +111,7 @@ async fn assert_a_plan_tells_what_apply_does(cli: &Cli, id: &str, header: &str) 
     let third = record(json!([{"name": "id", "type": "int", "default": 0}]));
     cli.write("t.avsc", &third);
     cli.run(PLAN).await.fails_with("not compatible");
-    cli.write("t.avsc", &first);
+    cli.write("t.avsc", &first.replace(',', ",\n"));
     let reverted = cli.run("plan -f topics.yaml").await;
     let printed = reverted.out + &reverted.err;
     assert!(printed.contains("its version 1, but the latest is 2") && !printed.contains("No changes."), "{printed}");
@@ -123,7 +129,7 @@ async fn assert_a_plan_tells_what_apply_does(cli: &Cli, id: &str, header: &str) 
 async fn a_plan_tells_what_apply_does_directly() {
     let id = unique_id();
     assert_a_plan_tells_what_apply_does(
-        &command(&format!("http://127.0.0.1:{}/apis/ccompat/v6, {}", free_port(), stack::registry())),
+        &command(&format!("http://127.0.0.1:{}, {}", free_port(), stack::registry())),
         &id,
         "",
     )

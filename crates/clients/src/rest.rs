@@ -103,13 +103,16 @@ impl Rest {
         })
     }
 
-    /// Another API of the same servers, if each of them has a path for it.
+    /// Another API of those of the servers that have a path for it.
     pub fn beside(&self, path: impl Fn(&str) -> Option<String>) -> Option<Self> {
-        let mut other = self.clone();
-        for base in &mut other.bases {
-            base.set_path(&path(base.path())?);
-        }
-        Some(other)
+        let moved = |base: &Url| {
+            let mut url = base.clone();
+            url.set_path(&path(base.path())?);
+            Some(url)
+        };
+        let bases = Vec::from_iter(self.bases.iter().filter_map(moved));
+        let current = if bases.len() == self.bases.len() { self.current.clone() } else { Arc::default() };
+        (!bases.is_empty()).then(|| Self { bases, current, ..self.clone() })
     }
 
     /// Each of `segments` is escaped, so a name can't reach another path.

@@ -29,7 +29,7 @@ pub trait Tree {
 
     /// A schema can crash its parser, so a tree of other people's files runs this somewhere safe.
     fn check_schema(&self, schema: &Schema) -> Result<(), String> {
-        crate::schema::check(schema)
+        crate::schema::check(schema, &[])
     }
 }
 

@@ -94,9 +94,13 @@ async fn schema_facts(
     wanted: &BTreeMap<String, DeclaredSubject>,
 ) -> BTreeMap<String, Result<SubjectFacts>> {
     let (mut all, mut outage, mut parser) = (BTreeMap::new(), None, Default::default());
+    let sibling = |subject: &str| wanted.get(subject)?.version.as_ref();
     for (subject, wanted) in wanted {
         let facts = match schemas::check(&mut parser, wanted, subject).await.and(outage.clone().map_or(Ok(()), Err)) {
-            Ok(()) => registry.facts(subject, wanted).await.map_err(Error::from),
+            Ok(()) => match registry.facts(subject, wanted).await {
+                Ok(facts) => schemas::check_imports(&mut parser, registry, (wanted, facts), sibling).await,
+                Err(error) => Err(error.into()),
+            },
             Err(error) => Err(error),
         };
         outage = outage.or(facts.as_ref().err().filter(|error| error.kind == Kind::Unavailable).cloned());

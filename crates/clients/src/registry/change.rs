@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use super::Registry;
 use crate::rest::{RestError, Result, found};
 
+/// How many earlier versions a schema is compared with, apart from its layout.
+const COMPARED: usize = 20;
+
 fn body(schema: &Schema) -> Value {
     let mut body = json!({"schema": schema.text, "schemaType": schema.format.to_string().to_uppercase()});
     if !schema.references.is_empty() {
@@ -73,6 +76,13 @@ impl Registry {
             keeps_references(&known, schema)?;
             (facts.has_version, facts.superseded) = (true, known["version"].as_i64().filter(|n| *n < facts.latest));
             return Ok(());
+        }
+        // Not every registry sees past the layout.
+        for earlier in versions.iter().rev().skip(1).take(COMPARED) {
+            if self.version(subject, *earlier).await?.is_some_and(|known| known.whole().is_same(schema)) {
+                (facts.has_version, facts.superseded) = (true, Some(*earlier));
+                return Ok(());
+            }
         }
         if let Some(why) = self.apicurio_objection(schema).await? {
             return Err(RestError::refused(why));

@@ -54,6 +54,17 @@ impl Registry {
         Ok(WholeSchema { schema: Schema::new(format, text), references })
     }
 
+    /// The texts of these references and of theirs, each by its name.
+    pub async fn imports(&self, references: &[schema::Reference]) -> Result<Vec<(String, String)>> {
+        let named = |to: &schema::Reference| Reference {
+            name: to.name.clone(),
+            subject: to.subject.clone(),
+            version: model::scalar::Scalar(to.version.to_string()),
+        };
+        let mut all = Vec::new();
+        self.gather(Some(references.iter().map(named).collect()), &mut Vec::new(), &mut all).await.map(|()| all)
+    }
+
     /// Only Apicurio's own API knows its global ids.
     async fn by_global_id(&self, id: i64) -> Result<Entry> {
         let no_apicurio = || RestError::refused("That is an id of Apicurio's, and the registry's URL is not.");

@@ -46,7 +46,7 @@ pub(crate) fn going_with(s: &Snapshot, topic: &TopicRecord) -> Option<Vec<String
 
 fn refer(subjects: &BTreeSet<String>) -> String {
     let verb = if subjects.len() == 1 { "refers" } else { "refer" };
-    format!("{} {verb}", Vec::from_iter(subjects.iter().map(String::as_str)).join(" and "))
+    format!("{} {verb}", Vec::from_iter(subjects.iter().map(String::as_str)).join(", "))
 }
 
 /// Of the subjects that would go with a topic, those that no subject which stays refers to, in the order to delete them.

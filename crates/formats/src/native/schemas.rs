@@ -52,20 +52,20 @@ impl Reader<'_> {
     }
 
     fn reference(&mut self, node: &Node) -> Option<Reference> {
-        let [name, subject, version] = ["name", "subject", "version"].map(|key| node.get(key)?.text());
-        self.afford(name?.len() + subject?.len(), &node.at)?;
+        let (name, subject, version) =
+            (node.text_of("name")?, self.name(node.get("subject")?)?, node.text_of("version"));
+        self.afford(name.len(), &node.at)?;
         let version = model::number::whole(version?, "A reference's version is a number from 1.");
-        let reference = Reference {
-            name: name?.into(),
-            subject: subject?.into(),
-            version: self.problems.check(&node.at, version)?,
-        };
+        let reference = Reference { name: name.into(), subject, version: self.problems.check(&node.at, version)? };
         self.problems.check(&node.at, reference.check()).map(|()| reference)
     }
 
     fn read_schema(&mut self, node: &Node) -> Option<Schema> {
         let format = node.get("format").and_then(|word| self.problems.check(&word.at, schema::word(word.text()?)));
         let references = Vec::from_iter(node.items_of("references").iter().filter_map(|node| self.reference(node)));
+        if references.len() < node.items_of("references").len() {
+            return None;
+        }
         let (source, read) = match (node.get("file").or(node.text().map(|_| node)), node.get("text")) {
             (Some(_), Some(text)) => (text, Err("Give a “file” or a “text”, but not both.".into())),
             (None, Some(text)) => {

@@ -11,31 +11,34 @@ use super::files::{self, Tree};
 /// A parser may quote the whole schema.
 const MAX_MESSAGE: usize = 1000;
 
-struct OneFile(String);
+/// The schema and its imports, by name.
+struct Sources(Vec<(String, String)>);
 
 /// Every registry has these built in.
 fn is_built_in(import: &str) -> bool {
     ["google/protobuf/", "google/type/", "confluent/"].iter().any(|folder| import.starts_with(folder))
 }
 
-impl protox::file::FileResolver for OneFile {
+impl protox::file::FileResolver for Sources {
     fn open_file(&self, name: &str) -> Result<protox::file::File, protox::Error> {
-        match name {
-            "schema" => protox::file::File::from_source(name, &self.0),
-            _ => protox::file::GoogleFileResolver::new().open_file(name),
+        match self.0.iter().find(|(known, _)| known == name) {
+            Some((_, text)) => protox::file::File::from_source(name, text),
+            None => protox::file::GoogleFileResolver::new().open_file(name),
         }
     }
 }
 
 /// An import other than Google's own is the registry's to resolve, by a reference.
-fn protobuf(Schema { text, references, .. }: &Schema) -> Result<(), String> {
+fn protobuf(Schema { text, references, .. }: &Schema, imports: &[(String, String)]) -> Result<(), String> {
     let is_known = |import: &&str| is_built_in(import) || references.iter().any(|to| to.name == *import);
     if let Ok(file) = protox::file::File::from_source("schema", text)
         && let Some(import) = file.file_descriptor_proto().dependency.iter().map(String::as_str).find(|i| !is_known(i))
     {
         return Err(format!("it imports “{import}”, and no reference has that name"));
     }
-    match protox::Compiler::with_file_resolver(OneFile(text.into())).open_file("schema") {
+    match protox::Compiler::with_file_resolver(Sources([&[("schema".into(), text.clone())], imports].concat()))
+        .open_file("schema")
+    {
         Err(why) if !why.is_file_not_found() => Err(format!("{why:?}").replacen("schema:", "line ", 1)),
         _ => Ok(()),
     }
@@ -56,12 +59,16 @@ pub fn check_size(Schema { text, references, .. }: &Schema) -> Result<(), String
 }
 
 /// The parsers recurse and allocate without limits of their own, so run this where a crash does no harm.
-pub fn check(schema: &Schema) -> Result<(), String> {
+/// Names in Protobuf are checked only once `imports` has the text of each import.
+pub fn check(schema: &Schema, imports: &[(String, String)]) -> Result<(), String> {
     check_size(schema)?;
     let checked = match schema.format {
+        SchemaFormat::Avro if schema.text.trim_start().starts_with("syntax") => {
+            Err("it looks like Protobuf, so set the format".into())
+        }
         SchemaFormat::Avro => avro::check(&schema.text, !schema.references.is_empty()),
         SchemaFormat::Json => json::check(&schema.text),
-        SchemaFormat::Protobuf => protobuf(schema),
+        SchemaFormat::Protobuf => protobuf(schema, imports),
     };
     let label = schema.format.label();
     checked.map_err(|why| format!("This is not valid {label}: {:.MAX_MESSAGE$}.", why.trim_end_matches('.')))
@@ -83,7 +90,7 @@ mod tests {
     use SchemaFormat::{Avro, Json, Protobuf};
 
     fn verdict(format: SchemaFormat, text: &str) -> Result<(), String> {
-        check(&Schema::new(format, text))
+        check(&Schema::new(format, text), &[])
     }
 
     #[test]
