@@ -57,7 +57,8 @@ pub fn of_run(run: &Run, live: &Live, warnings: &mut Vec<String>) -> Vec<Bare> {
         all.extend(by_user.into_values().flatten());
     }
     if run.includes(Only::Topics) {
-        let doomed = guards.undeclared_topics(warnings);
+        let mut doomed = guards.undeclared_topics(warnings);
+        live.broker.order_for_deletion(&mut doomed);
         if !run.prune {
             warnings.extend(
                 doomed.iter().map(|name| format!("The topic {name} is not declared. --prune would delete it.")),
@@ -136,7 +137,7 @@ fn grants(declaration: &Declaration) -> BTreeMap<String, Vec<Bare>> {
 
 fn subjects(run: &Run, live: &Live, warnings: &mut Vec<String>) -> Vec<Bare> {
     let (mut declared, mut all) = (run.declaration.subjects(), Vec::new());
-    declared.sort_by_key(|(.., wanted)| wanted.delete);
+    live.broker.order_subjects(&mut declared);
     for (topic, subject, wanted) in declared {
         if run.prune || !wanted.delete {
             all.push(Bare::Subject { topic: topic.into(), subject: subject.into(), wanted: wanted.clone() });

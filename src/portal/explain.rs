@@ -8,6 +8,9 @@ use utoipa::ToSchema;
 
 use super::{Actor, App, Error, Problems, Result};
 
+const OWN_ROLES_ONLY: &str =
+    "Only its own DeveloperRead and DeveloperWrite count here, so other roles and those of its groups may allow more.";
+
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Explanation {
     pub principal: String,
@@ -63,10 +66,10 @@ impl App {
         let mut verdicts = Vec::from([Operation::Read, Operation::Write, Operation::Describe].map(decide));
         let roles = cluster.kafka.within(super::road::PATIENCE).roles_of(principal).await;
         match roles.as_deref() {
-    Ok([]) => {}
-    Ok(roles) => notes.push(format!("Its roles are {}. Only its own DeveloperRead and DeveloperWrite count here, so other roles and those of its groups may allow more.", roles.join(", "))),
-    Err(_) => notes.push("Its roles can't be read, and may allow more.".into()),
-}
+            Ok([]) => {}
+            Ok(roles) => notes.push(format!("Its roles are {}. {OWN_ROLES_ONLY}", roles.join(", "))),
+            Err(_) => notes.push("Its roles can't be read, and may allow more.".into()),
+        }
         if facts.platform.is_iam(principal) {
             let unknown = |verdict: &Verdict| Verdict {
                 operation: verdict.operation,

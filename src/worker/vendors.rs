@@ -75,11 +75,15 @@ impl Leader {
                 (Err(why), _) => Err(why.clone()),
                 (Ok(existing), Some(topic)) => {
                     let named = existing.iter().filter(|subject| schema::topic_of(subject) == Some(&topic.name));
-                    let goes = |subject: &&String| match shown {
-                        Some(shown) => shown.contains(subject),
-                        None => engine::goes_with_topic(subject, topic.prior_subjects.as_deref()),
+                    let subjects = match shown {
+                        // In the plan's order, which has each after those that refer to it.
+                        Some(shown) => shown.iter().filter(|subject| existing.contains(*subject)).cloned().collect(),
+                        None => named
+                            .filter(|one| engine::goes_with_topic(one, topic.prior_subjects.as_deref()))
+                            .cloned()
+                            .collect(),
                     };
-                    self.delete_subjects(topic, named.filter(goes).cloned().collect()).await?
+                    self.delete_subjects(topic, subjects).await?
                 }
             };
             let Err(why) = cleared else {
@@ -104,18 +108,29 @@ impl Leader {
         if is_in_use != Ok(false) {
             return Ok(is_in_use.map(drop));
         }
-        subjects.sort_by_key(|subject| schema::is_record_subject(subject));
-        for subject in subjects {
-            let entry =
-                topic.entry("schema.delete").on(&self.cluster.name).detail(format!("{subject}, with its topic."));
-            match self.execute_all(&[Step::DeleteSubject { topic: topic.name.to_string(), subject }]).await? {
-                Ok(()) => audit::record(&mut self.db, &Author::portal(), &entry).await?,
-                Err(why) if why.is_transient() => return Ok(Err(why)),
-                // Another schema still refers to it, say. That must not hold the name for ever.
-                Err(why) => audit::record_refusal(&mut self.db, &Author::portal(), &entry.detail(why.message)).await?,
+        let entry = topic.entry("schema.delete").on(&self.cluster.name);
+        // One that another refers to is tried again once that has gone.
+        loop {
+            let (tried, mut kept) = (subjects.len(), Vec::new());
+            for subject in subjects {
+                let step = Step::DeleteSubject { topic: topic.name.to_string(), subject: subject.clone() };
+                match self.execute_all(&[step]).await? {
+                    Ok(()) => {
+                        let entry = entry.clone().detail(format!("{subject}, with its topic."));
+                        audit::record(&mut self.db, &Author::portal(), &entry).await?;
+                    }
+                    Err(why) if why.is_transient() => return Ok(Err(why)),
+                    Err(why) => kept.push((subject, why.message)),
+                }
             }
+            if kept.len() == tried {
+                // What stays must not hold the name for ever.
+                let entries = Vec::from_iter(kept.into_iter().map(|(_, why)| entry.clone().detail(why)));
+                audit::record_refusals(&mut self.db, &Author::portal(), &entries).await?;
+                return Ok(Ok(()));
+            }
+            subjects = kept.into_iter().map(|(subject, _)| subject).collect();
         }
-        Ok(Ok(()))
     }
 
     /// Whether a topic of this name still uses the registry: another tool's here, or one on a cluster that shares it.

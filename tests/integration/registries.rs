@@ -143,6 +143,41 @@ async fn a_plan_tells_what_apply_does_through_the_portal() {
     assert_a_plan_tells_what_apply_does(&Cli::through(&portal, "payments", "test-int"), &portal.id, "").await;
 }
 
+/// By name, each subject and topic comes before the one that refers to it.
+async fn assert_subjects_are_pruned_with_their_referrers(cli: &Cli, id: &str, header: &str) {
+    let declare = |topics: &str| cli.declare(id, &format!("{header}\ntopics: {{$-kept: {{schemas: {{{topics}}}"));
+    let uses = |name: &str, subject: &str| {
+        cli.write(&format!("{name}.proto"), &format!("{ORDER} // {id} {name}"));
+        format!("{{file: {name}.proto, references: [{{name: money.proto, subject: $-{subject}, version: 1}}]}}")
+    };
+    cli.write("money.proto", MONEY);
+    let (customer, other, own) = (uses("c", "a-shop.Address"), uses("b", "a-shop.Address"), uses("k", "kept-key"));
+    declare(&format!(
+        "key: money.proto, value: {own}}}}}, $-a: {{schemas: {{shop.Address: money.proto, shop.Customer: {customer}}}}}, $-b: {{schemas: {{value: {other}}}}}"
+    ));
+    cli.run("apply -f topics.yaml").await.exits(0);
+    declare("key: {delete: true}, value: {delete: true}}}");
+    assert!(!cli.run("plan -f topics.yaml --prune").await.exits(0).contains("stays"));
+    cli.run("apply -f topics.yaml --prune").await.exits(0);
+    let subjects = crate::support::api::http().get(format!("{}/subjects", stack::registry())).send().await.unwrap();
+    let left = subjects.json::<Vec<String>>().await.unwrap().into_iter().filter(|subject| subject.contains(id));
+    assert_eq!(Vec::from_iter(left), [""; 0]);
+}
+
+#[tokio::test]
+async fn subjects_are_pruned_with_their_referrers_directly() {
+    let id = unique_id();
+    assert_subjects_are_pruned_with_their_referrers(&command(&stack::registry()), &id, "scope: {prefixes: [$-]}").await;
+    Cluster::named("test-int").remove_names_with(&id).await.unwrap();
+}
+
+#[tokio::test]
+async fn subjects_are_pruned_with_their_referrers_through_the_portal() {
+    let portal = portal().await;
+    let cli = Cli::through(&portal, "payments", "test-int");
+    assert_subjects_are_pruned_with_their_referrers(&cli, &portal.id, "source: {name: git}").await;
+}
+
 /// Returns its origin, and the writes that it has taken.
 async fn stand_in(
     answer: impl Fn(&Request, &[&str]) -> Option<(u16, Value)> + Send + Sync + 'static,

@@ -91,6 +91,10 @@ impl<'a> Planner<'a> {
         let is_held = awaited.is_some();
         if !item.goes() || is_held {
             take_back(self.s, &item);
+        } else {
+            let deleted =
+                |step: &Step| if let Step::DeleteSubject { subject, .. } = step { Some(subject.clone()) } else { None };
+            self.s.deleting.extend(item.steps.iter().filter_map(deleted));
         }
         match awaited {
             Some((_, awaited)) if item.turn.adds.is_none() => {

@@ -59,14 +59,18 @@ impl Authorizer {
     }
 
     /// The ACLs that decide for a principal on all of a name or prefix.
-    pub fn bearing_on<'a>(&'a self, principal: &'a str, on: &Name) -> impl Iterator<Item = &'a Acl> + use<'a> {
+    pub fn bearing_on<'a, 'n>(
+        &'a self,
+        principal: &'a str,
+        on: &'n Name,
+    ) -> impl Iterator<Item = &'a Acl> + use<'a, 'n> {
         let own = move |place: &'a ByPrincipal| place.get(principal).filter(|_| principal != EVERYONE);
         let above = self.above(on).into_iter().flat_map(move |place| own(place).into_iter().chain(place.get(EVERYONE)));
-        above.flatten().filter(|acl| acl.rule.fills(on)).collect::<Vec<_>>().into_iter()
+        above.flatten().filter(move |acl| acl.rule.fills(on))
     }
 
     /// Anyone's ACLs on any part of a name or prefix.
-    pub fn overlapping<'a>(&'a self, on: &Name) -> impl Iterator<Item = &'a Acl> + use<'a> {
+    pub fn overlapping<'a, 'n>(&'a self, on: &'n Name) -> impl Iterator<Item = &'a Acl> + use<'a, 'n> {
         let mut places = self.above(on);
         for pattern in [Pattern::Literal, Pattern::Prefixed].into_iter().filter(|_| on.is_prefix()) {
             let from = self.0.get(&(on.resource, pattern)).into_iter().flat_map(|names| names.range(on.name.clone()..));
@@ -74,7 +78,7 @@ impl Authorizer {
             places.extend(under.filter(|(name, _)| pattern == Pattern::Literal || **name != on.name).map(|(_, at)| at));
         }
         let all = places.into_iter().flat_map(BTreeMap::values).flatten();
-        all.filter(|acl| on.is_prefix() || acl.rule.fills(on)).collect::<Vec<_>>().into_iter()
+        all.filter(move |acl| on.is_prefix() || acl.rule.fills(on))
     }
 
     pub fn of_principal<'a>(&'a self, principal: &'a str) -> impl Iterator<Item = &'a Acl> {

@@ -7,6 +7,8 @@ const PASSWORD: &str = "YOUR_PASSWORD";
 pub const CA_FILE: &str = "ca.pem";
 pub const IAM_HANDLER: &str = "software.amazon.msk.auth.iam.IAMOAuthBearerLoginCallbackHandler";
 
+pub const HANDLERS: [&str; 2] = ["sasl.login.callback.handler.class", "sasl.client.callback.handler.class"];
+
 pub struct ClientSettings<'a> {
     pub bootstrap_servers: &'a str,
     /// As Kafka spells it: `SASL_SSL`.
@@ -63,10 +65,7 @@ impl ClientSettings<'_> {
                 "sasl.jaas.config",
                 "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required;".into(),
             ));
-            pairs.extend(
-                ["sasl.login.callback.handler.class", "sasl.client.callback.handler.class"]
-                    .map(|key| (key, IAM_HANDLER.into())),
-            );
+            pairs.extend(HANDLERS.map(|key| (key, IAM_HANDLER.into())));
         }
         if self.has_ca {
             pairs.extend([("ssl.truststore.type", "PEM".into()), ("ssl.truststore.location", CA_FILE.into())]);

@@ -135,11 +135,6 @@ pub fn check_subject(subject: &str) -> Result<(), String> {
     names::check_line(subject, 2 * names::MAX_NAME + 1)
 }
 
-/// For sorting the subjects of one topic, so that a key or value is deleted before the records that it may refer to.
-pub fn is_record_subject(subject: &str) -> bool {
-    !subject.ends_with("-key") && !subject.ends_with("-value")
-}
-
 impl DeclaredSubject {
     pub fn references(&self) -> &[Reference] {
         self.version.as_ref().map_or(&[], |schema| &schema.references)

@@ -133,6 +133,8 @@ struct Settings<'a> {
     settings: ClientSettings<'a>,
     /// PEM text, if clients must trust an authority of the platform's own.
     ca: Option<String>,
+    /// Why the platform's address and authority are not known.
+    doubt: Option<String>,
 }
 
 /// The frame of a page about one grant: under its topic, or else under its Kafka user.
@@ -151,8 +153,8 @@ async fn settings(visitor: Reader, Path((cluster, id)): Path<(String, GrantId)>)
     let user = app.user(actor, &cluster.name, &grant.user).await?.user;
     let has_password = user.credentials.iter().any(|credential| credential.password != Password::Elsewhere);
     let own = cluster.connection.protocol;
-    let welcome =
-        cluster.kafka.within(std::time::Duration::from_secs(4)).welcome().await.map_err(crate::portal::Error::from)?;
+    let welcome = cluster.kafka.within(std::time::Duration::from_secs(4)).welcome().await;
+    let (doubt, welcome) = (welcome.as_ref().err().map(ToString::to_string), welcome.unwrap_or_default());
     let sasl_address = welcome.sasl_address.as_deref().filter(|_| has_password && !own.has_sasl());
     let is_iam = cluster.kafka.platform().is_iam(&grant.principal);
     let settings = ClientSettings {
@@ -175,7 +177,7 @@ async fn settings(visitor: Reader, Path((cluster, id)): Path<(String, GrantId)>)
         transactional_id: grant.spec.transactional_id(),
     };
     let page = grant_page(&visitor, "Client settings", cluster, grant.spec.topic(), &grant).await?;
-    render(&Settings { page, cluster, grant: &grant, settings, ca: welcome.ca })
+    render(&Settings { page, cluster, grant: &grant, settings, ca: welcome.ca, doubt })
 }
 
 #[derive(Template)]

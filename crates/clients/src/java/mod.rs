@@ -11,7 +11,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use formats::java::Properties;
 use model::brokers::Brokers;
 use model::choice;
-use model::client_settings::IAM_HANDLER;
+use model::client_settings::{HANDLERS, IAM_HANDLER};
 
 use self::jaas::Login;
 use crate::hosted::aws::Iam;
@@ -20,7 +20,6 @@ use crate::kafka::{Connection, Mechanism, OAuth, Pem, Protocol};
 /// The JVM's option that names a JAAS file.
 pub const JAAS_FILE: &str = "java.security.auth.login.config";
 
-const HANDLERS: [&str; 2] = ["sasl.login.callback.handler.class", "sasl.client.callback.handler.class"];
 const IAM_OPTIONS: [&str; 4] = ["awsProfileName", "awsRoleArn", "awsRoleSessionName", "awsRoleExternalId"];
 
 /// Properties, read as a client's settings.

@@ -78,11 +78,11 @@ impl Registry {
             return Ok(());
         }
         // Not every registry sees past the layout.
-        for earlier in versions.iter().rev().skip(1).take(COMPARED) {
-            if self.version(subject, *earlier).await?.is_some_and(|known| known.whole().is_same(schema)) {
-                (facts.has_version, facts.superseded) = (true, Some(*earlier));
-                return Ok(());
-            }
+        let earlier = versions.iter().rev().skip(1).take(COMPARED).map(|number| self.version(subject, *number));
+        let earlier = futures_util::future::try_join_all(earlier).await?;
+        if let Some(known) = earlier.into_iter().flatten().find(|known| known.clone().whole().is_same(schema)) {
+            (facts.has_version, facts.superseded) = (true, Some(known.version));
+            return Ok(());
         }
         if let Some(why) = self.apicurio_objection(schema).await? {
             return Err(RestError::refused(why));

@@ -8,7 +8,7 @@ use model::record::{Status, TopicRecord};
 use model::schema::{self, Compatibility, DeclaredSubject, Reference};
 
 use crate::diff::Draft;
-use crate::{Line, Sign, Snapshot, Step, Turn};
+use crate::{Broker, Line, Sign, Snapshot, Step, Turn};
 
 /// What the registry says of a subject, and of the version that is wanted.
 #[derive(Debug, Clone, Default)]
@@ -50,22 +50,61 @@ fn refer(subjects: &BTreeSet<String>) -> String {
 }
 
 /// Of the subjects that would go with a topic, those that no subject which stays refers to, in the order to delete them.
-pub(crate) fn unless_referred_to(d: &mut Draft<'_>, mut going: Vec<String>) -> Vec<String> {
-    let broker = d.s.broker.clone();
+pub(crate) fn unless_referred_to(d: &mut Draft<'_>, mut left: Vec<String>) -> Vec<String> {
+    let (broker, mut going) = (d.s.broker.clone(), Vec::new());
+    // A subject that is deleted by name may go after the topics do.
+    let gone =
+        BTreeSet::from_iter(d.s.deleting.iter().filter(|subject| !broker.schemas.contains_key(*subject)).cloned());
     let staying = |subject: &String, going: &[String]| {
-        BTreeSet::from_iter(
-            broker.referrers.get(subject).into_iter().flatten().filter(|by| !going.contains(by)).cloned(),
-        )
+        let all = broker.referrers.get(subject).into_iter().flatten();
+        BTreeSet::from_iter(all.filter(|by| !going.contains(by) && !gone.contains(*by)).cloned())
     };
-    while let Some(at) = going.iter().position(|subject| !staying(subject, &going).is_empty()) {
-        d.say(
-            Sign::Change,
-            format!("the subject {} stays, since {} to it", going[at], refer(&staying(&going[at], &going))),
-        );
-        going.remove(at);
+    while let Some(at) = left.iter().position(|subject| staying(subject, &going).is_empty()) {
+        going.push(left.remove(at));
     }
-    going.sort_by_key(|subject| schema::is_record_subject(subject));
+    for subject in left {
+        d.say(Sign::Change, format!("the subject {subject} stays, since {} to it", refer(&staying(&subject, &going))));
+    }
     going
+}
+
+/// Puts each thing after those that refer to it. Those that refer to each other keep their order, at the end.
+fn referrers_first<T>(all: &mut Vec<T>, name: impl Fn(&T) -> &str, referrers: impl Fn(&str) -> Vec<String>) {
+    let mut left = std::mem::take(all);
+    while !left.is_empty() {
+        let waiting = BTreeSet::from_iter(left.iter().map(|one| name(one).to_string()));
+        let is_free = |one: &T| referrers(name(one)).iter().all(|by| by == name(one) || !waiting.contains(by));
+        let (free, held): (Vec<T>, Vec<T>) = left.into_iter().partition(is_free);
+        left = held;
+        if free.is_empty() {
+            all.append(&mut left);
+        }
+        all.extend(free);
+    }
+}
+
+impl Broker {
+    /// Orders topics so that their subjects can be deleted with them.
+    pub fn order_for_deletion<T: AsRef<str>>(&self, topics: &mut Vec<T>) {
+        referrers_first(topics, T::as_ref, |topic| {
+            let subjects = self.subjects_of(topic).unwrap_or_default();
+            let all = subjects.iter().filter_map(|subject| self.referrers.get(subject)).flatten();
+            all.filter_map(|by| schema::topic_of(by)).map(String::from).collect()
+        });
+    }
+
+    /// Moves the subjects that are to be deleted to the end, in an order in which they can be.
+    pub fn order_subjects(&self, subjects: &mut Vec<(&str, &str, &DeclaredSubject)>) {
+        let mut doomed = Vec::from_iter(subjects.extract_if(.., |(.., wanted)| wanted.delete));
+        referrers_first(
+            &mut doomed,
+            |(_, subject, _)| subject,
+            |subject| {
+                self.schemas.get(subject).into_iter().flatten().flat_map(|facts| facts.referrers.clone()).collect()
+            },
+        );
+        subjects.extend(doomed);
+    }
 }
 
 /// A first version may refer to one that an earlier item registers. A later one could not be checked beforehand.
@@ -91,7 +130,8 @@ pub(super) fn steps(
 ) -> Result<Vec<Step>> {
     let no_registry = || Err(Error::not_found(format!("{} has no schema registry.", d.s.rules.cluster)));
     let facts = d.s.broker.schemas.get(subject).cloned().unwrap_or_else(no_registry)?;
-    let SubjectFacts { versions, has_version, latest, superseded, unmet, referrers, doubt, level } = facts;
+    let SubjectFacts { versions, has_version, latest, superseded, unmet, mut referrers, doubt, level } = facts;
+    referrers.retain(|by| !d.s.deleting.contains(by));
     if !referrers.is_empty() {
         return Err(Error::conflict(format!("{subject} can't be deleted while {} to it.", refer(&referrers))));
     }

@@ -40,6 +40,8 @@ pub struct Snapshot {
     pub refusals: BTreeMap<String, String>,
     /// The subjects and versions that the plan so far registers.
     pub(crate) registering: BTreeSet<(String, i64)>,
+    /// The subjects that the plan so far deletes.
+    pub(crate) deleting: BTreeSet<String>,
     seed: Uuid,
     /// The ids that the plan has given out, which no digest may depend on.
     made: BTreeSet<Uuid>,
@@ -58,6 +60,7 @@ impl Snapshot {
             refusals: BTreeMap::new(),
             made: BTreeSet::new(),
             registering: BTreeSet::new(),
+            deleting: BTreeSet::new(),
             acls: OnceCell::new(),
             rules,
             now,

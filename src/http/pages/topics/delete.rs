@@ -45,8 +45,7 @@ async fn open(visitor: Reader, Path((cluster, name)): Path<(String, String)>) ->
 async fn show(visitor: &Visitor, topic: &Topic, form: Form) -> Result {
     let Visitor { app, actor, .. } = visitor;
     let cluster = app.cluster(&topic.cluster)?;
-    let can_shut_out =
-        app.cluster_state(actor, &cluster.name).await?.facts.lacks(model::platform::Feature::Acls).is_none();
+    let can_shut_out = app.facts(actor, &cluster.name).await?.lacks(model::platform::Feature::Acls).is_none();
     let quarantines =
         cluster.is_production() && can_shut_out && matches!(topic.status, Status::Active | Status::Changing);
     let (form, preview) = match app.preview_briefly(actor, deletion(topic, !quarantines)).await {

@@ -5,6 +5,7 @@ mod prune;
 
 use std::collections::BTreeSet;
 
+use crate::Broker;
 pub(crate) use declared::{grant, topic, user};
 use model::actor::{Actor, Standing};
 use model::declaration::{Declaration, Only};
@@ -68,7 +69,7 @@ impl Run {
     }
 
     /// What it declares, with every addition after what it needs.
-    fn intents<'a>(&'a self, team: Option<&'a TeamName>) -> impl Iterator<Item = Intent> + 'a {
+    fn intents<'a>(&'a self, team: Option<&'a TeamName>, broker: &Broker) -> impl Iterator<Item = Intent> + use<'a> {
         let (all, owner) = (&self.declaration, move |named: &Option<String>| named.clone().or(team.map(String::from)));
         let topics = all.topics.iter().filter(|(name, _)| self.includes(Only::Topics) && !all.leaves_alone(name));
         let topics = topics.map(move |(name, topic)| {
@@ -85,7 +86,7 @@ impl Run {
         let grants =
             grants.filter(|_| self.includes(Only::Acls)).map(|one| Intent::DeclareGrant { declared: one.clone() });
         let mut subjects = if self.includes(Only::Topics) { all.subjects() } else { Vec::new() };
-        subjects.sort_by_key(|(.., wanted)| wanted.delete);
+        broker.order_subjects(&mut subjects);
         let subjects = subjects.into_iter().map(|(topic, subject, wanted)| Intent::DeclareSubject {
             topic: topic.into(),
             subject: subject.into(),
@@ -97,7 +98,7 @@ impl Run {
     /// `managed` are the topics that its source has now.
     pub fn concern(&self, managed: &[String]) -> Concern {
         let mut concern = Concern { everything: true, topic_names: true, acls: self.prune, ..Concern::default() };
-        self.intents(None).for_each(|intent| concern.add(&intent));
+        self.intents(None, &Broker::default()).for_each(|intent| concern.add(&intent));
         for topic in managed.iter().filter(|topic| self.prune && !self.declaration.topics.contains_key(*topic)) {
             concern.add_settings(topic);
             concern.add_doomed(topic);
@@ -134,7 +135,7 @@ pub fn decide_files(snapshot: &mut Snapshot, run: &Run, actor: &Actor) -> Result
         planner.plan.warnings.push(format!("{cluster} doesn't answer, so this is worked out from its last scan."));
     }
     let mut walk = Walk { planner, run, awaited: BTreeSet::new(), matched: BTreeSet::new() };
-    run.intents(team.as_ref()).for_each(|intent| walk.declared(&intent));
+    run.intents(team.as_ref(), &walk.planner.s.broker).for_each(|intent| walk.declared(&intent));
     walk.undeclared();
     walk.unwanted_requests();
     Ok(Plan { declared_grants: walk.matched, ..walk.planner.finish() })

@@ -54,6 +54,7 @@ impl Walk<'_> {
             leaving.insert(Some(topic.id));
         }
 
+        s.broker.order_for_deletion(&mut doomed);
         let named: BTreeSet<&String> =
             declared.users.keys().chain(declared.grants.iter().map(|one| &one.user)).collect();
         let users = s.records.users().into_iter().filter(|user| is_ours(s, &user.source) && !user.deleting);
