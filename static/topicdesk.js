@@ -126,6 +126,16 @@ function feed(card) {
   run(50);
 }
 
+/** Reads a chosen file into a text area, since forms are sent as text. */
+function loadFiles(field) {
+  field.hidden = false;
+  field.addEventListener("change", ({ target }) => {
+    const reader = new FileReader();
+    reader.onload = () => (document.getElementById(field.dataset.load).value = reader.result);
+    if (target.files.length) reader.readAsText(target.files[0]);
+  });
+}
+
 function offerCopying() {
   if (!navigator.clipboard) return;
   for (const button of document.querySelectorAll("[data-copy]")) {
@@ -153,6 +163,7 @@ function sendFormsOnce() {
 document.querySelectorAll("[data-suggest]").forEach(suggestTopics);
 document.querySelectorAll("[data-preview]").forEach(previewNames);
 document.querySelectorAll("[data-feed]").forEach(feed);
+document.querySelectorAll("[data-load]").forEach(loadFiles);
 offerCopying();
 sendFormsOnce();
 followProgress();

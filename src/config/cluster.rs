@@ -16,7 +16,6 @@ use model::quota::{Limits, TypedLimits};
 use model::reading::MessageSwitches;
 use model::typed::ClusterName;
 use model::{configs, scalar, word_enum};
-
 use serde::{Deserialize, Deserializer, de};
 
 use super::{check_names, seconds};
@@ -49,6 +48,10 @@ pub struct ClusterConfig {
     /// Where teams' clients connect, if not where the portal does.
     pub client_bootstrap_servers: Option<Brokers>,
     pub client_protocol: Option<Protocol>,
+    /// Where teams' clients reach the registry, if not where the portal does.
+    pub client_registry_url: Option<url::Url>,
+    /// The authority that teams' clients trust, if not the one that the portal does.
+    pub client_ca: Option<clients::kafka::Pem>,
     /// The portal's own principal, where it is not the connection's user name.
     pub principal: Option<String>,
     #[serde(default)]
@@ -170,6 +173,7 @@ impl ClusterConfig {
         Rules {
             cluster: self.name.clone(),
             path: self.path(),
+            environments: self.environments.clone(),
             is_production: self.is_production(),
             is_external: self.is_external(),
             has_registry: self.schema_registry.is_some(),

@@ -5,6 +5,7 @@ use model::audit::Entry;
 use model::cluster::ClusterFacts;
 use store::changes;
 use store::clusters::{self, ClusterState};
+use time::OffsetDateTime;
 
 use super::{Actor, App, Cluster, Outcome, Result};
 
@@ -22,6 +23,11 @@ impl App {
     /// What the cluster can do, as of its last scan.
     pub async fn facts(&self, actor: &Actor, cluster: &str) -> Result<ClusterFacts> {
         Ok(self.cluster_state(actor, cluster).await?.facts)
+    }
+
+    /// When the traffic and lag of one cluster, or with an empty name of all, were last measured at the earliest.
+    pub async fn measured_at(&self, cluster: &str) -> Result<Option<OffsetDateTime>> {
+        Ok(clusters::measured_at(&mut *self.db().await?, &self.clusters_in(cluster)?).await?)
     }
 
     /// Has the worker scan now. False if the cluster is down or slow.

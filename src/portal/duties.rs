@@ -34,6 +34,7 @@ fn harmless(snapshot: &mut Snapshot, intents: &[Intent]) -> Plan {
 impl App {
     /// Queues the revocations, deletes and returns of retention whose time has come.
     pub async fn run_deadlines(&self, cluster: &Cluster) -> Result<()> {
+        self.announce_expiries(&cluster.name).await?;
         let expired = grants::expired(&mut *self.db().await?, &cluster.name).await?;
         let due = topics::due_for_purge(&mut *self.db().await?, &cluster.name).await?;
         let held = topics::due_for_hold(&mut *self.db().await?, &cluster.name).await?;

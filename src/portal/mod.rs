@@ -1,6 +1,9 @@
 //! What pages, the API and the CLI call: reads with their permission checks, and the road for changes.
 
+pub mod attention;
 mod audit;
+pub mod catalogue;
+pub mod client_setup;
 mod clusters;
 pub mod declare;
 mod delivery;
@@ -17,6 +20,7 @@ pub mod messages;
 pub mod namespaces;
 pub mod notifications;
 mod offsets;
+pub mod onboarding;
 pub mod once;
 pub mod paging;
 pub mod pipelines;
@@ -26,9 +30,12 @@ pub mod report;
 pub mod requests;
 mod road;
 pub mod schemas;
+pub mod search;
 mod secrets;
+pub mod services;
 pub mod setbacks;
 pub mod sign_in;
+pub mod stages;
 pub mod statements;
 pub mod teams;
 mod token_makers;
@@ -41,17 +48,21 @@ use std::sync::Arc;
 
 use clients::kafka::{Executor, Kafka};
 use clients::registry::Registry;
-pub use model::actor::{Actor, Standing};
 use model::audit::Entry;
-pub use model::error::{Error, FieldError, Kind, Problems, Result};
 use model::typed::ClusterName;
-pub use road::{EXPECT, Made, Outcome, Preview, Terms, Wish};
+use store;
+use store::PgPool;
 use store::audit::record_refusal;
-use store::{self, PgPool};
 use tokio::sync::watch;
 
-use crate::auth::{job_token::JobIssuers, oidc::Oidc, seal::Seal};
+use crate::auth::job_token::JobIssuers;
+use crate::auth::oidc::Oidc;
+use crate::auth::seal::Seal;
 use crate::config::{self, ClusterConfig, Config};
+
+pub use model::actor::{Actor, Standing};
+pub use model::error::{Error, FieldError, Kind, Problems, Result};
+pub use road::{EXPECT, JointOutcome, JointPreview, JointWish, Made, Outcome, Preview, Terms, Wish};
 
 /// A configured cluster with its connection.
 #[derive(Clone)]

@@ -49,6 +49,11 @@ impl App {
         })
     }
 
+    /// Whether a sign-in has made its session already, as when a browser goes back to it.
+    pub async fn has_signed_in(&self, callback: &Callback) -> Result<bool> {
+        Ok(sessions::has_begun(&mut *self.db().await?, &secret::hash(&callback.state)).await?)
+    }
+
     /// Starts a new session, in place of the one that the browser had.
     pub async fn finish_sign_in(&self, browser: &str, callback: &Callback, old: Option<&Session>) -> Result<SignedIn> {
         let refused = |why: String| Error::new(Kind::Unauthenticated, format!("You were not signed in: {why}."));

@@ -12,7 +12,7 @@ use store::people::{self, Person};
 use store::teams::{self, Team};
 use uuid::Uuid;
 
-use super::{Actor, App, Error, Result};
+use super::{Actor, App, Error, Problems, Result};
 use crate::auth::claims;
 
 pub struct Member {
@@ -43,6 +43,41 @@ impl App {
     pub async fn team(&self, actor: &Actor, name: &str) -> Result<Team> {
         actor.require_reader()?;
         teams::get(&mut *self.db().await?, name).await?.ok_or_else(|| no_such_team(name))
+    }
+
+    /// Says whom to ask about a team's things, and where. What is left out stays.
+    pub async fn set_reach(
+        &self,
+        actor: &Actor,
+        team: &str,
+        contact: Option<&str>,
+        channel: Option<&str>,
+    ) -> Result<Team> {
+        self.attempt(actor, Entry::new("team.edit", team).team(team), async {
+            actor.require(super::Standing::Owner, team)?;
+            let (before, mut problems) = (self.team(actor, team).await?, Problems::default());
+            let [contact, channel] = [contact, channel].map(|text| text.map(str::trim));
+            problems.check("contact", names::check_line(contact.unwrap_or_default(), 200));
+            problems.check("channel", names::check_line(channel.unwrap_or_default(), 200));
+            problems.finish()?;
+            let mut tx = self.pool.begin().await?;
+            teams::set_reach(&mut tx, team, contact, channel).await?;
+            let after = teams::get(&mut tx, team).await?.ok_or_else(|| no_such_team(team))?;
+            let [from, to] = [&before, &after].map(|team| json!({"contact": team.contact, "channel": team.channel}));
+            if from != to {
+                audit::record(&mut tx, &actor.author, &Entry::new("team.edit", team).team(team).before(from).after(to))
+                    .await?;
+            }
+            tx.commit().await?;
+            Ok(after)
+        })
+        .await
+    }
+
+    /// A team's contact and channel.
+    pub async fn team_reach(&self, actor: &Actor, team: &str) -> Result<(String, String)> {
+        actor.require_reader()?;
+        Ok(teams::reach(&mut *self.db().await?, team).await?)
     }
 
     /// The teams for which the actor may do what needs this standing.

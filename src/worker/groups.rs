@@ -7,7 +7,7 @@ use clients::kafka::ActivityScan;
 use engine::Notice;
 use model::acl::Resource;
 use model::alert::{Alert, AlertSettings};
-use model::lag::{Clock, GroupLag, Sighting};
+use model::lag::{Clock, Sighting};
 use model::times::millis;
 use model::typed::TeamName;
 use store::groups::{self, GroupRow, Point};
@@ -61,19 +61,6 @@ fn alert(row: &mut GroupRow, settings: &AlertSettings, cluster: &Cluster, now: i
     }
 }
 
-/// A topic's page shows what the group's does.
-fn show_on_topics(scan: &mut ActivityScan, group: &GroupLag) {
-    for partitions in group.partitions.chunk_by(|a, b| a.place.topic == b.place.topic) {
-        let Some(listed) = scan.topics.get_mut(&partitions[0].place.topic).map(|activity| &mut activity.groups) else {
-            continue;
-        };
-        if let Ok(n) = listed.binary_search_by(|one| one.name.cmp(&group.name)) {
-            listed[n].lag = Some(partitions.iter().map(|one| one.lag).sum());
-            listed[n].status = partitions.iter().map(|one| one.status).max();
-        }
-    }
-}
-
 /// Kafka allows a NUL in what a client calls itself, and Postgres doesn't.
 fn storable(mut all: Vec<Sighting>) -> Vec<Sighting> {
     all.retain(|group| group.name.len() <= MAX_NAME && !group.name.contains('\0') && !group.kind.contains('\0'));
@@ -114,7 +101,7 @@ pub async fn watch(app: &App, cluster: &Cluster, scan: &mut ActivityScan) -> any
             let settings = settings.get(&(group.name.clone(), team.clone())).copied().unwrap_or_default();
             let clock = Clock { now, before, stuck_after: cluster.stuck_after(&settings) };
             let detail = group.assess(earlier(group), |place| found.at(place), clock);
-            show_on_topics(scan, &detail);
+            detail.show_on(&mut scan.topics);
             let lag = detail.lag();
             let (plotted_at, plotted_lag) = match old {
                 Some(old) if old.plotted_lag == lag || now - old.plotted_at < PLOT_STEP => {

@@ -8,21 +8,21 @@ use clients::kafka::{self, KafkaError};
 use engine::Work;
 use model::typed::ClusterName;
 use store::changes::{self, Change};
-use store::observed;
-use store::{Db, clusters};
+use store::{Db, clusters, observed};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
-use super::RETRY;
 use super::isolation::fault_of;
-use super::lease;
 use super::queue::{self, Round};
+use super::{RETRY, lease};
 use crate::portal::{App, Cluster};
 
 /// How long a round waits for the cluster to say which it is.
 const ROLL_CALL: Duration = Duration::from_secs(4);
 /// The most time between scans while an unanswered write may still land.
 const ECHO_WATCH: Duration = Duration::from_secs(10);
+/// The most that is spent on reading schemas after one scan.
+const INDEXING: Duration = Duration::from_secs(5);
 /// How long a large run waits for small ones before it starts.
 const GIVE_WAY: Duration = Duration::from_millis(40);
 /// The same while small runs keep coming. One that has waited for the lock must first be decided again.
@@ -281,8 +281,9 @@ pub async fn locked<'a>(db: &'a mut Db, cluster: &Cluster) -> store::Result<stor
     Ok(tx)
 }
 
-/// After each scan, reviews the open requests and reads groups, offsets and sizes. It can be slow, so changes don't wait.
+/// After each scan, reviews the open requests and reads groups, offsets, sizes and schemas. It can be slow, so changes don't wait.
 async fn follow_scans(app: &App, cluster: &Cluster, scanned: &Notify) -> anyhow::Result<()> {
+    let mut indexed_until = String::new();
     loop {
         scanned.notified().await;
         if let Err(error) = app.review_requests(cluster).await {
@@ -300,6 +301,12 @@ async fn follow_scans(app: &App, cluster: &Cluster, scanned: &Notify) -> anyhow:
         };
         if let Err(error) = read.await {
             tracing::warn!(cluster = %cluster.name, error = format!("{error:#}"), "can't read topics' activity");
+        }
+        if let Err(error) = app.survey(cluster).await {
+            tracing::warn!(cluster = %cluster.name, %error, "can't survey the topics");
+        }
+        if let Ok(Err(error)) = timeout(INDEXING, app.follow_schemas(cluster, &mut indexed_until)).await {
+            tracing::debug!(cluster = %cluster.name, %error, "can't read the schemas for search");
         }
         crate::memory::release();
     }

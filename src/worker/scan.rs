@@ -4,21 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use clients::kafka::{self, Snapshot};
-use engine::drift::DriftRow;
-use engine::drift::{self as diff, Drift};
+use engine::drift::{self as diff, Drift, DriftRow};
 use engine::{Notice, Seen};
 use model::acl::Acl;
 use model::audit::Author;
+use model::health::Health;
 use model::names::user_name;
 use model::platform::Feature;
 use model::record::{Password, Status, TopicRecord};
 use model::typed::{ClusterName, TeamName, TopicId};
-use store::audit;
-use store::drift;
-use store::observed::NameKind;
-use store::outbox;
-use store::topics;
-use store::{Db, acls, changes, clusters, grants, observed, reservations, users};
+use store::observed::{self, NameKind};
+use store::{Db, acls, audit, changes, clusters, drift, grants, outbox, reservations, topics, users};
 use uuid::Uuid;
 
 use super::leader::Leader;
@@ -252,7 +248,13 @@ impl Leader {
         let (mut tx, cluster) = (store::Tx::begin(&mut self.db).await?, &self.cluster.name);
         store_snapshot(&mut tx, cluster, snapshot).await?;
         clusters::lock(&mut tx, cluster).await?;
-        clusters::mark_scanned(&mut tx, cluster, &snapshot.facts).await?;
+        clusters::mark_scanned(
+            &mut tx,
+            cluster,
+            &snapshot.facts,
+            &Health::of(&snapshot.facts.brokers, &snapshot.topics),
+        )
+        .await?;
         // Again under the lock, since someone may have accepted or changed something meanwhile.
         let mut findings =
             if first.is_empty() { Findings::new() } else { compare(&mut tx, &self.cluster, &look).await? };

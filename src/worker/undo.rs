@@ -12,10 +12,11 @@ use super::leader::{Leader, locked};
 
 /// An edit is made whole or not at all. A label that someone has changed since is theirs.
 async fn take_back_labels(db: &mut Db, topic: TopicRecord, Relabel { from, to }: Relabel) -> store::Result<()> {
-    let Labels { description, organisation } = from;
+    let Labels { description, organisation, about } = from;
+    let about = if topic.about == to.about { about } else { topic.about.clone() };
     let description = if topic.description == to.description { description } else { topic.description.clone() };
     let organisation = if topic.organisation == to.organisation { organisation } else { topic.organisation.clone() };
-    topics::save(db, &TopicRecord { description, organisation, ..topic }).await
+    topics::save(db, &TopicRecord { description, organisation, about, ..topic }).await
 }
 
 impl Leader {

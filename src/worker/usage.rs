@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use clients::kafka::{ActivityScan, ReplicaSizes};
 use clients::prometheus::{self, Traffic};
+use model::health::Disks;
 use model::usage::{Counters, Reading, Used};
 use store::meters::{self, Additions, Clock, Meter};
 use time::{Date, Duration, OffsetDateTime};
@@ -27,6 +28,10 @@ pub async fn sample_at(app: &App, cluster: &Cluster, scan: &ActivityScan, now: O
     }
     let since = seen.map_or(now, |clock| clock.traffic_at);
     let (sizes, traffic) = tokio::join!(replica_sizes(cluster), traffic(cluster, since, now));
+    let (sizes, disks) = sizes.unzip();
+    if let Some(disks) = &disks {
+        store::clusters::set_disks(&mut *app.db().await?, &cluster.name, disks).await?;
+    }
     let sizes = sizes.as_ref().map(topic_sizes).unwrap_or_default();
     let clock = Clock { sampled_at: now, traffic_at: if traffic.is_some() { now } else { since } };
 
@@ -64,10 +69,9 @@ pub async fn sample_at(app: &App, cluster: &Cluster, scan: &ActivityScan, now: O
 }
 
 /// Without them, the last sizes stand and the rest is still measured.
-async fn replica_sizes(cluster: &Cluster) -> Option<ReplicaSizes> {
-    let read = async {
-        cluster.kafka.replica_sizes(cluster.kafka.facts().await?.brokers.iter().map(|b| b.id).collect()).await
-    };
+async fn replica_sizes(cluster: &Cluster) -> Option<(ReplicaSizes, Disks)> {
+    let read =
+        async { cluster.kafka.log_dirs(cluster.kafka.facts().await?.brokers.iter().map(|b| b.id).collect()).await };
     read.await.inspect_err(|error| tracing::warn!(cluster = %cluster.name, %error, "can't read the log dirs")).ok()
 }
 

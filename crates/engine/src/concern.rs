@@ -24,6 +24,10 @@ pub struct Concern {
     /// Topics, groups, transactional ids and their prefixes, with all that is recorded on or under them.
     pub names: BTreeSet<Name>,
     pub users: BTreeSet<String>,
+    /// Their users on every cluster are needed.
+    pub services: BTreeSet<String>,
+    /// Users whose grants may be revoked, so that all which those name is concerned too.
+    pub of_users: BTreeSet<String>,
     pub grants: BTreeSet<GrantId>,
     /// [`Self::add_finding`] must be told of each, before the broker is read. True for one to accept.
     pub findings: BTreeMap<i64, bool>,
@@ -96,7 +100,7 @@ impl Concern {
             Intent::RestoreTopic { .. } => self.acls = true,
             Intent::Transfer { to, .. } => self.teams.extend([to.clone()]),
             Intent::Grant(order) => self.add_grant(&order.principal, &order.spec),
-            Intent::Revoke { grant, .. } | Intent::Expire { grant } => {
+            Intent::Revoke { grant, .. } | Intent::Expire { grant } | Intent::ExtendGrant { grant, .. } => {
                 self.acls = true;
                 self.grants.insert(*grant);
             }
@@ -111,7 +115,7 @@ impl Concern {
                 self.add_user(user);
                 self.rotating.insert(user.clone());
             }
-            Intent::HandOverPassword { user } => {
+            Intent::HandOverPassword { user } | Intent::IssuePassword { user } => {
                 self.passwords = true;
                 self.users.insert(user.clone());
             }
@@ -142,6 +146,23 @@ impl Concern {
                 selection.topics.iter().for_each(|topic| self.add_settings(topic));
             }
             Intent::RegisterUser { .. } => self.add_scan(),
+            Intent::Onboard { .. } => {
+                self.add_scan();
+                self.all_settings = true;
+            }
+            Intent::Gather { user, service } => {
+                self.users.insert(user.clone());
+                self.services.extend(service.iter().map(|service| service.name.clone()));
+            }
+            Intent::Service(order) => {
+                self.add_new_user(&order.user);
+                self.services.insert(order.membership.name.clone());
+                self.of_users.insert(order.user.clone());
+                order.grants().iter().for_each(|spec| self.add_grant(&order.user, spec));
+                order.own_topics().iter().for_each(|topic| self.add_new(topic, &order.team));
+                self.schemas
+                    .extend(order.schemas.iter().map(|(topic, wanted)| (format!("{topic}-value"), wanted.clone())));
+            }
             Intent::RestoreDrift { finding } => drop(self.findings.entry(*finding).or_default()),
             Intent::AcceptDrift { finding } => drop(self.findings.insert(*finding, true)),
             Intent::Rebuild => {
@@ -159,6 +180,7 @@ impl Concern {
             Intent::DeclareUser { name, declared } => {
                 self.add_new_user(name);
                 self.everything |= declared.managed_elsewhere;
+                self.services.extend(declared.service.iter().map(|service| service.name.clone()));
                 self.topic_names = true;
             }
             Intent::DeclareGrant { declared } => {

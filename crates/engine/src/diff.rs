@@ -1,5 +1,6 @@
 //! Works out all that follows from an intent. It checks no permission: it only notes whose things it touches.
 
+use crate::kinds::{onboarding, service};
 use model::acl::Acl;
 use model::actor::Standing;
 use model::audit::Entry;
@@ -64,6 +65,11 @@ impl Draft<'_> {
             Intent::Grant(order) => grant::allow(self, order),
             Intent::Revoke { grant, topic } => grant::revoke(self, *grant, topic.as_deref()),
             Intent::Expire { grant } => grant::expire(self, *grant),
+            Intent::ExtendGrant { grant, expires_at, span } => grant::extend(self, *grant, *expires_at, *span),
+            Intent::IssuePassword { user } => user::issue_first(self, user),
+            Intent::Service(order) => service::align(self, order),
+            Intent::Gather { user, service } => service::gather(self, user, service.as_ref()),
+            Intent::Onboard { rows } => onboarding::onboard(self, rows),
             Intent::CreateUser { name, team, organisation } => {
                 user::create_with_password(self, name, team, organisation)
             }

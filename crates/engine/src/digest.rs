@@ -18,15 +18,20 @@ use crate::record::{Change, Record};
 use crate::{Item, Snapshot, Step};
 
 /// Raised whenever the same plan would get another digest.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 
 pub(crate) fn of(value: &impl Serialize) -> String {
     hex::encode(Sha256::digest(serde_json::to_vec(&(VERSION, value)).unwrap_or_default()))
 }
 
 impl Item {
+    /// The teams of the topics and users that it relies on, by their ids.
+    pub fn owners(&self) -> BTreeMap<uuid::Uuid, TeamName> {
+        self.pins.iter().filter_map(|(id, pin)| Some((*id, pin.team.clone()?))).collect()
+    }
+
     pub fn digest(&self) -> String {
-        of(&(&self.effect, self.breaches.iter().map(|breach| &breach.rule).collect::<Vec<_>>()))
+        of(&(&self.effect, self.owners(), self.breaches.iter().map(|breach| &breach.rule).collect::<Vec<_>>()))
     }
 }
 
@@ -43,13 +48,14 @@ fn stable(step: &Step) -> StableStep<'_> {
     StableStep::Offsets(group, topic, to, moves.iter().map(|one| (one.partition, one.from)).collect())
 }
 
-/// The digest of what an item does.
+/// The digest of what an item does. It leaves out whose things those are, so that a request can follow a transfer.
 pub(crate) fn effect(s: &Snapshot, item: &Item) -> String {
     let records: Vec<String> = item.changes().map(|record| face(s, item, record)).collect();
     // A quarantine suspends whatever retention the topic has by then.
     let counts = |step: &&Step| item.later.is_empty() || !matches!(step, Step::AlterConfigs { .. });
     let steps = [&item.steps, &item.later].map(|steps| steps.iter().filter(counts).map(stable).collect::<Vec<_>>());
-    of(&(&s.rules.cluster, &item.pins, records, steps, &item.losses))
+    let pins = Vec::from_iter(item.pins.iter().map(|(id, pin)| (id, pin.status)));
+    of(&(&s.rules.cluster, pins, records, steps, &item.losses))
 }
 
 fn text(value: impl Serialize) -> String {
@@ -69,6 +75,7 @@ fn face(s: &Snapshot, item: &Item, record: &Record) -> String {
         Record::Managed { acls, now } => text((acls, now)),
         Record::Settled(row) => text((&row.topic, &row.finding)),
         Record::Limits { team, change } => text((team, change.before, change.after)),
+        Record::Team(team) => text(team),
         Record::Withdrawn(id) | Record::Cancelled(id) => text(id),
         Record::Pass { change, .. } => {
             let end = |pass: &Pass| (item.span, item.span.is_none().then(|| pass.until.unix_timestamp()));
@@ -123,7 +130,9 @@ fn topic_fields(topic: &TopicRecord) -> impl Serialize {
     let TopicSpec { partitions, replication_factor, configs } = topic.intended();
     let status = if topic.status == Status::Pending { Status::Active } else { topic.status };
     let configs = configs.into_iter().map(|(key, value)| (format!("configs.{key}"), value));
-    let each = configs.chain(topic.masks.iter().map(|path| (format!("masks.{path}"), String::new()))).collect();
+    let about = topic.about.parts().into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
+    let each =
+        configs.chain(about).chain(topic.masks.iter().map(|path| (format!("masks.{path}"), String::new()))).collect();
     let source = source(&topic.source);
     Fields { team, status, description, organisation, partitions, replication_factor, kafka_id, source, each }
 }
@@ -134,7 +143,7 @@ fn user_fields(user: &KafkaUser) -> Value {
         "organisation": user.organisation,
         "quota": user.quota,
         "deleting": user.deleting,
-        "credentials": user.credentials,
+        "credentials": user.credentials, "service": user.service,
         "source": source(&user.source),
     })
 }

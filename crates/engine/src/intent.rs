@@ -1,11 +1,16 @@
 //! All that can be wanted of a cluster. Routes, files, approvals and the portal's own duties only build these.
 
+use crate::ServiceOrder;
 use model::declaration::{DeclaredGrant, DeclaredTopic, DeclaredUser};
+use model::grant::GrantSpec;
 use model::message::Body;
+use model::onboarding::Assignment;
 use model::quota::{Limits, Quota};
 use model::schema::DeclaredSubject;
+use model::service::Membership;
 use model::typed::{GrantId, TeamName, TopicName};
 use serde::{Deserialize, Serialize};
+use time::OffsetDateTime;
 use uuid::Uuid;
 
 use crate::{
@@ -50,6 +55,12 @@ pub enum Intent {
         grant: GrantId,
         topic: Option<TopicName>,
     },
+    /// Gives a grant a later expiry, or none. `span` is as a [`GrantOrder`]'s.
+    ExtendGrant {
+        grant: GrantId,
+        expires_at: Option<OffsetDateTime>,
+        span: Option<i64>,
+    },
     /// Revokes a grant whose time is up.
     Expire {
         grant: GrantId,
@@ -77,6 +88,21 @@ pub enum Intent {
     },
     RotatePassword {
         user: String,
+    },
+    /// Gives a user that has no password its first.
+    IssuePassword {
+        user: String,
+    },
+    /// Brings one environment of a service in line.
+    Service(Box<ServiceOrder>),
+    /// Puts a Kafka user into a service, or with `None` takes it out. Nothing changes on the broker.
+    Gather {
+        user: String,
+        service: Option<Membership>,
+    },
+    /// Admits teams, and gives them namespaces and what no team owns.
+    Onboard {
+        rows: Vec<Assignment>,
     },
     RetireCredential {
         user: String,
@@ -177,6 +203,34 @@ pub enum Intent {
 }
 
 impl Intent {
+    /// Whether it is there to make or prolong grants.
+    pub fn grants(&self) -> bool {
+        match self {
+            Self::Grant(order) => !matches!(order.spec, GrantSpec::Deny { .. }),
+            Self::Several { actions, .. } => actions.iter().any(Self::grants),
+            other => matches!(other, Self::ExtendGrant { .. } | Self::DeclareGrant { .. } | Self::Service(_)),
+        }
+    }
+
+    /// The Kafka user that it gives a grant.
+    pub fn grantee(&self) -> Option<&str> {
+        match self {
+            Self::Grant(order) => Some(&order.principal),
+            Self::Several { actions, .. } => actions.first()?.grantee(),
+            _ => None,
+        }
+    }
+
+    /// The service that it launches or changes.
+    pub fn service(&self) -> Option<&str> {
+        match self {
+            Self::Service(order) => Some(&order.membership.name),
+            Self::Gather { service, .. } => service.as_ref().map(|own| own.name.as_str()),
+            Self::Several { actions, .. } => actions.iter().find_map(Self::service),
+            _ => None,
+        }
+    }
+
     /// The one topic that it is about, if there is one.
     pub fn topic(&self) -> Option<&str> {
         match self {
@@ -198,8 +252,14 @@ impl Intent {
             Self::Grant(order) => order.spec.topic(),
             Self::DeclareGrant { declared } => declared.grant.topic(),
             Self::Revoke { topic, .. } => topic.as_deref(),
+            Self::Several { actions, .. } => actions.first()?.topic(),
             Self::CreateTopics { .. }
             | Self::Expire { .. }
+            | Self::ExtendGrant { .. }
+            | Self::IssuePassword { .. }
+            | Self::Service(_)
+            | Self::Gather { .. }
+            | Self::Onboard { .. }
             | Self::DeleteGroup { .. }
             | Self::CancelRecovery { .. }
             | Self::CreateUser { .. }
@@ -222,8 +282,7 @@ impl Intent {
             | Self::DeclareUser { .. }
             | Self::PruneUser { .. }
             | Self::Withdraw { .. }
-            | Self::Bare(_)
-            | Self::Several { .. } => None,
+            | Self::Bare(_) => None,
         }
     }
 }

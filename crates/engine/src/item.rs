@@ -30,6 +30,8 @@ pub enum Fate {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Item {
+    /// Which of the intents it comes from, in a plan that [`crate::decide`] has made.
+    pub ordinal: usize,
     /// `topic orders-dev`, `user billing`, or `grant billing: consumer of orders-dev`.
     pub subject: String,
     pub sign: Option<Sign>,
@@ -51,7 +53,7 @@ pub struct Item {
     /// Who has yet to agree.
     pub needs: BTreeSet<Party>,
     pub breaches: Vec<Breach>,
-    /// Covers what it does. [`Item::digest`] adds the rules that it breaches.
+    /// Covers what it does. [`Item::digest`] adds whose things it touches, and the rules that it breaches.
     pub effect: String,
     /// The topic that it acts on or gives access to, as the broker has it.
     pub watched: Option<(String, Option<Seen>)>,

@@ -30,9 +30,9 @@ pub struct Plan {
 /// One item for each intent, but for those that change nothing and for removals that are held back.
 pub fn decide<'a>(snapshot: &mut Snapshot, intents: impl IntoIterator<Item = &'a Intent>, asker: Asker<'_>) -> Plan {
     let mut planner = Planner::new(snapshot, asker);
-    for intent in intents {
+    for (ordinal, intent) in intents.into_iter().enumerate() {
         let item = planner.try_out(intent);
-        planner.keep(item);
+        planner.keep(Item { ordinal, ..item });
     }
     planner.finish()
 }

@@ -30,6 +30,8 @@ pub(crate) enum Record {
         now: bool,
     },
     Settled(DriftRow),
+    /// A team is admitted.
+    Team(TeamName),
     Limits {
         team: TeamName,
         change: Change<Limits>,
@@ -59,6 +61,7 @@ pub struct Writes<'a> {
     pub managed: BTreeSet<Acl>,
     pub unmanaged: BTreeSet<Acl>,
     pub settled: Vec<i64>,
+    pub admitted: Vec<&'a str>,
     pub limits: BTreeMap<&'a str, Option<Limits>>,
     pub withdrawn: Vec<i64>,
     pub passes: BTreeMap<Uuid, Change<&'a Pass>>,
@@ -83,6 +86,7 @@ impl<'a> Writes<'a> {
             Record::Managed { acls, now: true } => self.managed.extend(acls.iter().cloned()),
             Record::Managed { acls, now: false } => self.unmanaged.extend(acls.iter().cloned()),
             Record::Settled(row) => self.settled.push(row.id),
+            Record::Team(team) => self.admitted.push(team),
             Record::Limits { team, change } => drop(self.limits.insert(team, change.after)),
             Record::Pass { change, .. } => merge(&mut self.passes, change, |pass| pass.id),
             Record::Cancelled(id) => self.cancelled.push(*id),

@@ -1,11 +1,13 @@
 //! A change that waits for others to agree, and who may decide on it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use crate::kinds::grant;
 use model::actor::{Actor, Party, Standing};
 use model::audit::Entry;
 use model::error::{Error, Result};
 use model::typed::{ClusterName, SourceId, TeamName};
+use model::units::Quantity;
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
 use uuid::Uuid;
@@ -30,6 +32,29 @@ pub struct Approval {
     /// Who approved for this party, once someone has.
     pub by: Option<String>,
     pub person_id: Option<Uuid>,
+    /// The latest expiry that this approver allows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expiry: Option<Expiry>,
+}
+
+/// A time, or a span in milliseconds that counts from the last approval.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Expiry {
+    #[serde(with = "time::serde::rfc3339")]
+    pub at: OffsetDateTime,
+    pub span: Option<i64>,
+}
+
+impl Expiry {
+    pub fn in_words(&self) -> String {
+        self.span.map_or_else(|| grant::until(Some(self.at)), |ms| format!("for {}", Quantity::Duration.show(ms)))
+    }
+}
+
+impl Approval {
+    pub fn awaited(party: Party) -> Self {
+        Self { party, by: None, person_id: None, expiry: None }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -48,6 +73,10 @@ pub struct Request {
     pub digest: Option<String>,
     /// The apply that filed it, whose additions a removal waits for.
     pub run: Option<Uuid>,
+    /// The requests for several environments that were asked for as one share it, and are decided together.
+    pub bundle: Option<Uuid>,
+    /// The one that it is for, in a bundle.
+    pub environment: Option<String>,
     pub approvals: Vec<Approval>,
     pub requester: String,
     pub person_id: Option<Uuid>,
@@ -64,6 +93,9 @@ pub struct Filed {
     pub action: Intent,
     /// The very topics and users involved, as opposed to later ones of the same names.
     pub pins: BTreeSet<Uuid>,
+    /// Whose those are. A request from before this was kept has none.
+    #[serde(default)]
+    pub owners: BTreeMap<Uuid, TeamName>,
     /// The files that asked.
     #[serde(default)]
     pub source: Option<SourceId>,
@@ -77,7 +109,7 @@ pub struct Filed {
 impl Filed {
     pub fn new(action: Intent, item: &Item, source: Option<SourceId>) -> Self {
         let (effect, breaches) = (Some(item.effect.clone()), item.breaches.clone());
-        Self { action, pins: item.pins.keys().copied().collect(), source, effect, breaches }
+        Self { action, pins: item.pins.keys().copied().collect(), owners: item.owners(), source, effect, breaches }
     }
 }
 
@@ -102,7 +134,7 @@ impl Request {
         let is_asked = |party: &&Party| self.approvals.iter().any(|approval| approval.party == **party);
         let is_shown = |breach: &&Breach| filed.breaches.iter().any(|shown| shown.rule == breach.rule);
         let is_same = match &filed.effect {
-            Some(effect) => *effect == item.effect,
+            Some(effect) => *effect == item.effect && (filed.owners.is_empty() || filed.owners == item.owners()),
             None => legacy::is_as_requested(item, &self.plan, &self.reason),
         };
         let why = if item.pins.keys().any(|id| !filed.pins.contains(id)) {
@@ -117,6 +149,31 @@ impl Request {
             return Ok(());
         };
         Err(Error::conflict(why))
+    }
+
+    /// Has a request for access follow a topic to another team, whose owners then decide. `None` if it is no such request.
+    pub fn following(mut self, topic: Uuid, to: &TeamName) -> Option<(Self, Filed)> {
+        let mut filed = self
+            .filed()
+            .ok()
+            .filter(|filed| filed.action.grants() || matches!(filed.action, Intent::AllowReading(_)))?;
+        let from = std::mem::replace(filed.owners.get_mut(&topic)?, to.clone());
+        let keeps_a_say = filed.owners.values().any(|team| *team == from);
+        self.approvals.retain(|one| {
+            one.party != Party::Owners(to.clone()) && (keeps_a_say || one.party != Party::Owners(from.clone()))
+        });
+        self.approvals.push(Approval::awaited(Party::Owners(to.clone())));
+        Some((self, filed))
+    }
+
+    /// What its approvers have set, for [`crate::Snapshot::expiries`].
+    pub fn expiries(&self, now: OffsetDateTime) -> Vec<(Option<TeamName>, OffsetDateTime)> {
+        let set = |approval: &Approval| {
+            let Expiry { at, span } = approval.expiry?;
+            let team = if let Party::Owners(team) = &approval.party { Some(team.clone()) } else { None };
+            Some((team, span.and_then(|ms| now.checked_add(time::Duration::milliseconds(ms))).unwrap_or(at)))
+        };
+        self.approvals.iter().filter_map(set).collect()
     }
 
     pub fn path(&self) -> String {

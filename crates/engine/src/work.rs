@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use model::about::About;
 use model::acl::Acl;
 use model::audit::Entry;
 use model::quota::Quota;
@@ -102,6 +103,8 @@ pub struct Job {
 pub struct Labels {
     pub description: String,
     pub organisation: Option<String>,
+    #[serde(default)]
+    pub about: About,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,5 +12,6 @@ pub mod native;
 pub mod problems;
 pub mod schema;
 pub mod shape;
+pub mod sheet;
 mod strimzi;
 pub mod yaml;

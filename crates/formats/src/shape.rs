@@ -15,6 +15,8 @@ pub enum Shape {
     /// A whole number from 1 to this.
     Count(i32),
     List(&'static Shape),
+    /// Names with values that may be empty, or a list of names.
+    Labels,
     /// Any names as keys.
     Named(&'static Shape),
     /// A name for the schema, and groups of fields. Keys that start with `x-` are free, to hold anchors.
@@ -46,6 +48,8 @@ impl Shape {
             | (Self::Text | Self::Short(_), Value::Text(_))
             | (Self::Remark, Value::Text(_) | Value::Null) => true,
             (Self::Flag, _) => node.flag().is_some(),
+            (Self::Labels, Value::Map(_)) => return Self::Named(&Self::Remark).check(node, key, at, problems),
+            (Self::Labels, _) => return Self::List(&Self::Text).check(node, key, at, problems),
             (Self::Count(most), _) => node.whole().is_some_and(|n| (1..=*most).contains(&n)),
             (Self::Short(record), Value::Map(_)) => return record.check(node, key, at, problems),
             (Self::List(item), _) => {
@@ -91,7 +95,7 @@ impl Shape {
             Self::Flag => "true or false".into(),
             Self::Count(most) => format!("a whole number from 1 to {most}"),
             Self::List(_) => "a list".into(),
-            Self::Named(_) | Self::Record(..) => "lines of the form “key: value”".into(),
+            Self::Labels | Self::Named(_) | Self::Record(..) => "lines of the form “key: value”".into(),
             Self::Short(_) => "a name or a mapping".into(),
         }
     }
@@ -103,6 +107,7 @@ impl Shape {
             Self::Text => json!({"type": ["string", "number", "boolean"]}),
             Self::Remark => json!({"type": ["string", "null"]}),
             Self::Flag => json!({"type": "boolean"}),
+            Self::Labels => json!({"type": ["object", "array", "string", "null"]}),
             Self::Count(most) => json!({"type": "integer", "minimum": 1, "maximum": most}),
             Self::List(item) => {
                 let item = item.schema(definitions);

@@ -52,6 +52,11 @@ impl Actor {
         !self.read_only && (self.admin || !self.teams.is_empty())
     }
 
+    /// Whether there is any team that the actor may act as an owner of.
+    pub fn owns_any(&self) -> bool {
+        self.may_administer() || self.teams.keys().any(|team| self.may(Standing::Owner, team.as_str()))
+    }
+
     pub fn may_administer(&self) -> bool {
         self.admin && !self.read_only
     }

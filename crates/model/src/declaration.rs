@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::about::{Classification, Labels, Link};
+use crate::service::Membership;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -56,6 +58,12 @@ pub struct DeclaredTopic {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub broker_counts: bool,
     pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Labels>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub links: Option<Vec<Link>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub classification: Option<Classification>,
     pub organisation: Option<String>,
     /// By subject.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -71,6 +79,9 @@ pub struct DeclaredUser {
     pub managed_elsewhere: bool,
     /// Left out, the quota is left alone.
     pub quota: Option<Quota>,
+    /// Left out, a user that the files' source doesn't manage stays in any service that it is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service: Option<Membership>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

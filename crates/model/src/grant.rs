@@ -157,6 +157,11 @@ impl GrantSpec {
         }
     }
 
+    /// [`Self::summary`], in the words that pages use.
+    pub fn label(&self) -> String {
+        if let Self::Deny { topic } = self { format!("blocked from {topic}") } else { self.summary() }
+    }
+
     /// The least that the client needs. Read and Write imply Describe, and Write covers idempotence.
     pub fn rules(&self) -> BTreeSet<Rule> {
         let mut rules = BTreeSet::new();

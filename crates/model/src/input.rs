@@ -1,5 +1,6 @@
 //! Checks on what a new topic and an edit have in common.
 
+use crate::about::{About, AboutEdit};
 use crate::configs::{self, MAX_CONFIGS, THROTTLES};
 use crate::error::Problems;
 use crate::names;
@@ -45,6 +46,10 @@ impl Problems {
         let text = text.trim().replace("\r\n", "\n");
         self.check("description", names::check_text(&text, MAX_DESCRIPTION));
         text
+    }
+
+    pub fn about(&mut self, edit: &AboutEdit<'_>) -> About {
+        About::default().with(edit, self)
     }
 
     /// An organisation's name. An empty one is none.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::activity::GroupState;
+use crate::activity::{Activity, GroupState};
 
 crate::word_enum! {
     /// From the best to the worst.
@@ -295,6 +295,19 @@ impl Sighting {
 }
 
 impl GroupLag {
+    /// A topic's page shows what the group's does.
+    pub fn show_on(&self, topics: &mut BTreeMap<String, Activity>) {
+        for partitions in self.partitions.chunk_by(|a, b| a.place.topic == b.place.topic) {
+            let Some(listed) = topics.get_mut(&partitions[0].place.topic).map(|activity| &mut activity.groups) else {
+                continue;
+            };
+            if let Ok(n) = listed.binary_search_by(|one| one.name.cmp(&self.name)) {
+                listed[n].lag = Some(partitions.iter().map(|one| one.lag).sum());
+                listed[n].status = partitions.iter().map(|one| one.status).max();
+            }
+        }
+    }
+
     /// Without the topics that it no longer reads.
     pub fn read(&self) -> impl Iterator<Item = &PartitionLag> {
         self.partitions.iter().filter(|one| one.is_read)

@@ -2,6 +2,7 @@
 //!
 //! It never does I/O, and depends on no other crate of the workspace.
 
+pub mod about;
 pub mod acl;
 pub mod activity;
 pub mod actor;
@@ -18,8 +19,10 @@ pub mod configs;
 pub mod dead_letter;
 pub mod declaration;
 pub mod error;
+pub mod fields;
 pub mod grant;
 pub mod harm;
+pub mod health;
 pub mod iam;
 pub mod identity;
 mod input;
@@ -29,6 +32,7 @@ pub mod message;
 pub mod month;
 pub mod names;
 pub mod number;
+pub mod onboarding;
 pub mod ownership;
 pub mod pipeline;
 pub mod platform;
@@ -42,6 +46,7 @@ pub mod regroup;
 pub mod replicas;
 pub mod scalar;
 pub mod schema;
+pub mod service;
 pub mod text;
 pub mod times;
 pub mod topic;

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::about::{About, Classification};
+use crate::names;
+use crate::typed::TeamName;
 use serde::Deserialize;
 
 use super::configs::{self, Configs, MIN_ISR};
@@ -110,6 +113,21 @@ pub struct Policy {
     /// Turns a change beyond the policy or a team's limits into a request for an admin.
     #[serde(deserialize_with = "scalar::lenient")]
     pub ask_admin: bool,
+    /// What every topic must have in the catalogue.
+    pub require: Vec<Required>,
+    pub required_labels: Vec<String>,
+    pub classifications: BTreeMap<Classification, ClassRules>,
+}
+
+crate::word_enum! { Required { Description, Classification, Labels, Links } }
+
+/// What holds for the topics of one classification.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ClassRules {
+    /// The teams that must each approve access to such a topic, and giving it another classification.
+    pub reviewers: Vec<TeamName>,
+    pub max_retention: Option<Scalar>,
 }
 
 /// A field, and the rule that it breaks.
@@ -123,7 +141,62 @@ impl Policy {
     }
 
     pub fn check(&self) -> Result<(), String> {
+        let mut labels = self.required_labels.iter();
+        labels
+            .try_for_each(|name| names::check_label(&name.replace('/', ".")))
+            .map_err(|why| format!("required_labels: {why}"))?;
+        for (class, ClassRules { reviewers, max_retention }) in &self.classifications {
+            let read = |most: &Scalar| {
+                configs::require_unit(configs::RETENTION, &most.0)
+                    .and(configs::normalise(configs::RETENTION, &most.0).map(drop))
+            };
+            max_retention
+                .iter()
+                .try_for_each(read)
+                .map_err(|why| format!("classifications.{class}.max_retention: {why}"))?;
+            reviewers
+                .iter()
+                .try_for_each(|team| names::check_label(team))
+                .map_err(|why| format!("classifications.{class}.reviewers: {why}"))?;
+        }
         self.ranges().try_for_each(|(key, range)| range.check(key))
+    }
+
+    pub fn reviewers_of(&self, class: Option<Classification>) -> &[TeamName] {
+        class.and_then(|class| self.classifications.get(&class)).map_or(&[], |rules| &rules.reviewers)
+    }
+
+    /// What the catalogue must say of a topic, and doesn't.
+    pub fn omissions(&self, description: &str, about: &About) -> Vec<Violation> {
+        let lacking = self.require.iter().filter_map(|part| match part {
+            Required::Description => description.is_empty().then_some((part, "a description")),
+            Required::Classification => about.classification.is_none().then_some((part, "a classification")),
+            Required::Labels => about.labels.0.is_empty().then_some((part, "a label")),
+            Required::Links => about.links.is_empty().then_some((part, "a link")),
+        });
+        let wants = |what: &str| format!("This cluster's policy wants every topic to have {what}.");
+        let labels = self.required_labels.iter().filter(|name| !about.labels.0.contains_key(&name.to_lowercase()));
+        let labels = labels.map(|name| ("labels".into(), wants(&format!("the label {name}"))));
+        lacking.map(|(part, what)| (part.to_string(), wants(what))).chain(labels).collect()
+    }
+
+    /// Whether a topic keeps messages for longer than its classification allows. Without `delete`, Kafka keeps them for good.
+    pub fn overstay(&self, class: Option<Classification>, spec: &TopicSpec, defaults: &Configs) -> Option<Violation> {
+        let (class, key) = (class?, configs::RETENTION);
+        let range = Range { max: Some(self.classifications.get(&class)?.max_retention.clone()?), ..Range::default() };
+        let effective = |key: &str| spec.configs.get(key).or(defaults.get(key));
+        let deletes = effective(configs::CLEANUP).is_none_or(|policy| policy.contains("delete"));
+        let (field, found) = match effective(key) {
+            _ if !deletes => (configs::CLEANUP, "its cleanup policy keeps messages for good".into()),
+            Some(value) if range.allows(key, value) => return None,
+            Some(value) => (key, format!("its retention is {}", configs::show(key, value))),
+            None => (key, "its retention is not set".into()),
+        };
+        let allowed = range.describe(key).filter(|_| !range.allows(key, "-1"))?;
+        Some((
+            format!("configs.{field}"),
+            format!("This cluster's policy keeps {class} data for {allowed}, and {found}."),
+        ))
     }
 
     /// Whether a new topic would still have its spare replicas with two in sync.

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::about::About;
+use crate::service::Membership;
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
 
@@ -71,6 +73,7 @@ pub struct TopicRecord {
     pub by_application: bool,
     /// The paths of the fields that readers of its messages don't see.
     pub masks: Vec<String>,
+    pub about: About,
     /// The subjects named after it that were there before it. `None` where that is not known.
     pub prior_subjects: Option<Vec<String>>,
     pub version: i64,
@@ -98,6 +101,7 @@ impl TopicRecord {
             hold: None,
             by_application: false,
             masks: Vec::new(),
+            about: About::default(),
             prior_subjects: None,
             version: 1,
             source: None,
@@ -198,6 +202,7 @@ pub struct KafkaUser {
     pub quota: Quota,
     pub deleting: bool,
     pub source: Option<ManagedBy>,
+    pub service: Option<Membership>,
     pub generation: i32,
     /// Oldest first. There are two during a rotation.
     pub credentials: Vec<Credential>,

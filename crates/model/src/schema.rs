@@ -67,11 +67,18 @@ impl Reference {
     }
 }
 
-/// A Protobuf source's words, strings and marks, without the space between them.
-fn tokens(source: &str) -> impl Iterator<Item = &str> {
-    static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"//.*\S|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\w+|\S"#).expect("a valid pattern"));
-    TOKEN.find_iter(source).map(|token| token.as_str())
+/// A source's comments, strings, words and marks, without the space between them.
+pub fn tokens(source: &str) -> impl Iterator<Item = regex::Match<'_>> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"//.*\S|/\*(?s:.*?)(?:\*/|\z)|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\w+|\S"#)
+            .expect("a valid pattern")
+    });
+    TOKEN.find_iter(source)
+}
+
+/// Comments are laid out too.
+fn words(source: &str) -> impl Iterator<Item = &str> {
+    tokens(source).flat_map(|token| token.as_str().lines()).map(str::trim)
 }
 
 impl Schema {
@@ -83,7 +90,7 @@ impl Schema {
     pub fn is_same(&self, other: &Self) -> bool {
         let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
         let is_same_text = match self.format {
-            SchemaFormat::Protobuf => tokens(&self.text).eq(tokens(&other.text)),
+            SchemaFormat::Protobuf => words(&self.text).eq(words(&other.text)),
             SchemaFormat::Avro | SchemaFormat::Json => {
                 self.text == other.text || json(&self.text).is_some_and(|own| json(&other.text) == Some(own))
             }

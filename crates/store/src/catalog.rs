@@ -1,5 +1,6 @@
 //! Topics as people see them: the records and the last scan, side by side.
 
+use model::about::About;
 use model::activity::Activity;
 use model::configs::Configs;
 use model::record::Hold;
@@ -36,6 +37,7 @@ pub struct Topic {
     pub by_application: bool,
     pub source: Option<ManagedBy>,
     pub masks: Vec<String>,
+    pub about: About,
     /// Present while replicas are moving.
     pub replication_progress: Option<Progress>,
     pub activity: Option<Activity>,
@@ -63,6 +65,7 @@ struct Row {
     hold: Option<Hold>,
     source: Option<ManagedBy>,
     masks: Option<Vec<String>>,
+    about: Option<Json<About>>,
     edits: Vec<Delta>,
     progress: Option<Json<Progress>>,
     live: Option<Json<LiveTopic>>,
@@ -100,6 +103,7 @@ impl From<Row> for Topic {
             by_application: row.by_application.unwrap_or(false),
             source: row.source,
             masks: row.masks.unwrap_or_default(),
+            about: row.about.map(|about| about.0).unwrap_or_default(),
             replication_progress: row.progress.map(|progress| progress.0),
             activity: row.activity.map(|activity| activity.0),
             bytes: row.bytes,
@@ -110,19 +114,18 @@ impl From<Row> for Topic {
 }
 
 /// Those that exist of the topics with these clusters and names, which pair up by position.
-async fn details(db: &mut Db, clusters: &[&str], names: &[&str], brief: bool) -> Result<Vec<Topic>> {
+async fn details(db: &mut Db, clusters: &[&str], names: &[&str]) -> Result<Vec<Topic>> {
     // The subqueries hide how many there are, so that Postgres plans this only once.
     let query = sqlx::query_as!(
         Row,
         r#"SELECT t.id, found.cluster AS "cluster!", found.name AS "name!", t.team, t.status AS "status: Word<Status>",
             t.description, t.organisation, t.partitions, t.replication_factor, t.configs AS "configs: Json<Configs>",
-            t.version, t.masks, t.purge_at, t.by_application, t.source AS "source!: Json<Option<ManagedBy>>",
+            t.version, t.masks, t.about AS "about: Json<About>", t.purge_at, t.by_application, t.source AS "source!: Json<Option<ManagedBy>>",
             coalesce(t.edits, '[]') AS "edits!: Json<Vec<Delta>>", t.hold AS "hold!: Json<Option<Hold>>",
-            CASE WHEN NOT (SELECT $3::boolean) OR t.id IS NULL THEN o.live END AS "live: Json<LiveTopic>",
-            CASE WHEN NOT (SELECT $3) THEN o.activity END AS "activity: Json<Activity>", o.bytes,
+            o.live AS "live?: Json<LiveTopic>", o.activity AS "activity: Json<Activity>", o.bytes,
             EXISTS (SELECT FROM drift WHERE topic_id = t.id) AS "drifted!",
             (SELECT progress FROM changes
-                WHERE NOT (SELECT $3) AND topic_id = t.id AND state = 'pending' AND progress IS NOT NULL LIMIT 1)
+                WHERE topic_id = t.id AND state = 'pending' AND progress IS NOT NULL LIMIT 1)
                 AS "progress: Json<Progress>"
         FROM unnest((SELECT $1::text[]), (SELECT $2::text[])) AS found (cluster, name)
         LEFT JOIN topic_records t ON (t.cluster, t.name) = (found.cluster, found.name)
@@ -130,15 +133,14 @@ async fn details(db: &mut Db, clusters: &[&str], names: &[&str], brief: bool) ->
         WHERE t.id IS NOT NULL OR o.name IS NOT NULL
         ORDER BY found.name COLLATE "C", found.cluster COLLATE "C""#,
         clusters as &[&str],
-        names as &[&str],
-        brief
+        names as &[&str]
     );
     Ok(query.fetch_all(db).await?.into_iter().map(Topic::from).collect())
 }
 
 /// Those of the named topics that exist.
 pub async fn named(db: &mut Db, cluster: &ClusterName, names: &[impl AsRef<str>]) -> Result<Vec<Topic>> {
-    details(db, &vec![cluster.as_str(); names.len()], &texts(names), false).await
+    details(db, &vec![cluster.as_str(); names.len()], &texts(names)).await
 }
 
 #[derive(Debug, Clone, Default)]
@@ -148,16 +150,15 @@ pub struct Search {
     pub q: String,
     pub teams: Option<Vec<TeamName>>,
     pub unowned_only: bool,
-    /// Leaves out what a table doesn't show: the activity, replicas' progress, and `live` where there is a record.
-    pub brief: bool,
+
     /// `name/cluster` of the last topic of the page before.
     pub cursor: String,
     pub limit: i64,
 }
 
-struct Key {
-    cluster: String,
-    name: String,
+pub(super) struct Key {
+    pub cluster: String,
+    pub name: String,
 }
 
 /// A plain list is the page that is asked for most. The subqueries hide its values, so that Postgres plans it only once.
@@ -219,17 +220,22 @@ async fn searched(db: &mut Db, search: &Search, (after_name, after_cluster): (&s
     Ok(query.fetch_all(Replanned(db)).await?)
 }
 
+/// One more than the limit, if there are as many.
+pub(super) async fn keys(db: &mut Db, search: &Search, after: (&str, &str)) -> Result<Vec<Key>> {
+    if search.q.is_empty() && !search.unowned_only {
+        listed(db, search, after).await
+    } else {
+        searched(db, search, after).await
+    }
+}
+
 /// By name.
 pub async fn search(db: &mut Db, search: &Search) -> Result<Page<Topic>> {
     let after = search.cursor.split_once('/').unwrap_or((&search.cursor, ""));
-    let found = match search.q.is_empty() && !search.unowned_only {
-        true => listed(db, search, after).await?,
-        false => searched(db, search, after).await?,
-    };
-    let page = Page::cut(found, search.limit, |row| format!("{}/{}", row.name, row.cluster));
+    let page = Page::cut(keys(db, search, after).await?, search.limit, |row| format!("{}/{}", row.name, row.cluster));
     let (clusters, names): (Vec<_>, Vec<_>) =
         page.items.iter().map(|row| (row.cluster.as_str(), row.name.as_str())).unzip();
-    Ok(Page { items: details(db, &clusters, &names, search.brief).await?, next_cursor: page.next_cursor })
+    Ok(Page { items: details(db, &clusters, &names).await?, next_cursor: page.next_cursor })
 }
 
 impl Topic {

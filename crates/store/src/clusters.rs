@@ -1,11 +1,13 @@
 //! Each cluster's health, and the locks that order work on it.
 
 use model::cluster::ClusterFacts;
+use model::health::{Disks, Health};
 use model::typed::ClusterName;
 use time::OffsetDateTime;
 
 use super::column::Json;
 use super::{Db, Result};
+use crate::column::texts;
 
 const WRITE_LOCK: i32 = 1;
 
@@ -22,6 +24,8 @@ pub struct ClusterState {
     pub kafka_id: Option<String>,
     /// The id of another cluster, while that one answers at the address.
     pub found_id: Option<String>,
+    pub health: Health,
+    pub disks: Disks,
 }
 
 pub async fn ensure(db: &mut Db, names: &[&str]) -> Result<()> {
@@ -38,8 +42,9 @@ pub async fn ensure(db: &mut Db, names: &[&str]) -> Result<()> {
 pub async fn state(db: &mut Db, cluster: &ClusterName) -> Result<ClusterState> {
     let query = sqlx::query_as!(
         ClusterState,
-        r#"SELECT name, facts AS "facts: Json<ClusterFacts>", error, scanned_at, activity_at, repair_paused, kafka_id, found_id
-        FROM clusters WHERE name = $1"#,
+        r#"SELECT name, facts AS "facts: Json<ClusterFacts>", error, scanned_at, activity_at, repair_paused, kafka_id, found_id,
+                  health AS "health: Json<Health>", disks AS "disks: Json<Disks>"
+           FROM clusters WHERE name = $1"#,
         cluster.as_str()
     );
     Ok(query.fetch_one(db).await?)
@@ -50,14 +55,19 @@ pub async fn mark_down(db: &mut Db, cluster: &ClusterName, why: &str) -> Result<
     Ok(())
 }
 
-pub async fn mark_scanned(db: &mut Db, cluster: &ClusterName, facts: &ClusterFacts) -> Result<()> {
+pub async fn mark_scanned(db: &mut Db, cluster: &ClusterName, facts: &ClusterFacts, health: &Health) -> Result<()> {
     sqlx::query!(
-        "UPDATE clusters SET error = NULL, found_id = NULL, scanned_at = now(), facts = $2 WHERE name = $1",
-        cluster.as_str(),
-        Json(facts) as _
+        "UPDATE clusters SET error = NULL, found_id = NULL, scanned_at = now(), facts = $2, health = $3 WHERE name = $1", cluster.as_str(), Json(facts) as _, Json(health) as _
     )
     .execute(db)
     .await?;
+    Ok(())
+}
+
+pub async fn set_disks(db: &mut Db, cluster: &ClusterName, disks: &Disks) -> Result<()> {
+    sqlx::query!("UPDATE clusters SET disks = $2 WHERE name = $1", cluster.as_str(), Json(disks) as _)
+        .execute(db)
+        .await?;
     Ok(())
 }
 
@@ -124,4 +134,11 @@ pub async fn is_being_written(db: &mut Db, cluster: &ClusterName) -> Result<bool
 pub async fn was_writing(db: &mut Db, cluster: &ClusterName) -> Result<bool> {
     let query = sqlx::query!("SELECT FROM clusters WHERE name = $1 AND writing_until IS NOT NULL", cluster.as_str());
     Ok(query.fetch_optional(db).await?.is_some())
+}
+
+/// The oldest of some clusters' last reads of their topics' activity.
+pub async fn measured_at(db: &mut Db, clusters: &[ClusterName]) -> Result<Option<OffsetDateTime>> {
+    let query =
+        sqlx::query_scalar!("SELECT min(activity_at) FROM clusters WHERE name = ANY($1)", &texts(clusters) as &[&str]);
+    Ok(query.fetch_one(db).await?)
 }

@@ -107,7 +107,7 @@ macro_rules! unwraps {
 
 unwraps!(Word:
     crate::outbox::Audience,
-    crate::outbox::Channel,
+    crate::outbox::Channel, crate::search::Kind,
     engine::request::RequestState,
     model::acl::Operation,
     model::acl::Pattern,
@@ -122,7 +122,7 @@ unwraps!(Json:
     BTreeSet<model::acl::Rule>,
     Option<clients::kafka::KafkaError>,
     Option<crate::sessions::Flash>,
-    Option<model::record::Hold>,
+    Option<model::record::Hold>, Option<model::service::Membership>, model::about::About, model::health::Health, model::health::Disks,
     Option<model::record::ManagedBy>,
     Vec<engine::Line>,
     Vec<engine::request::Approval>,

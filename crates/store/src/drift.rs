@@ -129,3 +129,15 @@ pub async fn remove_where(db: &mut Db, cluster: &ClusterName, overtaken: impl Fn
     let ids: Vec<i64> = all(db, cluster).await?.iter().filter(|row| overtaken(row)).map(|row| row.id).collect();
     remove(db, &ids).await
 }
+
+/// The oldest findings of some teams, or of all.
+pub async fn ids_of(db: &mut Db, cluster: &ClusterName, teams: Option<&[TeamName]>, limit: i64) -> Result<Vec<i64>> {
+    let query = sqlx::query_scalar!(
+        "SELECT d.id FROM drift d LEFT JOIN topics t ON t.id = d.topic_id
+         WHERE d.cluster = $1 AND ($2::text[] IS NULL OR coalesce(t.team, d.team) = ANY($2)) ORDER BY d.id LIMIT $3",
+        cluster.as_str(),
+        teams.map(super::column::texts) as Option<Vec<&str>>,
+        limit
+    );
+    Ok(query.fetch_all(db).await?)
+}

@@ -204,3 +204,36 @@ pub async fn detach_all(db: &mut Db, cluster: &ClusterName, topic: &TopicRecord)
     }
     Ok(())
 }
+
+/// Marks the grants whose end is near and has not been announced, and returns them. Near is a week, or half a grant's life.
+pub async fn announce_expiries(db: &mut Db, cluster: &ClusterName) -> Result<Vec<GrantId>> {
+    let query = sqlx::query_scalar!(
+        "UPDATE grants SET announced = expires_at WHERE id IN (
+             SELECT id FROM grants
+             WHERE cluster = $1 AND expires_at BETWEEN now() AND now() + interval '7 days' AND status = 'active'
+               AND announced IS DISTINCT FROM expires_at AND expires_at - now() < now() - created_at
+             LIMIT 200 FOR UPDATE SKIP LOCKED)
+         RETURNING id",
+        cluster.as_str()
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(GrantId).collect())
+}
+
+/// Those that end within a week, the soonest first. With `teams`, only their users' and those on their topics.
+pub async fn expiring(
+    db: &mut Db,
+    cluster: &ClusterName,
+    teams: Option<&[TeamName]>,
+    limit: i64,
+) -> Result<Vec<GrantId>> {
+    let query = sqlx::query_scalar!(
+        "SELECT g.id FROM grants g JOIN kafka_users u ON u.id = g.user_id LEFT JOIN topics t ON t.id = g.topic_id
+         WHERE g.cluster = $1 AND expires_at BETWEEN now() AND now() + interval '7 days' AND g.status <> 'revoking'
+           AND ($2::text[] IS NULL OR u.team = ANY($2) OR t.team = ANY($2))
+         ORDER BY expires_at LIMIT $3",
+        cluster.as_str(),
+        teams.map(texts) as Option<Vec<&str>>,
+        limit
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(GrantId).collect())
+}

@@ -132,6 +132,15 @@ pub async fn put(db: &mut Db, cluster: &ClusterName, rows: &[GroupRow], points: 
     Ok(())
 }
 
+/// Between scans. Its alerts stay as the last scan left them.
+pub async fn set_detail(db: &mut Db, GroupRow { cluster, detail, .. }: &GroupRow) -> Result<()> {
+    sqlx::query!(
+        "UPDATE observed_groups SET severity = $3, lag = $4, waiting_since = $5, detail = $6 WHERE cluster = $1 AND name = $2",
+        cluster.as_str(), detail.name, detail.status as i32, detail.lag(), detail.waiting_since(), Json(detail) as _
+    ).execute(db).await?;
+    Ok(())
+}
+
 /// Forgets the groups that are not among these, and returns them. Old points go too.
 pub async fn keep_only(db: &mut Db, cluster: &ClusterName, names: &[&str], now: i64) -> Result<Vec<GroupRow>> {
     let query = sqlx::query_as!(
@@ -192,5 +201,31 @@ pub async fn set_alerts(
     )
     .execute(db)
     .await?;
+    Ok(())
+}
+
+/// Those that are stuck, or whose messages have expired unread. The worst come first.
+pub async fn in_trouble(
+    db: &mut Db,
+    clusters: &[ClusterName],
+    teams: Option<&[TeamName]>,
+    limit: i64,
+) -> Result<Vec<Summary>> {
+    let query = sqlx::query_as!(
+        Summary,
+        "SELECT cluster, name, team, severity, lag, waiting_since FROM observed_groups
+         WHERE severity >= 3 AND cluster = ANY($1) AND ($2::text[] IS NULL OR team = ANY($2))
+         ORDER BY severity DESC, lag DESC, name LIMIT $3",
+        &texts(clusters) as &[&str],
+        teams.map(texts) as Option<Vec<&str>>,
+        limit
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+pub async fn remove(db: &mut Db, cluster: &ClusterName, name: &str) -> Result<()> {
+    sqlx::query!("DELETE FROM observed_groups WHERE cluster = $1 AND name = $2", cluster.as_str(), name)
+        .execute(db)
+        .await?;
     Ok(())
 }

@@ -39,7 +39,7 @@ impl Limits {
         let query = sqlx::query!(
             "SELECT set_config(name, value, false) FROM (VALUES
                  ('statement_timeout', $1), ('idle_in_transaction_session_timeout', $2), ('tcp_user_timeout', $1),
-                 ('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'),
+                 ('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'), ('jit', 'off'),
                  ('client_connection_check_interval', CASE WHEN version() ~ 'Visual C|mingw' THEN '0' ELSE '1000' END)
              ) AS wanted (name, value)",
             statement,

@@ -130,7 +130,7 @@ pub async fn by_id(db: &mut Db, id: i64) -> Result<Option<Request>> {
         Request,
         r#"SELECT r.id, r.cluster, team AS "team!: Maybe<TeamName>", title, reason, action, plan AS "plan: Json<Vec<Line>>",
             approvals AS "approvals: Json<Vec<Approval>>", requester, person_id, token_id, r.created_at,
-            digest, r.run, gains AS "gains: Json<Vec<Effect>>", losses AS "losses: Json<Vec<Effect>>",
+            digest, r.run, bundle, environment, gains AS "gains: Json<Vec<Effect>>", losses AS "losses: Json<Vec<Effect>>",
             CASE WHEN c.id IS NULL THEN r.state ELSE 'failed' END AS "state!: Word<RequestState>",
             coalesce('Kafka refused: ' || (c.refusal ->> 'message'), note) AS "note!"
         FROM requests r
@@ -153,7 +153,7 @@ pub async fn list(
         Request,
         r#"SELECT r.id, r.cluster, team AS "team!: Maybe<TeamName>", title, reason, action, plan AS "plan: Json<Vec<Line>>",
             approvals AS "approvals: Json<Vec<Approval>>", requester, person_id, token_id, r.created_at,
-            digest, r.run, gains AS "gains: Json<Vec<Effect>>", losses AS "losses: Json<Vec<Effect>>",
+            digest, r.run, bundle, environment, gains AS "gains: Json<Vec<Effect>>", losses AS "losses: Json<Vec<Effect>>",
             CASE WHEN c.id IS NULL THEN r.state ELSE 'failed' END AS "state!: Word<RequestState>",
             coalesce('Kafka refused: ' || (c.refusal ->> 'message'), note) AS "note!"
         FROM requests r
@@ -181,4 +181,52 @@ pub async fn save(db: &mut Db, request: &Request, changes: &[i64]) -> Result<()>
     .execute(db)
     .await?;
     Ok(())
+}
+
+/// Makes one bundle of requests, each for its environment. One that is in another already takes the rest into that.
+pub async fn bundle(db: &mut Db, ids: &[i64], environments: &[String], fresh: Uuid) -> Result<()> {
+    sqlx::query!(
+        "UPDATE requests r SET environment = given.environment,
+             bundle = coalesce(r.bundle, (SELECT bundle FROM requests WHERE id = ANY($1) AND bundle IS NOT NULL LIMIT 1), $3)
+         FROM unnest($1::bigint[], $2::text[]) AS given (id, environment) WHERE r.id = given.id",
+        ids,
+        environments,
+        fresh
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Oldest first.
+pub async fn ids_in(db: &mut Db, bundle: Uuid) -> Result<Vec<i64>> {
+    Ok(sqlx::query_scalar!("SELECT id FROM requests WHERE bundle = $1 ORDER BY id", bundle).fetch_all(db).await?)
+}
+
+/// The open requests that rely on a topic.
+pub async fn relying_on(db: &mut Db, topic: Uuid) -> Result<Vec<i64>> {
+    let query = sqlx::query_scalar!(
+        "SELECT id FROM requests WHERE state = 'open' AND action -> 'pins' ? $1::uuid::text ORDER BY id",
+        topic
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+/// For a request that others decide now.
+pub async fn redirect(db: &mut Db, request: &Request, filed: &Filed) -> Result<()> {
+    sqlx::query!(
+        "UPDATE requests SET approvals = $2, action = $3 WHERE id = $1",
+        request.id,
+        Json(&request.approvals) as _,
+        Json(filed) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Whether any other request of a bundle is open. It waits for whoever is closing one just now.
+pub async fn others_are_open(db: &mut Db, bundle: Uuid, id: i64) -> Result<bool> {
+    let all = sqlx::query!("SELECT id, state FROM requests WHERE bundle = $1 ORDER BY id FOR UPDATE", bundle);
+    Ok(all.fetch_all(db).await?.iter().any(|row| row.id != id && row.state == "open"))
 }

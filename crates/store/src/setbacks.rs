@@ -1,7 +1,7 @@
 //! Changes that failed when nobody was waiting for them any more.
 
 use model::actor::Actor;
-use model::typed::ClusterName;
+use model::typed::{ClusterName, TeamName};
 use time::OffsetDateTime;
 
 use super::column::texts;
@@ -97,4 +97,17 @@ pub async fn prune(db: &mut Db, cluster: &ClusterName) -> Result<()> {
         .execute(db)
         .await?;
     Ok(())
+}
+
+/// The newest of the last three days that are not dismissed: some teams', or all.
+pub async fn recent(db: &mut Db, teams: Option<&[TeamName]>, limit: i64) -> Result<Vec<Setback>> {
+    let query = sqlx::query_as!(
+        Setback,
+        "SELECT id, cluster, team, action, object, why, is_unknown, at FROM setbacks
+        WHERE NOT dismissed AND at > now() - interval '3 days' AND ($1::text[] IS NULL OR team = ANY($1))
+        ORDER BY id DESC LIMIT $2",
+        teams.map(texts) as Option<Vec<&str>>,
+        limit
+    );
+    Ok(query.fetch_all(db).await?)
 }

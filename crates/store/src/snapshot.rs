@@ -65,6 +65,18 @@ pub async fn load(db: &mut Db, query: &Query<'_>) -> Result<Read> {
         limits: reservations::limits(db, cluster).await?,
         ..Stored::default()
     };
+    stored.deployments = super::services::deployments(db, &storable(concern.services.clone())).await?;
+    if concern.passwords {
+        stored.awaiting_password = users::awaiting_password(db, cluster).await?.into_iter().collect();
+    }
+    if concern.all_settings {
+        stored.suspended = teams::names(db)
+            .await?
+            .into_iter()
+            .map(TeamName::from)
+            .filter(|team| !stored.admitted.contains(team))
+            .collect();
+    }
     if concern.everything {
         whole(db, cluster, &mut stored).await?;
         stored.just_changed = changes::settled_within(db, cluster, query.age).await?;
@@ -140,6 +152,10 @@ async fn whole(db: &mut Db, cluster: &ClusterName, stored: &mut Stored) -> Resul
 async fn part(db: &mut Db, cluster: &ClusterName, concern: &Concern, stored: &mut Stored) -> Result<()> {
     stored.drift = drift::by_ids(db, cluster, &Vec::from_iter(concern.findings.keys().copied())).await?;
     let mut all: Vec<Grant> = grants::by_ids(db, cluster, &Vec::from_iter(concern.grants.clone())).await?;
+    if !concern.of_users.is_empty() {
+        let rewired = users::some(db, cluster, &storable(concern.of_users.clone()), &[]).await?;
+        all.extend(grants::of_users(db, cluster, &Vec::from_iter(rewired.iter().map(|user| user.id))).await?);
+    }
     let mut names: BTreeSet<Name> = concern.names.iter().filter(|name| !name.name.contains('\0')).cloned().collect();
     names.extend(all.iter().flat_map(|grant| &grant.acls).filter_map(Name::of));
     let mut holders: BTreeSet<UserId> = all.iter().map(|grant| grant.user_id).collect();
@@ -159,6 +175,7 @@ async fn part(db: &mut Db, cluster: &ClusterName, concern: &Concern, stored: &mu
 
     let mut wanted = storable(concern.users.clone());
     wanted.extend(concern.acls.then(|| "*".into()));
+    wanted.extend(stored.deployments.iter().filter(|one| one.cluster == *cluster).map(|one| one.user.clone()));
     stored.users = users::some(db, cluster, &wanted, &Vec::from_iter(holders)).await?;
     names.extend(stored.users.iter().map(|user| Name::literal(Resource::Group, &user.name)));
     stored.reservations = reservations::near(db, cluster, &names).await?;

@@ -15,6 +15,9 @@ pub struct Team {
     pub in_config: bool,
     pub topics: i64,
     pub users: i64,
+    /// Whom to ask, and where.
+    pub contact: String,
+    pub channel: String,
 }
 
 /// An admitted team, as it concerns one person.
@@ -90,7 +93,7 @@ pub async fn names(db: &mut Db) -> Result<Vec<String>> {
 async fn select(db: &mut Db, name: Option<&str>) -> Result<Vec<Team>> {
     let query = sqlx::query_as!(
         Team,
-        r#"SELECT name, admitted AS "admitted!", in_config,
+        r#"SELECT name, admitted AS "admitted!", in_config, contact, channel,
             (SELECT count(*) FROM topics WHERE team = t.name) AS "topics!",
             (SELECT count(*) FROM kafka_users WHERE team = t.name) AS "users!"
         FROM teams t WHERE $1::text IS NULL OR name = $1 ORDER BY name"#,
@@ -155,4 +158,23 @@ pub async fn set_member(db: &mut Db, team: &str, person: Uuid, owner: bool) -> R
 pub async fn remove_member(db: &mut Db, team: &str, person: Uuid) -> Result<bool> {
     let query = sqlx::query!("DELETE FROM team_members WHERE team = $1 AND person_id = $2", team, person);
     Ok(query.execute(db).await?.rows_affected() > 0)
+}
+
+/// A team's contact and channel.
+pub async fn reach(db: &mut Db, name: &str) -> Result<(String, String)> {
+    let query = sqlx::query!("SELECT contact, channel FROM teams WHERE name = $1", name);
+    Ok(query.map(|row| (row.contact, row.channel)).fetch_optional(db).await?.unwrap_or_default())
+}
+
+/// What is left out stays.
+pub async fn set_reach(db: &mut Db, name: &str, contact: Option<&str>, channel: Option<&str>) -> Result<()> {
+    sqlx::query!(
+        "UPDATE teams SET contact = coalesce($2, contact), channel = coalesce($3, channel) WHERE name = $1",
+        name,
+        contact,
+        channel
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }

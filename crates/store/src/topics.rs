@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use engine::Work;
+use model::about::About;
 use model::acl::Resource;
 use model::audit::{Author, Entry};
 use model::configs::Configs;
@@ -36,9 +37,9 @@ pub async fn insert(db: &mut Db, cluster: &ClusterName, topics: &[&TopicRecord])
     }
     sqlx::query!(
         "INSERT INTO topics (id, cluster, name, team, status, description, organisation, partitions,
-            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects, masks)
+            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects, masks, about)
         SELECT id, $1, name, team, status, description, organisation, partitions,
-            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects, masks
+            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects, masks, about
         FROM jsonb_populate_recordset(NULL::topics, $2)",
         cluster.as_str(),
         Json(Vec::from_iter(topics.iter().copied().map(row))) as _
@@ -112,7 +113,8 @@ pub async fn by_ids(db: &mut Db, ids: &[TopicId]) -> Result<Vec<TopicRecord>> {
             description AS "description!", organisation, partitions AS "partitions!",
             replication_factor AS "replication_factor!", configs AS "configs!: Json<Configs>", kafka_id, purge_at,
             by_application AS "by_application!", version AS "version!", prior_subjects, source AS "source!: Json<Option<ManagedBy>>",
-            edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>", masks AS "masks!"
+            edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>", masks AS "masks!",
+                  about AS "about!: Json<About>"
         FROM topic_records t WHERE id = ANY($1)"#,
         &uuids(ids)
     );
@@ -131,7 +133,8 @@ pub async fn all(db: &mut Db, cluster: &ClusterName, team: Option<&str>) -> Resu
             description AS "description!", organisation, partitions AS "partitions!",
             replication_factor AS "replication_factor!", configs AS "configs!: Json<Configs>", kafka_id, purge_at,
             by_application AS "by_application!", version AS "version!", prior_subjects, source AS "source!: Json<Option<ManagedBy>>",
-            edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>", masks AS "masks!"
+            edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>", masks AS "masks!",
+                  about AS "about!: Json<About>"
         FROM topic_records t WHERE cluster = $1 AND ($2::text IS NULL OR team = $2) ORDER BY name"#,
         cluster.as_str(),
         team
@@ -175,7 +178,7 @@ pub async fn due_for_hold(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Topi
 /// Saves what people decide about a topic, which makes open forms stale.
 pub async fn save(db: &mut Db, topic: &TopicRecord) -> Result<()> {
     sqlx::query!(
-        "UPDATE topics SET team = $2, status = $3, description = $4, organisation = $5, purge_at = $6, hold = $7,
+        "UPDATE topics SET team = $2, status = $3, description = $4, organisation = $5, purge_at = $6, hold = $7, about = $8,
              version = version + 1
         WHERE id = $1",
         topic.id.0,
@@ -184,7 +187,7 @@ pub async fn save(db: &mut Db, topic: &TopicRecord) -> Result<()> {
         topic.description,
         topic.organisation,
         topic.purge_at,
-        topic.hold.as_ref().map(Json) as _
+        topic.hold.as_ref().map(Json) as _, Json(&topic.about) as _
     )
     .execute(db)
     .await?;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use engine::Login;
 use model::quota::Quota;
 use model::record::{Credential, KafkaUser, ManagedBy};
+use model::service::Membership;
 use model::typed::{ClusterName, TeamName, UserId};
 
 use super::{Db, Page, Result};
@@ -25,7 +26,8 @@ pub async fn some(db: &mut Db, cluster: &ClusterName, names: &[String], ids: &[U
         r#"SELECT id AS "id!", cluster AS "cluster!", name AS "name!", principal AS "principal!",
             team AS "team!: Maybe<TeamName>", organisation,
             quota AS "quota!: Json<Quota>", deleting AS "deleting!", source AS "source!: Json<Option<ManagedBy>>",
-            generation AS "generation!", credentials AS "credentials!: Json<Vec<Credential>>"
+            generation AS "generation!", credentials AS "credentials!: Json<Vec<Credential>>",
+                  service AS "service!: Json<Option<Membership>>"
         FROM user_records WHERE id IN (
             SELECT id FROM kafka_users WHERE cluster = $1 AND name = ANY($2)
             UNION SELECT user_id FROM credentials WHERE cluster = $1 AND principal = ANY(ARRAY(SELECT 'User:' || unnest($2)))
@@ -53,7 +55,8 @@ pub async fn all(db: &mut Db, cluster: &ClusterName) -> Result<Vec<KafkaUser>> {
         r#"SELECT id AS "id!", cluster AS "cluster!", name AS "name!", principal AS "principal!",
             team AS "team!: Maybe<TeamName>", organisation,
             quota AS "quota!: Json<Quota>", deleting AS "deleting!", source AS "source!: Json<Option<ManagedBy>>",
-            generation AS "generation!", credentials AS "credentials!: Json<Vec<Credential>>"
+            generation AS "generation!", credentials AS "credentials!: Json<Vec<Credential>>",
+                  service AS "service!: Json<Option<Membership>>"
         FROM user_records WHERE cluster = $1 ORDER BY name"#,
         cluster.as_str()
     );
@@ -68,7 +71,8 @@ pub async fn search(db: &mut Db, search: &super::catalog::Search) -> Result<Page
         r#"SELECT id AS "id!", cluster AS "cluster!", name AS "name!", principal AS "principal!",
             team AS "team!: Maybe<TeamName>", organisation,
             quota AS "quota!: Json<Quota>", deleting AS "deleting!", source AS "source!: Json<Option<ManagedBy>>",
-            generation AS "generation!", credentials AS "credentials!: Json<Vec<Credential>>"
+            generation AS "generation!", credentials AS "credentials!: Json<Vec<Credential>>",
+                  service AS "service!: Json<Option<Membership>>"
         FROM user_records WHERE cluster = ANY($1) AND team IS NOT NULL AND ($2::text[] IS NULL OR team = ANY($2))
             AND strpos(lower(name), $3) > 0 AND (name, cluster) > ($4, $5)
         ORDER BY name, cluster LIMIT $6"#,
@@ -158,4 +162,14 @@ pub async fn remove_credential(db: &mut Db, cluster: &ClusterName, principal: &s
         .execute(db)
         .await?;
     Ok(())
+}
+
+/// The principals whose password a request is sending to Kafka.
+pub async fn awaiting_password(db: &mut Db, cluster: &ClusterName) -> Result<Vec<String>> {
+    let query = sqlx::query_scalar!(
+        "SELECT detail FROM changes c JOIN audit a ON a.change_id = c.id
+         WHERE c.cluster = $1 AND state = 'pending' AND action IN ('user.password', 'user.reset')",
+        cluster.as_str()
+    );
+    Ok(query.fetch_all(db).await?)
 }

@@ -23,6 +23,9 @@ fn gone<'a, T>(changes: impl IntoIterator<Item = &'a Change<&'a T>>) -> Vec<&'a 
 
 /// False if it cancels a create that the worker has sent meanwhile. The transaction must then be given up.
 pub async fn apply(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>) -> Result<bool> {
+    for team in &writes.admitted {
+        super::teams::set_admitted(db, team, true).await?;
+    }
     put_users(db, cluster, writes).await?;
     topics::insert(db, cluster, &new(writes.topics.values())).await?;
     update_topics(db, &updated(writes.topics.values())).await?;
@@ -82,7 +85,7 @@ async fn update_topics(db: &mut Db, topics: &[(&TopicRecord, &TopicRecord)]) -> 
     sqlx::query!(
         "UPDATE topics t SET team = n.team, status = n.status, description = n.description,
             organisation = n.organisation, purge_at = n.purge_at, version = n.version, source_id = n.source_id, hold = n.hold,
-            masks = n.masks,
+            masks = n.masks, about = n.about,
             partitions = coalesce(n.partitions, t.partitions), configs = coalesce(n.configs, t.configs),
             replication_factor = coalesce(n.replication_factor, t.replication_factor),
             kafka_id = coalesce(n.kafka_id, t.kafka_id)
@@ -101,7 +104,7 @@ async fn put_users(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>) -> R
         let KafkaUser { id, name, team, organisation, deleting, generation, .. } = user;
         users.push(json!({
             "id": id, "name": name, "team": team, "organisation": organisation, "deleting": deleting,
-            "generation": generation, "source_id": user.source.as_ref().map(|by| by.id),
+            "generation": generation, "service": user.service, "source_id": user.source.as_ref().map(|by| by.id),
         }));
         for Credential { principal, password, retiring, copies, resets } in &user.credentials {
             let old = before.into_iter().flat_map(|user| &user.credentials).find(|old| old.principal == *principal);
@@ -117,11 +120,11 @@ async fn put_users(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>) -> R
         return Ok(());
     }
     sqlx::query!(
-        "INSERT INTO kafka_users (id, cluster, name, team, organisation, deleting, generation, source_id)
-        SELECT id, $1, name, team, organisation, deleting, generation, source_id
+        "INSERT INTO kafka_users (id, cluster, name, team, organisation, deleting, generation, source_id, service)
+         SELECT id, $1, name, team, organisation, deleting, generation, source_id, service
         FROM jsonb_populate_recordset(NULL::kafka_users, $2)
         ON CONFLICT (id) DO UPDATE SET team = excluded.team, organisation = excluded.organisation,
-            deleting = excluded.deleting, generation = excluded.generation, source_id = excluded.source_id",
+            deleting = excluded.deleting, generation = excluded.generation, source_id = excluded.source_id, service = excluded.service",
         cluster.as_str(),
         Json(users) as _
     )

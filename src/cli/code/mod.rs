@@ -11,15 +11,13 @@ mod verbs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use formats::files::File;
 use formats::native;
-pub use input::print_problems;
 use model::count;
 use model::declaration::Only;
-pub use terminal::{agrees, clean, is_interactive, print, say};
 
 use self::input::Files;
 use self::render::{Output, Stage};
@@ -27,6 +25,9 @@ use self::saved::SavedPlan;
 use self::target::{Applying, Target, TargetArgs};
 use crate::cli::project::Project;
 use crate::direct::Run;
+
+pub use input::print_problems;
+pub use terminal::{agrees, clean, is_interactive, print, say};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -189,14 +190,16 @@ impl Apply {
 
 impl Export {
     async fn run(self) -> anyhow::Result<String> {
-        let declaration = match self.target.connect().await? {
-            Target::Portal(portal) => portal.export(self.team.as_deref()).await.context("can't export")?,
+        if let Some(url) = self.target.whole_portal() {
+            return portal::Portal::export_all(url, self.team.as_deref()).await;
+        }
+        match self.target.connect().await? {
+            Target::Portal(portal) => portal.export(self.team.as_deref()).await,
             Target::Direct { direct, .. } => {
                 let (declaration, warnings) = direct.export().await?;
                 warnings.iter().for_each(|warning| eprintln!("warning: {}", clean(warning)));
-                declaration
+                Ok(native::write(&declaration))
             }
-        };
-        Ok(native::write(&declaration))
+        }
     }
 }

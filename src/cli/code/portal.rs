@@ -34,6 +34,9 @@ pub struct Portal {
 
 #[derive(Deserialize)]
 struct Cluster {
+    name: String,
+    group: String,
+    exposure: String,
     environments: Vec<String>,
     suffix: SuffixPattern,
     preset_settings: BTreeMap<String, Preset>,
@@ -48,7 +51,7 @@ struct Preset {
 
 #[derive(Deserialize)]
 struct Page<T> {
-    #[serde(alias = "topics", alias = "users")]
+    #[serde(alias = "topics", alias = "users", alias = "clusters")]
     items: Vec<T>,
     next_cursor: Option<String>,
 }
@@ -92,16 +95,49 @@ impl Portal {
     }
 
     pub async fn context(&self) -> anyhow::Result<native::Context> {
-        let Cluster { environments, suffix, preset_settings } = answer(self.request(Method::GET, "")?).await?;
+        let Cluster { name, environments, suffix, preset_settings, .. } =
+            answer(self.request(Method::GET, "")?).await?;
         let as_topic = |(name, Preset { partitions, replication_factor, configs })| {
             (name, DeclaredTopic { partitions, replication_factor, configs, ..DeclaredTopic::default() })
         };
         let presets = Some(preset_settings.into_iter().map(as_topic).collect());
-        Ok(native::Context { selection: Selection::Served(environments), suffix: Some(suffix), presets, strict: false })
+        Ok(native::Context {
+            selection: Selection::Served(environments),
+            cluster: Some(name),
+            suffix: Some(suffix),
+            presets,
+            strict: false,
+        })
     }
 
-    pub async fn export(&self, team: Option<&str>) -> anyhow::Result<Declaration> {
-        answer(self.request(Method::GET, "/export")?.query(&[("team", team)]).timeout(PATIENCE)).await
+    async fn declaration(&self, team: Option<&str>) -> anyhow::Result<Declaration> {
+        let request = self.request(Method::GET, "/export")?.query(&[("team", team)]);
+        answer(request.timeout(PATIENCE)).await.with_context(|| format!("can't export {}", self.cluster))
+    }
+
+    /// A file with exact names, which says that it is for this cluster alone.
+    pub async fn export(&self, team: Option<&str>) -> anyhow::Result<String> {
+        Ok(native::write_for(&self.cluster, &self.declaration(team).await?))
+    }
+
+    /// One file for all of a portal's clusters.
+    pub async fn export_all(url: Option<&str>, team: Option<&str>) -> anyhow::Result<String> {
+        let (url, token) = credentials::resolve(url).await?;
+        let all: Page<Cluster> =
+            answer(request(&url, Method::GET, "/clusters")?.bearer_auth(token.expose_secret())).await?;
+        let mut parts = Vec::new();
+        for Cluster { name, group, exposure, environments, suffix, .. } in all.items {
+            let declaration =
+                Self { url: url.clone(), token: token.clone(), cluster: name.clone() }.declaration(team).await?;
+            parts.push(native::Part {
+                cluster: name,
+                family: format!("{group} {exposure}"),
+                environments,
+                suffix,
+                declaration,
+            });
+        }
+        Ok(native::fold(&parts))
     }
 
     /// Every item of a list that comes in pages.

@@ -77,6 +77,15 @@ impl TargetArgs {
         }
     }
 
+    /// The portal's URL as far as it is given, if no cluster is.
+    pub fn whole_portal(&self) -> Option<Option<&str>> {
+        (self.cluster.is_none()
+            && self.command_config.is_none()
+            && self.bootstrap_server.is_none()
+            && self.environment.is_empty())
+        .then_some(self.url.as_deref())
+    }
+
     pub async fn connect(self) -> anyhow::Result<Target> {
         if self.command_config.is_none() && self.bootstrap_server.is_none() {
             let cluster = self.cluster.context("name a portal's cluster with --cluster, or give --command-config")?;

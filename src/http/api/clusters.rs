@@ -48,6 +48,10 @@ struct ClusterView {
     error: Option<String>,
     #[serde(with = "time::serde::rfc3339::option")]
     scanned_at: Option<time::OffsetDateTime>,
+    /// Its brokers, and the partitions that are offline or short of replicas.
+    health: model::health::Health,
+    /// By broker.
+    disks: std::collections::BTreeMap<i32, model::health::Disk>,
     /// Unsafe broker settings.
     warnings: Vec<&'static str>,
     /// What its platform or version can't do, each with the reason.
@@ -80,6 +84,8 @@ async fn view(app: &App, actor: &Actor, name: &str) -> Result<ClusterView> {
         brokers: state.facts.broker_count,
         up: state.error.is_none() && state.scanned_at.is_some(),
         error: state.error,
+        health: state.health,
+        disks: state.disks,
         scanned_at: state.scanned_at,
         warnings: state.facts.warnings(),
         lacks: state.facts.platform.lacks.into_iter().map(|(feature, why)| (feature.to_string(), why)).collect(),

@@ -16,7 +16,7 @@ use super::topics::Topics;
 use super::views::{Grant, Request};
 use super::{Routes, reply};
 use crate::portal::explain::Explanation;
-use crate::portal::grants::{Companions, NewGrant};
+use crate::portal::grants::{Companions, NewGrant, extension};
 use crate::portal::{Actor, App, Terms, Wish};
 
 pub fn routes() -> Routes {
@@ -33,6 +33,8 @@ pub fn routes() -> Routes {
         .routes(routes!(preview_grant))
         .routes(routes!(get_grant, revoke_grant))
         .routes(routes!(preview_revoke))
+        .routes(routes!(extend_grant))
+        .routes(routes!(preview_extension))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -239,4 +241,38 @@ async fn preview_revoke(
     Path((cluster, id)): Path<(String, Uuid)>,
 ) -> Result<Json<RevokePreview>> {
     plans::preview(&app, &actor, Wish::new(&cluster, Intent::Revoke { grant: id.into(), topic: None })).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Extension {
+    /// A time, a date, a span from the approval such as `30 days`, or `never`.
+    expires: String,
+    #[serde(default)]
+    reason: String,
+}
+
+/// See what extending a grant would do
+#[utoipa::path(post, path = "/clusters/{cluster}/grants/{id}/extend-preview", request_body = Extension, responses((status = 200, body = Preview)))]
+async fn preview_extension(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, id)): Path<(String, Uuid)>,
+    Body(input): Body<Extension>,
+) -> Result<Json<Preview>> {
+    plans::preview(&app, &actor, extension(&cluster, id.into(), &input.expires)).await
+}
+
+/// Put off a grant's expiry, or ask to
+#[utoipa::path(post, path = "/clusters/{cluster}/grants/{id}/extend", params(Expected), request_body = Extension, responses((status = 200, body = Grant)))]
+async fn extend_grant(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path((cluster, id)): Path<(String, Uuid)>,
+    Params(expected): Params<Expected>,
+    Body(input): Body<Extension>,
+) -> Result {
+    let wish = extension(&cluster, id.into(), &input.expires);
+    let outcome = app.submit(&actor, wish, expected.terms().asking().because(&input.reason)).await?;
+    Ok(reply::ok(outcome.load(|_| app.grant_by_id(&actor, &cluster, id.into())).await?.map(Grant::from)))
 }

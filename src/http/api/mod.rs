@@ -1,6 +1,7 @@
 //! The JSON API. Each handler parses, calls one use case, and renders.
 
 mod adoption;
+mod catalogue;
 mod clusters;
 mod declare;
 pub(super) mod extract;
@@ -11,6 +12,7 @@ mod login;
 mod messages;
 mod namespaces;
 mod notifications;
+mod onboarding;
 mod people;
 mod plans;
 mod problem;
@@ -19,6 +21,7 @@ mod reply;
 mod reports;
 mod requests;
 mod schemas;
+mod services;
 mod topics;
 mod usage;
 mod users;
@@ -58,6 +61,9 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
     let areas = [
         adoption::routes(),
         clusters::routes(),
+        catalogue::routes(),
+        onboarding::routes(),
+        services::routes(),
         declare::routes(),
         grants::routes(),
         groups::routes(),

@@ -3,24 +3,43 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use store::audit::{AuditFilter, AuditRow};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::extract::{Caller, Params};
+use super::extract::{Body, Caller, Params};
 use super::problem::Result;
 use crate::portal::App;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_teams)).routes(routes!(admit_team, suspend_team)).routes(routes!(list_audit))
+    Routes::new()
+        .routes(routes!(list_teams))
+        .routes(routes!(admit_team, edit_team, suspend_team))
+        .routes(routes!(list_audit))
 }
 
 #[derive(Serialize, ToSchema)]
 struct TeamView {
     name: String,
     admitted: bool,
+    contact: String,
+    channel: String,
+}
+
+impl From<store::teams::Team> for TeamView {
+    fn from(store::teams::Team { name, admitted, contact, channel, .. }: store::teams::Team) -> Self {
+        Self { name, admitted, contact, channel }
+    }
+}
+
+/// What is left out stays.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct TeamEdit {
+    contact: Option<String>,
+    channel: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -37,7 +56,7 @@ struct AuditPage {
 /// List the teams
 #[utoipa::path(get, path = "/teams", responses((status = 200, body = Teams)))]
 async fn list_teams(State(app): State<App>, Caller(actor): Caller) -> Result<Json<Teams>> {
-    let teams = app.teams(&actor).await?.into_iter().map(|team| TeamView { name: team.name, admitted: team.admitted });
+    let teams = app.teams(&actor).await?.into_iter().map(TeamView::from);
     Ok(Json(Teams { teams: teams.collect() }))
 }
 
@@ -46,6 +65,17 @@ async fn list_teams(State(app): State<App>, Caller(actor): Caller) -> Result<Jso
 async fn admit_team(State(app): State<App>, Caller(actor): Caller, Path(team): Path<String>) -> Result<StatusCode> {
     app.admit_team(&actor, &team).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Set a team's contact and channel
+#[utoipa::path(patch, path = "/teams/{team}", request_body = TeamEdit, responses((status = 200, body = TeamView)))]
+async fn edit_team(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(team): Path<String>,
+    Body(edit): Body<TeamEdit>,
+) -> Result<Json<TeamView>> {
+    Ok(Json(app.set_reach(&actor, &team, edit.contact.as_deref(), edit.channel.as_deref()).await?.into()))
 }
 
 /// Suspend a team

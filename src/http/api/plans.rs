@@ -101,3 +101,7 @@ impl From<portal::Preview> for Rebuild {
 pub async fn preview<T: From<portal::Preview>>(app: &App, actor: &Actor, wish: Wish) -> Result<Json<T>> {
     Ok(Json(app.preview(actor, wish).await?.into()))
 }
+
+pub async fn preview_jointly(app: &App, actor: &Actor, wish: portal::JointWish) -> Result<Json<Preview>> {
+    Ok(Json(app.preview_jointly(actor, wish).await?.whole().into()))
+}

@@ -3,17 +3,26 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use serde::{Deserialize, Serialize};
+use store::comments::Comment;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::Routes;
-use super::extract::{Caller, Params};
+use super::extract::{Body, Caller, Params};
+use super::plans::{self, Expected, Preview};
 use super::problem::Result;
 use super::views::{self, Request, RequestView};
-use crate::portal::App;
+use super::{Routes, reply};
+use crate::portal::grants::AccessRequest;
+use crate::portal::{App, Outcome};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_requests)).routes(routes!(get_request)).routes(routes!(withdraw_request))
+    Routes::new()
+        .routes(routes!(list_requests))
+        .routes(routes!(get_request))
+        .routes(routes!(withdraw_request))
+        .routes(routes!(add_comment))
+        .routes(routes!(ask_for_access))
+        .routes(routes!(preview_access))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -50,8 +59,49 @@ async fn get_request(State(app): State<App>, Caller(actor): Caller, Path(id): Pa
     Ok(Json(app.request(&actor, id).await?.into()))
 }
 
-/// Withdraw a request
+/// Withdraw a request, with the rest of its bundle
 #[utoipa::path(post, path = "/requests/{id}/withdraw", responses((status = 200, body = Request)))]
 async fn withdraw_request(State(app): State<App>, Caller(actor): Caller, Path(id): Path<i64>) -> Result<Json<Request>> {
     Ok(Json(app.withdraw(&actor, id).await?.into()))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewComment {
+    text: String,
+}
+
+/// Comment on a request
+#[utoipa::path(post, path = "/requests/{id}/comments", request_body = NewComment, responses((status = 201, body = Comment)))]
+async fn add_comment(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Path(id): Path<i64>,
+    Body(input): Body<NewComment>,
+) -> Result {
+    Ok(reply::created(Outcome::Done(app.comment(&actor, id, &input.text).await?)))
+}
+
+/// See what access in several environments would do
+#[utoipa::path(post, path = "/access-requests-preview", request_body = AccessRequest, responses((status = 200, body = Preview)))]
+async fn preview_access(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Body(input): Body<AccessRequest>,
+) -> Result<Json<Preview>> {
+    plans::preview_jointly(&app, &actor, app.wish_access(&input)).await
+}
+
+/// Ask for access to a topic in several environments
+///
+/// Its owners decide once. A caller who needs nobody's approval gets the access, and 204.
+#[utoipa::path(post, path = "/access-requests", params(Expected), request_body = AccessRequest, responses((status = 202, body = Request)))]
+async fn ask_for_access(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Params(expected): Params<Expected>,
+    Body(input): Body<AccessRequest>,
+) -> Result {
+    let terms = expected.terms().asking().because(&input.reason);
+    Ok(reply::no_content(app.submit_jointly(&actor, app.wish_access(&input), terms).await?.whole()?))
 }

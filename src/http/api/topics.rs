@@ -13,7 +13,7 @@ use super::plans::{self, Expected, Preview};
 use super::problem::Result;
 use super::views::{self, Impact, Request, TopicView};
 use super::{Routes, reply};
-use crate::portal::topics::{Listing, NewTopic, Stage};
+use crate::portal::topics::{Carried, Listing, NewTopic, Stage};
 use crate::portal::{Actor, App, Wish};
 
 pub fn routes() -> Routes {
@@ -82,11 +82,19 @@ struct DeleteRequest {
 struct Promotion {
     cluster: String,
     environment: String,
+    /// Whether its schemas go along. They do by default.
+    schemas: Option<bool>,
+    /// Whether its grants go along, to each user's counterpart. They do by default.
+    grants: Option<bool>,
     #[serde(default)]
     reason: String,
 }
 
 impl Promotion {
+    fn carried(&self) -> Carried {
+        Carried { schemas: self.schemas != Some(false), grants: self.grants != Some(false) }
+    }
+
     fn stage(&self) -> Stage {
         Stage { cluster: self.cluster.clone(), environment: self.environment.clone() }
     }
@@ -286,10 +294,11 @@ async fn preview_promotion(
     Path((cluster, topic)): Path<(String, String)>,
     Body(input): Body<Promotion>,
 ) -> Result<Json<Preview>> {
-    plans::preview(&app, &actor, app.wish_promotion(&actor, &cluster, &topic, &input.stage()).await).await
+    plans::preview(&app, &actor, app.wish_promotion(&actor, &cluster, &topic, &input.stage(), input.carried()).await)
+        .await
 }
 
-/// Carry a topic's settings to a later environment
+/// Carry a topic's settings, schemas and grants to a later environment
 #[utoipa::path(post, path = "/clusters/{cluster}/topics/{topic}/promote", params(Expected), request_body = Promotion, responses((status = 200, body = TopicView)))]
 async fn promote_topic(
     State(app): State<App>,
@@ -298,7 +307,7 @@ async fn promote_topic(
     Params(expected): Params<Expected>,
     Body(input): Body<Promotion>,
 ) -> Result {
-    let wish = app.wish_promotion(&actor, &cluster, &topic, &input.stage()).await;
+    let wish = app.wish_promotion(&actor, &cluster, &topic, &input.stage(), input.carried()).await;
     let outcome = app.submit(&actor, wish, expected.terms().because(&input.reason)).await?;
     Ok(reply::ok(outcome.load(|made| app.made_topic(&actor, made)).await?.map(TopicView::from)))
 }

@@ -72,7 +72,7 @@ async fn show(visitor: &Visitor, cluster: &Cluster, form: Form) -> Result {
         [only] => form.set("team", only),
         _ => form,
     };
-    form.render(&List { page, cluster, form: &form, teams, unowned })
+    form.render_step(&List { page, cluster, form: &form, teams, unowned })
 }
 
 #[derive(Template)]
@@ -111,7 +111,7 @@ async fn submit(Path(name): Path<String>, Posted(visitor, mut form): Posted) -> 
         Ok(preview) => {
             let title = format!("{} {team}", if preview.needs.is_empty() { "Assign to" } else { "Claim for" });
             let page = visitor.page(title).await?.on(cluster).crumb("Unowned", path);
-            form.render(&Review { page, cluster, form: &form, preview })
+            form.render_step(&Review { page, cluster, form: &form, preview })
         }
         Err(error) => show(&visitor, cluster, form.refused(error)?).await,
     }

@@ -75,7 +75,7 @@ async fn show(visitor: &Visitor, name: &str, user: &str, form: Form, preview: Op
     let (cluster, user) = (app.cluster(name)?, &app.user(actor, name, user).await?.user.name);
     let page = visitor.page(format!("New grant for {user}")).await?.on(cluster).crumb(user, user_path(name, user));
     let namespaces = app.namespaces(actor, name).await?;
-    form.render(&GrantForm { page, cluster, user, form: &form, kind: kind(&form), namespaces, preview })
+    form.render_step(&GrantForm { page, cluster, user, form: &form, kind: kind(&form), namespaces, preview })
 }
 
 async fn submit(Path((cluster, user)): Path<(String, String)>, Posted(visitor, mut form): Posted) -> Result {
@@ -110,8 +110,7 @@ async fn submit(Path((cluster, user)): Path<(String, String)>, Posted(visitor, m
 
 fn read(form: &Form) -> portal::Result<GrantSpec> {
     let text = |name: &str| form.get(name).to_string();
-    let list =
-        |name: &str| form.get(name).split([',', ' ', '\r', '\n']).filter(|s| !s.is_empty()).map(String::from).collect();
+    let list = |name: &str| form.list(name);
     Ok(match kind(form) {
         "prefix" => GrantSpec::Prefix {
             prefix: text("prefix"),

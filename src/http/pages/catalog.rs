@@ -1,35 +1,27 @@
-//! Lists of topics: my teams', a search's, and a cluster's.
+//! The catalogue of topics, and a cluster's page.
 
 use askama::Template;
 use askama::filters::HtmlSafe;
 use axum::extract::Path;
 use engine::Intent;
-use model::configs::{self, CLEANUP, RETENTION};
-use model::record::Status;
-use model::units::rough_size;
-use store::catalog::Topic;
+use model::health::{BrokerLoad, Disk};
 use store::clusters::ClusterState;
 use store::sessions::Tone;
-use store::setbacks::Setback;
+use time::OffsetDateTime;
 
 use super::confirm::{Confirmed, Question};
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
-use crate::portal::Wish;
+use crate::portal::attention::FULL;
+use crate::portal::catalogue::{Browsing, CatalogueEntry};
 use crate::portal::topics::Listing;
-use crate::portal::{App, Cluster, Error, Outcome};
-
-const SUGGESTIONS: i64 = 8;
-const SETBACKS: usize = 10;
+use crate::portal::{App, Cluster, Error, Outcome, Wish};
 
 pub fn routes() -> Routes {
     Routes::default()
-        .get("/", home)
-        .get("/search", search)
-        .get("/search/suggestions", suggestions)
+        .get("/topics", topics)
         .get("/clusters/{group}/{cluster}", cluster)
         .post("/scan/{cluster}", scan)
         .post("/replace/{cluster}", replace)
-        .post("/setbacks/dismiss", dismiss)
 }
 
 /// The search that a query string asks for.
@@ -41,7 +33,6 @@ pub fn listing(query: &Form) -> Listing {
         unowned: query.get("show") == "unowned",
         cursor: query.get("cursor").into(),
         limit: None,
-        brief: true,
     }
 }
 
@@ -52,80 +43,42 @@ pub fn cluster_in<'a>(app: &'a App, group: &str, name: &str) -> Result<&'a Clust
 
 #[derive(Template)]
 #[template(path = "catalog/table.html")]
-struct Table<'a> {
-    app: &'a App,
+pub struct Table<'a> {
+    pub app: &'a App,
     query: Form,
-    topics: Vec<Topic>,
+    pub entries: Vec<CatalogueEntry>,
     next: Option<String>,
-    one_cluster: bool,
+    /// The oldest of the scans that the figures are from.
+    as_of: Option<OffsetDateTime>,
 }
 impl HtmlSafe for Table<'_> {}
 
 impl<'a> Table<'a> {
-    async fn load(visitor: &'a Visitor, cluster: Option<&str>, listing: &Listing) -> Result<Self> {
-        let (app, query) = (&visitor.app, visitor.query());
-        let found = app.topics(&visitor.actor, cluster, listing).await?;
-        Ok(Self { app, query, topics: found.items, next: found.next_cursor, one_cluster: cluster.is_some() })
-    }
-
-    fn retention(&self, topic: &Topic) -> Option<String> {
-        match topic.spec.configs.get(CLEANUP) {
-            Some(policy) if configs::same(CLEANUP, policy, "compact") => Some("compacted".into()),
-            Some(policy) if policy.is_empty() => Some("forever".into()),
-            _ => topic.spec.configs.get(RETENTION).map(|ms| configs::show(RETENTION, ms)),
-        }
+    /// With the filters that a query string has.
+    pub async fn load(visitor: &'a Visitor, query: Form) -> Result<Self> {
+        let [q, cluster, team, classification, label, sort, cursor] =
+            ["q", "cluster", "team", "classification", "label", "sort", "cursor"]
+                .map(|name| query.get(name).to_string());
+        let (app, Listing { mine, unowned, .. }) = (&visitor.app, listing(&query));
+        let browsing = Browsing { q, cluster, team, mine, unowned, classification, label, sort, cursor, limit: None };
+        let (found, as_of) =
+            (app.catalogue(&visitor.actor, &browsing).await?, app.measured_at(&browsing.cluster).await?);
+        Ok(Self { app, query: visitor.query(), entries: found.items, next: found.next_cursor, as_of })
     }
 }
 
 #[derive(Template)]
-#[template(path = "catalog/home.html")]
-struct Home<'a> {
+#[template(path = "catalog/topics.html")]
+struct Topics<'a> {
     page: Page,
     table: Table<'a>,
-
-    /// One more than are shown, if there are more.
-    setbacks: Vec<Setback>,
+    form: Form,
+    teams: Vec<String>,
 }
 
-async fn home(visitor: Reader) -> Result {
-    let listing = Listing { mine: !visitor.actor.teams.is_empty(), ..listing(&visitor.query()) };
-    render(&Home {
-        table: Table::load(&visitor, None, &listing).await?,
-        setbacks: visitor.app.setbacks(&visitor.actor, SETBACKS as i64 + 1).await?,
-        page: visitor.page(if listing.mine { "Your teams' topics" } else { "All topics" }).await?,
-    })
-}
-
-#[derive(Template)]
-#[template(path = "catalog/search.html")]
-struct Search<'a> {
-    page: Page,
-    table: Table<'a>,
-    listing: Listing,
-}
-
-async fn search(visitor: Reader) -> Result {
-    let query = visitor.query();
-    let (cluster, listing) = (query.optional("cluster"), listing(&query));
-    let table = Table::load(&visitor, cluster.as_deref(), &listing).await?;
-    let mut page = visitor.page("Search").await?;
-    if let Some(name) = &cluster {
-        page = page.on(visitor.app.cluster(name)?);
-    }
-    page.search = listing.q.clone();
-    render(&Search { page, table, listing })
-}
-
-#[derive(Template)]
-#[template(path = "catalog/suggestions.html")]
-struct Suggestions<'a> {
-    table: Table<'a>,
-}
-
-async fn suggestions(visitor: Reader) -> Result {
-    let query = visitor.query();
-    let listing = Listing { limit: Some(SUGGESTIONS), ..listing(&query) };
-    render(&Suggestions { table: Table::load(&visitor, query.optional("cluster").as_deref(), &listing).await? })
+async fn topics(visitor: Reader) -> Result {
+    let (table, teams) = (Table::load(&visitor, visitor.query()).await?, visitor.app.team_names(&visitor.actor).await?);
+    render(&Topics { page: visitor.page("Topics").await?, table, form: visitor.query(), teams })
 }
 
 #[derive(Template)]
@@ -139,13 +92,27 @@ struct ClusterPage<'a> {
     listing: Listing,
 }
 
+impl ClusterPage<'_> {
+    fn logs(&self) -> i64 {
+        self.state.disks.values().map(|disk| disk.logs).sum()
+    }
+
+    fn disk(&self, broker: &BrokerLoad) -> Option<&Disk> {
+        self.state.disks.get(&broker.id)
+    }
+
+    fn is_ailing(&self) -> bool {
+        !self.state.health.troubles().is_empty() || self.state.disks.values().any(|disk| disk.fullness() >= Some(FULL))
+    }
+}
+
 async fn cluster(visitor: Reader, Path((group, name)): Path<(String, String)>) -> Result {
     let (app, actor, listing) = (&visitor.app, &visitor.actor, listing(&visitor.query()));
     let cluster = cluster_in(app, &group, &name)?;
     render(&ClusterPage {
         state: app.cluster_state(actor, &name).await?,
         drift: app.drift_count(actor, &name).await?,
-        table: Table::load(&visitor, Some(&name), &listing).await?,
+        table: Table::load(&visitor, visitor.query().set("cluster", &name)).await?,
         page: visitor.page(&name).await?.on(cluster),
         cluster,
         listing,
@@ -171,9 +138,4 @@ async fn replace(Path(name): Path<String>, Posted(visitor, form): Posted) -> Res
             visitor.concluded(ended?, done, &path).await
         }
     }
-}
-
-async fn dismiss(Posted(visitor, form): Posted) -> Result {
-    visitor.app.dismiss_setbacks(&visitor.actor, form.get("newest").parse().unwrap_or(0)).await?;
-    visitor.done("Dismissed. The audit log keeps them.", "/").await
 }

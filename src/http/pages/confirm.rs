@@ -69,6 +69,6 @@ impl Visitor {
         };
         let Question { cluster, title, back: (name, back) } = question;
         let page = self.page(title).await?.on(app.cluster(cluster)?).crumb(name, back);
-        form.render(&Confirm { page, form: &form, preview, back }).map(Confirmed::Asked)
+        form.render_step(&Confirm { page, form: &form, preview, back }).map(Confirmed::Asked)
     }
 }

@@ -23,7 +23,9 @@ pub async fn not_found() -> Failure {
 pub fn message_for(response: &Response) -> Option<String> {
     let is_page = response.headers().get(header::CONTENT_TYPE).is_some_and(|t| t.as_bytes().starts_with(b"text/html"));
     match response.extensions().get::<Error>() {
-        Some(error) if error.fields.len() > 1 => Some(error.to_string()),
+        Some(error) if error.fields.len() > 1 => {
+            Some(Vec::from_iter(error.fields.iter().map(|one| one.message.as_str())).join(" "))
+        }
         Some(error) => Some(error.message.clone()),
         None if is_page || !response.status().is_client_error() => None,
         None if response.status() == StatusCode::METHOD_NOT_ALLOWED => {

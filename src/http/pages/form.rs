@@ -1,6 +1,10 @@
 //! A form's values and what is wrong with them, so that it can come back filled in.
 
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
 use askama::Template;
+use axum::http::header;
 use axum::response::IntoResponse;
 use model::number;
 use model::quota::Quota;
@@ -14,11 +18,16 @@ const MAX_FIELDS: usize = 5000;
 pub struct Form {
     values: Vec<(String, String)>,
     error: Option<Error>,
+    /// The label of each field that has been drawn, by its name.
+    labels: Arc<Mutex<BTreeMap<String, String>>>,
 }
 
 impl Form {
     pub fn decode(encoded: &[u8]) -> Self {
-        Self { values: url::form_urlencoded::parse(encoded).into_owned().take(MAX_FIELDS + 1).collect(), error: None }
+        Self {
+            values: url::form_urlencoded::parse(encoded).into_owned().take(MAX_FIELDS + 1).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn is_overlong(&self) -> bool {
@@ -92,8 +101,37 @@ impl Form {
         all.filter(|problem| problem.field == name).map(|problem| problem.message.as_str()).collect()
     }
 
+    pub fn note_label(&self, name: &str, label: &str) {
+        if self.error.is_some() {
+            self.labels.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into(), label.into());
+        }
+    }
+
+    /// `None` for a field that the page doesn't have.
+    pub fn label(&self, name: &str) -> Option<String> {
+        self.labels.lock().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
+    }
+
+    /// The items of a field that holds a list, whatever is between them.
+    pub fn list(&self, name: &str) -> Vec<String> {
+        self.get(name)
+            .split([',', ';', ' ', '\t', '\r', '\n'])
+            .filter(|item| !item.is_empty())
+            .map(String::from)
+            .collect()
+    }
+
+    /// [`Self::render`], for a step that Back returns to. The browser keeps it, so it must hold no secret.
+    pub fn render_step(&self, page: &impl Template) -> Result {
+        Ok(([(header::CACHE_CONTROL, "private, no-cache")], self.render(page)?).into_response())
+    }
+
     /// Renders the page that holds this form, with the status of its error if it has one.
     pub fn render(&self, page: &impl Template) -> Result {
+        if self.error.as_ref().is_some_and(|error| !error.fields.is_empty()) {
+            // The summary comes before the fields whose labels it names, so a first pass collects those.
+            page.render().map_err(Error::internal)?;
+        }
         let response = error::render(page)?;
         Ok(match &self.error {
             Some(error) => (error::status_of(error), response).into_response(),

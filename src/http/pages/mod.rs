@@ -3,6 +3,7 @@
 mod adoption;
 mod application_grants;
 mod assets;
+mod attention;
 mod audit;
 mod catalog;
 mod confirm;
@@ -10,11 +11,13 @@ mod cookies;
 mod device;
 mod drift;
 mod error;
+mod extend;
 mod form;
 mod groups;
 mod messages;
 mod namespaces;
 mod notifications;
+mod onboarding;
 mod once;
 mod outcome;
 mod page;
@@ -25,6 +28,8 @@ mod report;
 mod requests;
 mod routes;
 mod schemas;
+mod search;
+mod services;
 mod sign_in;
 mod sources;
 mod teams;
@@ -51,6 +56,11 @@ fn routes() -> Routes {
     let areas = [
         sign_in::routes(),
         catalog::routes(),
+        attention::routes(),
+        search::routes(),
+        services::routes(),
+        onboarding::routes(),
+        extend::routes(),
         topics::routes(),
         permissions::routes(),
         messages::routes(),

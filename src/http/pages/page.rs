@@ -29,6 +29,8 @@ pub struct Page {
     pub flash: Option<Flash>,
     /// The way here, as labels and links.
     pub crumbs: Vec<(String, String)>,
+    /// The pages of the thing that it is about, as labels and links.
+    pub tabs: Vec<(&'static str, String)>,
     /// What the search box holds.
     pub search: String,
     path: String,
@@ -85,6 +87,15 @@ impl Page {
         &self.path
     }
 
+    /// The last of the tabs that the page is at or under.
+    pub fn is_tab(&self, href: &str) -> bool {
+        let stem = |href: &str| href.trim_end_matches("/access").to_string();
+        self.tabs
+            .iter()
+            .rfind(|(_, href)| self.path.starts_with(&stem(href)))
+            .is_some_and(|(_, current)| current == href)
+    }
+
     pub fn is_signed_in(&self) -> bool {
         !self.csrf.is_empty()
     }
@@ -115,7 +126,9 @@ impl Page {
 
     pub fn daily_links(&self) -> Vec<NavLink> {
         self.links(&[
-            ("/", "Topics", "topics"),
+            ("/", "Home", "home"),
+            ("/topics", "Topics", "topics"),
+            ("/services", "Services", "service"),
             ("/users", "Kafka users", "user"),
             ("/groups", "Consumer groups", "pulse"),
             ("/requests", "Requests", "inbox"),

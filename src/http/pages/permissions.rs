@@ -1,4 +1,4 @@
-//! Allowing and denying a topic's producers and consumers, and the settings that a client then needs.
+//! Allowing, revoking and blocking a topic's producers and consumers, and the settings that a client then needs.
 
 use askama::Template;
 use axum::extract::Path;
@@ -6,16 +6,13 @@ use engine::Intent;
 use model::acl::Verdict;
 use model::client_settings::ClientSettings;
 use model::grant::{GrantSpec, Role};
-use model::names::user_name;
 use model::platform::Feature;
-use model::record::Password;
 use model::record::{Grant, GrantStatus};
 use model::typed::{GrantId, TopicName};
 use store::catalog::Topic;
 use store::sessions::Tone;
 
-use super::confirm::is_stale;
-use super::confirm::{Confirmed, Question};
+use super::confirm::{Confirmed, Question, is_stale};
 use super::users::user_path;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::grants::NewGrant;
@@ -151,33 +148,16 @@ async fn settings(visitor: Reader, Path((cluster, id)): Path<(String, GrantId)>)
     let (app, actor) = (&visitor.app, &visitor.actor);
     let (cluster, grant) = (app.cluster(&cluster)?, app.grant_by_id(actor, &cluster, id).await?);
     let user = app.user(actor, &cluster.name, &grant.user).await?.user;
-    let has_password = user.credentials.iter().any(|credential| credential.password != Password::Elsewhere);
-    let own = cluster.connection.protocol;
-    let welcome = cluster.kafka.within(std::time::Duration::from_secs(4)).welcome().await;
-    let (doubt, welcome) = (welcome.as_ref().err().map(ToString::to_string), welcome.unwrap_or_default());
-    let sasl_address = welcome.sasl_address.as_deref().filter(|_| has_password && !own.has_sasl());
-    let is_iam = cluster.kafka.platform().is_iam(&grant.principal);
+    let setup = cluster.setup_for(&user).await;
     let settings = ClientSettings {
-        bootstrap_servers: cluster
-            .client_bootstrap_servers
-            .as_deref()
-            .or(sasl_address)
-            .unwrap_or(&cluster.bootstrap_servers),
-        is_iam,
-        has_ca: welcome.ca.is_some(),
-        protocol: cluster
-            .client_protocol
-            .unwrap_or(if has_password || is_iam { own.with_sasl() } else { own })
-            .to_string(),
-        is_api_key: cluster.kafka.mechanism() == clients::kafka::Mechanism::Plain,
-        user: has_password.then(|| user_name(&user.principal)),
         topic: grant.spec.topic().unwrap_or("TOPIC"),
-        role: grant.spec.role().unwrap_or(Role::Consumer),
+        role: grant.spec.role().or(Some(Role::Consumer)),
         group: grant.spec.group(),
         transactional_id: grant.spec.transactional_id(),
+        ..setup.settings()
     };
     let page = grant_page(&visitor, "Client settings", cluster, grant.spec.topic(), &grant).await?;
-    render(&Settings { page, cluster, grant: &grant, settings, ca: welcome.ca, doubt })
+    render(&Settings { page, cluster, grant: &grant, settings, ca: setup.ca.clone(), doubt: setup.doubt.clone() })
 }
 
 #[derive(Template)]
@@ -222,9 +202,9 @@ async fn show_revoke(visitor: &Visitor, cluster: &str, id: GrantId, form: Form) 
     };
     let (topic, is_deny) = (topic.as_deref(), matches!(grant.spec, GrantSpec::Deny { .. }));
     let title = match is_deny {
-        true => "Lift the DENY",
+        true => "Lift the block",
         false if cluster.kafka.platform().is_iam(&grant.principal) => "End the grant",
-        false => "Deny access",
+        false => "Revoke access",
     };
     let page = grant_page(visitor, title, cluster, topic, &grant).await?;
     let remaining = preview.iter().flat_map(|preview| &preview.revoked).flat_map(|(_, left)| left.clone()).collect();
@@ -256,6 +236,6 @@ async fn revoke(Path((cluster, id)): Path<(String, GrantId)>, Posted(visitor, fo
         return render(&Remaining { page, cluster, topic, grant, remaining, pending });
     }
     let (done, home) =
-        (format!("Revoked from {}: {}.", grant.user, grant.spec.summary()), home_of(cluster, topic.as_deref(), grant));
+        (format!("Revoked from {}: {}.", grant.user, grant.spec.label()), home_of(cluster, topic.as_deref(), grant));
     visitor.concluded(outcome, done, &home).await
 }

@@ -60,8 +60,8 @@ struct FlowPage<'a> {
 
 async fn topic_flow(Path((cluster, topic)): Path<(String, String)>, visitor: Reader) -> Result {
     let flow = visitor.app.topic_flow(&visitor.actor, &cluster, &topic).await?;
-    let cluster = visitor.app.cluster(&cluster)?;
-    let page = visitor.page("Data flow").await?.on(cluster).crumb(&topic, cluster.topic_path(&topic));
+    let page =
+        visitor.topic_tab("Data flow", &visitor.app.topic(&visitor.actor, &cluster, &topic).await?.topic).await?;
     show(&visitor.app, page, None, &flow, flow.topics[0].owner.as_deref())
 }
 

@@ -161,7 +161,12 @@ async fn show_form(visitor: &Visitor, path: &SubjectPath, form: Form, checked: O
     let topic = visitor.app.topic(&visitor.actor, &path.cluster, &path.topic).await?.topic;
     visitor.actor.require(Standing::Owner, topic.team.as_deref())?;
     visitor.app.cluster(&path.cluster)?.registry()?;
-    form.render(&Register { page: visitor.topic_page("Register a schema", &topic).await?, topic, form: &form, checked })
+    form.render_step(&Register {
+        page: visitor.topic_page("Register a schema", &topic).await?,
+        topic,
+        form: &form,
+        checked,
+    })
 }
 
 fn references(form: &Form) -> crate::portal::Result<Vec<Reference>> {

@@ -69,6 +69,9 @@ async fn finish(
     old: Option<Extension<Visitor>>,
     Query(callback): Query<Callback>,
 ) -> Result {
+    if old.is_some() && app.has_signed_in(&callback).await? {
+        return Ok(Redirect::to("/").into_response());
+    }
     let browser = cookies::BROWSER.read(&app, &jar).unwrap_or_default();
     let new = app.finish_sign_in(&browser, &callback, old.as_ref().map(|old| &old.session)).await?;
     Ok((

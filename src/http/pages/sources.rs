@@ -32,26 +32,40 @@ struct Yaml<'a> {
     text: Option<String>,
 }
 
-fn text(declaration: &Declaration) -> Option<String> {
-    (!declaration.is_empty()).then(|| native::write(declaration))
+impl Yaml<'_> {
+    fn command(&self) -> String {
+        format!(
+            "topicdesk plan -f kafka.yaml --cluster {}",
+            if self.cluster.is_empty() { "NAME" } else { self.cluster }
+        )
+    }
+}
+
+fn text(cluster: &str, declaration: &Declaration) -> Option<String> {
+    (!declaration.is_empty()).then(|| native::write_for(cluster, declaration))
 }
 
 async fn topic_yaml(visitor: Reader, Path((cluster, name)): Path<(String, String)>) -> Result {
     let (app, actor) = (&visitor.app, &visitor.actor);
     let topic = app.topic(actor, &cluster, &name).await?.topic;
-    let text = text(&app.export(actor, &cluster, None, Some(&name)).await?);
+    let text = text(&cluster, &app.export(actor, &cluster, None, Some(&name)).await?);
     let text = text.ok_or_else(|| Error::not_found("Only a topic that a team owns and uses can be shown as YAML."))?;
-    let page = visitor.topic_page("As YAML", &topic).await?;
+    let page = visitor.topic_tab("As YAML", &topic).await?;
     render(&Yaml { page, cluster: &cluster, team: None, clusters: Vec::new(), text: Some(text) })
 }
 
 async fn team_yaml(visitor: Reader, Path(team): Path<String>) -> Result {
     let (app, clusters) = (&visitor.app, visitor.app.cluster_names());
-    let chosen = visitor.query().optional("cluster").or_else(|| clusters.first().map(String::from));
-    let cluster = app.cluster(&chosen.unwrap_or_default())?;
-    let text = text(&app.export(&visitor.actor, &cluster.name, Some(&team), None).await?);
-    let page = visitor.page("As YAML").await?.on(cluster).crumb(&team, format!("/teams/{team}"));
-    render(&Yaml { page, cluster: &cluster.name, team: Some(&team), clusters, text })
+    let (query, mut page) = (visitor.query(), visitor.page("As YAML").await?);
+    let text = match query.optional("cluster") {
+        Some(cluster) => {
+            page = page.on(app.cluster(&cluster)?);
+            text(&cluster, &app.export(&visitor.actor, &cluster, Some(&team), None).await?)
+        }
+        None => app.export_folded(&visitor.actor, &team).await?,
+    };
+    let page = page.crumb(&team, format!("/teams/{team}"));
+    render(&Yaml { page, cluster: query.get("cluster"), team: Some(&team), clusters, text })
 }
 
 async fn release(visitor: &Visitor, cluster: &str, what: Managed, name: &str, back: &str) -> Result {

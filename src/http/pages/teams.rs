@@ -13,6 +13,7 @@ pub fn routes() -> Routes {
         .get("/teams", list)
         .post("/teams", admit)
         .get("/teams/{team}", show)
+        .post("/teams/{team}/contact", set_reach)
         .post("/teams/{team}/suspend", suspend)
         .post("/teams/{team}/members", add_member)
         .post("/teams/{team}/members/{person}/remove", remove_member)
@@ -70,7 +71,20 @@ async fn render_team(visitor: &Visitor, name: &str, form: Form) -> Result {
     // Anyone can call themselves anything, so the label adds what the provider vouches for.
     let people = people.into_iter().map(|p| (p.id, format!("{} ({})", p.name, p.email.unwrap_or(p.subject)))).collect();
     let page = visitor.page(name).await?.crumb("Teams", "/teams");
+    let form = [("contact", &team.contact), ("channel", &team.channel)]
+        .into_iter()
+        .fold(form, |form, (name, value)| form.with(name, value).with(&format!("was.{name}"), value));
     form.render(&Show { page, team, members, people, form: &form })
+}
+
+/// A field that was left as it was keeps what someone else has made of it since.
+async fn set_reach(Path(team): Path<String>, Posted(visitor, form): Posted) -> Result {
+    let [contact, channel] = ["contact", "channel"]
+        .map(|name| Some(form.get(name)).filter(|value| *value != form.get(&format!("was.{name}"))));
+    match visitor.app.set_reach(&visitor.actor, &team, contact, channel).await {
+        Ok(_) => visitor.done("Saved.", &team_path(&team)).await,
+        Err(error) => render_team(&visitor, &team, form.refused(error)?).await,
+    }
 }
 
 async fn suspend(Path(team): Path<String>, Posted(visitor, _): Posted) -> Result {

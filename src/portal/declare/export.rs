@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use formats::native::{self, Part};
 use model::declaration::{Declaration, DeclaredGrant, DeclaredTopic, DeclaredUser};
 use model::grant::GrantSpec;
 use model::quota::Quota;
@@ -28,6 +29,40 @@ impl App {
     /// One team's things, or every team's, or with `topic` just that topic and its grants.
     /// Topics that applications made and grants that expire are left out, as no file should hold them.
     pub async fn export(
+        &self,
+        actor: &Actor,
+        cluster: &str,
+        team: Option<&str>,
+        topic: Option<&str>,
+    ) -> Result<Declaration> {
+        let mut declaration = self.recorded(actor, cluster, team, topic).await?;
+        if let Some(registry) = &self.cluster(cluster)?.registry {
+            for (subject, wanted) in registry.declared(&declaration.topics.keys().cloned().collect()).await? {
+                if let Some(topic) = model::schema::topic_of(&subject).and_then(|name| declaration.topics.get_mut(name))
+                {
+                    topic.schemas.insert(subject, wanted);
+                }
+            }
+        }
+        Ok(declaration)
+    }
+
+    /// A team's things on every cluster, as one file.
+    pub async fn export_folded(&self, actor: &Actor, team: &str) -> Result<Option<String>> {
+        let mut parts = Vec::new();
+        for cluster in self.clusters.iter() {
+            parts.push(Part {
+                cluster: cluster.name.to_string(),
+                family: format!("{} {}", cluster.group, cluster.exposure),
+                environments: cluster.environments.clone(),
+                suffix: cluster.suffix.clone(),
+                declaration: self.export(actor, &cluster.name, Some(team), None).await?,
+            });
+        }
+        Ok(parts.iter().any(|part| !part.declaration.is_empty()).then(|| native::fold(&parts)))
+    }
+
+    async fn recorded(
         &self,
         actor: &Actor,
         cluster: &str,
@@ -68,6 +103,9 @@ impl App {
                 configs,
                 description,
                 organisation: record.organisation,
+                labels: Some(record.about.labels).filter(|labels| !labels.0.is_empty()),
+                links: Some(record.about.links).filter(|links| !links.is_empty()),
+                classification: record.about.classification,
                 ..DeclaredTopic::default()
             };
             declaration.topics.insert(record.name.into(), entry);
@@ -80,7 +118,13 @@ impl App {
             let quota = Some(user.quota).filter(|quota| *quota != Quota::default());
             declaration.users.insert(
                 user.name,
-                DeclaredUser { team: own(owner), organisation: user.organisation, managed_elsewhere, quota },
+                DeclaredUser {
+                    team: own(owner),
+                    organisation: user.organisation,
+                    managed_elsewhere,
+                    quota,
+                    service: user.service,
+                },
             );
         }
         let mut held = grants::all(db, cluster).await?;

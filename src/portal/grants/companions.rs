@@ -82,6 +82,7 @@ impl App {
                     if part == "retry" { "has " } else { "" }
                 ),
                 organisation: source.organisation.clone(),
+                about: source.about.clone(),
                 ..TopicOrder::default()
             });
         }

@@ -1,23 +1,26 @@
 //! Reading a grant, and the wish for a new one.
 
+mod access_requests;
 mod companions;
+mod expiry;
 mod obstacles;
 
+pub use access_requests::{AccessRequest, Grantee};
 pub use companions::Companions;
 use engine::{GrantOrder, Intent};
 use model::audit::Entry;
 use model::grant::GrantSpec;
 use model::record::Grant;
-use model::times;
 use model::typed::GrantId;
-use model::units::Quantity;
-pub(super) use obstacles::note_obstacles;
 use serde::Deserialize;
 use store::grants;
-use time::OffsetDateTime;
 use utoipa::ToSchema;
 
 use super::{Actor, App, Error, Made, Problems, Result, Wish};
+
+pub(super) use expiry::read_expiry;
+pub use expiry::{extension, extension_path};
+pub(super) use obstacles::note_obstacles;
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -30,31 +33,11 @@ pub struct NewGrant {
     pub expires: Option<String>,
 }
 
-/// The time, and the span in milliseconds if it was given as one.
-pub(super) fn parse_expiry(text: &str) -> std::result::Result<(Option<OffsetDateTime>, Option<i64>), String> {
-    let unreadable = || "Enter a date such as 2027-03-31, or a span such as “30 days”.".to_string();
-    if let Some(at) = times::parse(text) {
-        return at.map(|at| (Some(at), None));
-    }
-    match Quantity::Duration.parse(text) {
-        _ if text.eq_ignore_ascii_case("never") => Ok((None, None)),
-        Ok(-1) => Ok((None, None)),
-        Ok(ms) if text.contains(char::is_alphabetic) => {
-            let at = OffsetDateTime::now_utc().checked_add(time::Duration::milliseconds(ms));
-            Ok((Some(at.ok_or_else(unreadable)?), Some(ms)))
-        }
-        Err(why) if why != Quantity::Duration.unreadable() => Err(why),
-        _ => Err(unreadable()),
-    }
-}
-
 impl NewGrant {
     fn intent(&self) -> Result<Intent> {
         let mut problems = Problems::default();
         let order = GrantOrder::checked(&self.principal, &self.grant, &mut problems);
-        let expires = self.expires.as_deref().map(str::trim).filter(|text| !text.is_empty());
-        let (expires_at, span) =
-            expires.and_then(|text| problems.check("expires", parse_expiry(text))).unwrap_or_default();
+        let (expires_at, span) = problems.absorb(read_expiry(self.expires.as_deref())).unwrap_or_default();
         problems.finish().map(|()| Intent::Grant(GrantOrder { expires_at, span, ..order }))
     }
 

@@ -15,7 +15,7 @@ use store::{passes, topics};
 use time::OffsetDateTime;
 use utoipa::ToSchema;
 
-use crate::portal::grants::parse_expiry;
+use crate::portal::grants::read_expiry;
 use crate::portal::schemas::PAGE_PATIENCE;
 use crate::portal::topics::TopicView;
 use crate::portal::{Actor, App, Error, Result, Wish};
@@ -35,8 +35,6 @@ pub struct NewPass {
 
 impl NewPass {
     pub fn wish(&self, actor: &Actor, cluster: &str, topic: &str) -> Wish {
-        let expires = self.expires.as_deref().map(str::trim).filter(|text| !text.is_empty());
-        let end = expires.map(parse_expiry).transpose().map_err(|why| Error::invalid("expires", why));
         let order = |(until, span)| PassOrder {
             topic: topic.into(),
             holder: Holder::of(actor),
@@ -49,7 +47,7 @@ impl NewPass {
         Wish::checked(
             cluster,
             Entry::new("messages.allow", topic),
-            end.map(|end| Intent::AllowReading(order(end.unwrap_or_default()))),
+            read_expiry(self.expires.as_deref()).map(|end| Intent::AllowReading(order(end))),
         )
     }
 }

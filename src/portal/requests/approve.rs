@@ -5,12 +5,13 @@ use std::collections::btree_map::Entry::Vacant;
 use std::sync::Arc;
 use std::time::Duration;
 
-use engine::request::{Filed, Request, RequestState};
+use engine::request::{Expiry, Filed, Request, RequestState};
 use engine::{Asker, Concern, Item, Plan, Snapshot, Stance};
 use model::audit::Entry;
 use model::record::ManagedBy;
 use store::changes::{self, Additions};
 use store::{requests, sources};
+use time::OffsetDateTime;
 use uuid::Uuid;
 
 use crate::portal::duties::portal;
@@ -29,6 +30,8 @@ struct Case {
     source: Option<ManagedBy>,
     /// Those of the apply that filed it.
     additions: Additions,
+    /// What the approver at hand sets.
+    expiry: Option<(Vec<usize>, Expiry)>,
 }
 
 impl Case {
@@ -48,8 +51,19 @@ impl Case {
 
     fn plan(&self, snapshot: &mut Snapshot) -> Result<Plan> {
         let requester = self.enter(snapshot)?;
-        let plan = decide_one(snapshot, &self.filed.action, requester, Stance::Approved)?;
-        self.still_holds(plan.items.first().unwrap_or(&Item::default())).map(|()| plan)
+        let mut request = self.request.clone();
+        if let Some((parties, expiry)) = &self.expiry {
+            parties.iter().for_each(|n| request.approvals[*n].expiry = Some(*expiry));
+        }
+        let expiries = request.expiries(snapshot.now);
+        if expiries.is_empty() {
+            let plan = decide_one(snapshot, &self.filed.action, requester, Stance::Approved)?;
+            return self.still_holds(plan.items.first().unwrap_or(&Item::default())).map(|()| plan);
+        }
+        // What was asked for must hold as it was shown, before it is cut short.
+        self.still_holds(&snapshot.try_out(&self.filed.action, Asker { actor: requester, stance: Stance::Approved }))?;
+        snapshot.expiries = expiries;
+        decide_one(snapshot, &self.filed.action, requester, Stance::Approved)
     }
 
     /// `None` if it is too early to say. The snapshot stays as it is.
@@ -82,6 +96,7 @@ impl App {
                 unknown.insert(self.actor_of(db, by.0, by.1).await?.filter(Actor::may_write));
             }
             cases.push(Case {
+                expiry: None,
                 requester: requesters[&by]
                     .clone()
                     .ok_or_else(|| Error::conflict("Whoever asked for it no longer may.")),
@@ -96,7 +111,13 @@ impl App {
 
     /// The last approval runs the change, as its requester. If it can no longer be done as asked, the request fails,
     /// and the error says why. `expect` is the digest that the approver saw.
-    pub async fn approve(&self, actor: &Actor, id: i64, expect: Option<&str>) -> Result<Outcome<Request>> {
+    pub(super) async fn approve_one(
+        &self,
+        actor: &Actor,
+        id: i64,
+        expect: Option<&str>,
+        expiry: Option<Expiry>,
+    ) -> Result<Outcome<Request>> {
         self.attempt(actor, Entry::new("request.approve", format!("#{id}")), async {
             let (request, cluster) = self.find_request(actor, id).await?;
             request.require_decider(actor)?;
@@ -107,6 +128,10 @@ impl App {
                 || Error::conflict("A later release of Topicdesk filed this request, and only that can run it.");
             let mut case = self.cases(cluster, vec![request]).await?.pop().ok_or_else(unreadable)?;
             case.requester.iter_mut().for_each(|who| who.author.request_id.clone_from(&actor.author.request_id));
+            if expiry.is_some() && !case.filed.action.grants() {
+                return Err(Error::invalid("expires", "This request makes no grant, so nothing can expire."));
+            }
+            case.expiry = expiry.map(|expiry| (case.request.open_to(actor), expiry));
             self.decide_on(actor, cluster, Arc::new(case)).await
         })
         .await
@@ -136,11 +161,18 @@ impl App {
 
         let mut request = desk.request(case.request.id).await?;
         request.require_decider(actor)?;
+        // Meanwhile the request may have followed its topic, or another approver may have set an expiry.
+        let now = OffsetDateTime::now_utc();
+        if request.action != case.request.action || request.expiries(now) != case.request.expiries(now) {
+            return Err(stale());
+        }
         for n in request.open_to(actor) {
             let approval = &mut request.approvals[n];
             (approval.by, approval.person_id) = (Some(actor.author.label.clone()), actor.author.person_id);
+            approval.expiry = case.expiry.as_ref().map(|(_, expiry)| *expiry);
         }
-        desk.record(actor, [request.entry("request.approve")]).await?;
+        let term = case.expiry.as_ref().map(|(_, expiry)| format!("Only {}.", expiry.in_words()));
+        desk.record(actor, [request.entry("request.approve").detail(term.unwrap_or_default())]).await?;
         let mut written = None;
         match (&plan, &case.requester) {
             (Err(error), _) => (request.state, request.note) = (RequestState::Failed, error.message.clone()),
@@ -206,8 +238,9 @@ impl App {
         for (case, prospect) in due {
             let request = desk.request(case.request.id).await?;
             match prospect {
-                // It was decided meanwhile, or a later apply has asked for it again.
-                _ if request.state != RequestState::Open || request.run != case.request.run => {}
+                // It was decided meanwhile, has followed its topic, or a later apply has asked for it again.
+                _ if request.state != RequestState::Open
+                    || (request.run, &request.action) != (case.request.run, &case.request.action) => {}
                 Ok(item) => {
                     let filed = Filed::new(case.filed.action.clone(), &item, case.filed.source);
                     requests::stamp(&mut desk.tx, request.id, &filed, &item).await?;

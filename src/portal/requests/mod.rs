@@ -1,11 +1,17 @@
 //! Requests: filed when a change needs others to agree, checked again when they have, and run once.
 
+mod bundle;
+mod comments;
+mod transfers;
+
+pub use bundle::{Decision, bundled};
 mod approve;
 
 use engine::request::{Request, RequestState};
 use engine::{Intent, Notice};
 use model::audit::Entry;
 use model::names;
+use store::comments::Comment;
 use store::{Page, requests};
 
 use super::paging::{MAX_PAGE, last_id, page_size};
@@ -20,6 +26,13 @@ pub struct RequestView {
     pub topic: Option<String>,
     /// For an open request that edits a topic, deletes it or takes anything from it.
     pub impact: Option<Impact>,
+    /// Every request that was asked for with it, and itself. The oldest is first.
+    pub bundle: Vec<Request>,
+    pub comments: Vec<Comment>,
+    /// The service that it launches, changes or gives access to.
+    pub service: Option<String>,
+    /// Whether an approver may set an expiry.
+    pub grants: bool,
 }
 
 fn no_request(id: i64) -> Error {
@@ -47,11 +60,11 @@ impl App {
         .await?)
     }
 
-    /// The requests that wait for this actor.
-    pub async fn inbox(&self, actor: &Actor) -> Result<Vec<Request>> {
+    /// The requests that wait for this actor, in their bundles.
+    pub async fn inbox(&self, actor: &Actor) -> Result<Vec<Vec<Request>>> {
         let mut open = self.requests(actor, true, "", Some(MAX_PAGE)).await?.items;
         open.retain(|request| request.may_decide(actor));
-        Ok(open)
+        Ok(bundled(open))
     }
 
     pub(super) async fn stored_request(&self, id: i64) -> Result<Request> {
@@ -61,10 +74,10 @@ impl App {
     async fn find_request(&self, actor: &Actor, id: i64) -> Result<(Request, &Cluster)> {
         actor.require_reader()?;
         let request = self.stored_request(id).await?;
-        if !actor.sees_all()
-            && !request.is_by(actor)
-            && !request.team.iter().chain(&request.approver_teams()).any(|team| actor.sees_team(team))
-        {
+        let is_party = |one: &Request| {
+            one.is_by(actor) || one.team.iter().chain(&one.approver_teams()).any(|team| actor.sees_team(team))
+        };
+        if !actor.sees_all() && !is_party(&request) && !self.bundle_of(&request).await?.iter().any(is_party) {
             return Err(Error::forbidden("Only the teams in a request, admins and auditors may see it."));
         }
         let cluster = self.cluster(&request.cluster)?;
@@ -80,15 +93,15 @@ impl App {
             Some(topic) => self.impact(actor, &request.cluster, topic).await.ok(),
             None => None,
         };
-        Ok(RequestView { topic: action.topic().map(String::from), request, impact })
-    }
-
-    pub async fn decline(&self, actor: &Actor, id: i64, note: &str) -> Result<Request> {
-        self.close_request(actor, id, RequestState::Declined, note).await
-    }
-
-    pub async fn withdraw(&self, actor: &Actor, id: i64) -> Result<Request> {
-        self.close_request(actor, id, RequestState::Withdrawn, "").await
+        let bundle = self.bundle_of(&request).await?;
+        let comments = store::comments::of(&mut *self.db().await?, bundle[0].id).await?;
+        let (topic, mut service, grants) =
+            (action.topic().map(String::from), action.service().map(String::from), action.grants());
+        if let Some(name) = action.grantee().filter(|_| service.is_none()) {
+            let user = store::users::by_name(&mut *self.db().await?, &request.cluster, name).await?;
+            service = user.and_then(|user| user.service).map(|own| own.name);
+        }
+        Ok(RequestView { topic, request, impact, bundle, comments, service, grants })
     }
 
     async fn close_request(&self, actor: &Actor, id: i64, state: RequestState, note: &str) -> Result<Request> {
@@ -125,16 +138,27 @@ impl Desk<'_> {
         requests::by_id(&mut self.tx, id).await?.ok_or_else(|| no_request(id))
     }
 
-    /// Saves a request with the changes that it has made, and tells its team if it is closed.
+    /// Saves a request with the changes that it has made, and tells its team once its whole bundle is closed.
     async fn conclude(&mut self, request: &Request, changes: &[i64]) -> Result<()> {
+        let awaits_others = match request.bundle {
+            Some(bundle) => requests::others_are_open(&mut self.tx, bundle, request.id).await?,
+            None => false,
+        };
         requests::save(&mut self.tx, request, changes).await?;
-        if request.state == RequestState::Open {
+        if request.state == RequestState::Open || awaits_others {
             return Ok(());
         }
-        let (teams, text) = (
+        let (teams, mut text) = (
             request.team.iter().cloned().collect(),
             format!("Request {}: {}. {}", request.state, request.title, request.note),
         );
+        if let Some(bundle) = request.bundle {
+            text = format!("Request decided: {}.", request.title);
+            for id in requests::ids_in(&mut self.tx, bundle).await? {
+                let Request { environment, state, note, .. } = self.request(id).await?;
+                text += format!(" For {}: {state}. {note}", environment.unwrap_or_default()).trim_end();
+            }
+        }
         self.tell(&[Notice::new("request.closed", teams, text.trim().into(), request.path())]).await
     }
 }

@@ -8,6 +8,7 @@ use engine::{Fate, Item, Notice, Plan, Snapshot};
 use model::actor::Party;
 use model::audit::Entry;
 use store::requests::NewRequest;
+use store::services;
 use store::{Db, Tx, audit, changes, clusters, outbox, requests, snapshot, sources, writes};
 use tokio::sync::OwnedMutexGuard;
 use uuid::Uuid;
@@ -30,7 +31,11 @@ pub struct Decided<T> {
 pub struct Desk<'a> {
     pub tx: Tx<'static>,
     pub(super) cluster: &'a Cluster,
-    gate: Option<OwnedMutexGuard<()>>,
+    /// Every cluster that it holds the lock of. It writes to one at a time.
+    held: Vec<&'a Cluster>,
+    gates: Vec<OwnedMutexGuard<()>>,
+    /// Where the notices of new requests are kept, to be sent as one.
+    pub(super) openings: Option<Vec<Notice>>,
 }
 
 /// What a plan is written with.
@@ -90,27 +95,37 @@ impl App {
         think(cluster, sight, read, decide).await
     }
 
-    /// Writes queue here, in the process, so that none holds a connection while it waits.
     pub(in crate::portal) async fn lock<'a>(&self, cluster: &'a Cluster) -> Result<Desk<'a>> {
-        let started = Instant::now();
-        let busy = || {
+        self.lock_all(cluster, &[]).await
+    }
+
+    /// Takes the locks in the order of the clusters' names. Writes queue here, in the process, so that none holds a
+    /// connection while it waits.
+    pub(super) async fn lock_all<'a>(&self, cluster: &'a Cluster, others: &[&'a Cluster]) -> Result<Desk<'a>> {
+        let (deadline, mut held, mut gates) = (Instant::now() + LOCK_WAIT, [&[cluster], others].concat(), Vec::new());
+        held.sort_by_key(|cluster| &cluster.name);
+        let busy = |cluster: &Cluster| {
             Error::new(
                 Kind::Unavailable,
                 format!("{} is busy with other changes. Try again in a moment.", cluster.name),
             )
         };
-        let gate = tokio::time::timeout(LOCK_WAIT, cluster.gate.clone().lock_owned()).await.map_err(|_| busy())?;
-        loop {
+        for cluster in &held {
+            let left = deadline.saturating_duration_since(Instant::now());
+            gates.push(tokio::time::timeout(left, cluster.gate.clone().lock_owned()).await.map_err(|_| busy(cluster))?);
+        }
+        'again: loop {
             let mut tx = self.pool.begin().await?;
-            if clusters::try_lock(&mut tx, &cluster.name).await? {
-                return Ok(Desk { tx, cluster, gate: Some(gate) });
+            for cluster in &held {
+                if !clusters::try_lock(&mut tx, &cluster.name).await? {
+                    tx.rollback().await?;
+                    let left = deadline.checked_duration_since(Instant::now()).ok_or_else(|| busy(cluster))?;
+                    let pause = (LOCK_WAIT - left) / 10;
+                    tokio::time::sleep(pause.clamp(Duration::from_millis(2), Duration::from_millis(100))).await;
+                    continue 'again;
+                }
             }
-            tx.rollback().await?;
-            if started.elapsed() > LOCK_WAIT {
-                return Err(busy());
-            }
-            tokio::time::sleep((started.elapsed() / 10).clamp(Duration::from_millis(2), Duration::from_millis(100)))
-                .await;
+            return Ok(Desk { held, gates, ..Desk::unlocked(tx, cluster) });
         }
     }
 
@@ -128,12 +143,10 @@ impl App {
             if clusters::revision(&mut desk.tx, &cluster.name).await? == decided.revision {
                 return Ok((desk, decided.value));
             } else if tries == TRIES {
-                let read = read(&mut desk.tx, cluster, sight).await?;
-                let decided = desk.tx.kept_open(think(cluster, sight, read, decide)).await??;
-                return Ok((desk, decided.value));
+                return desk.decide(sight, decide).await.map(|value| (desk, value));
             }
             desk.tx.rollback().await?;
-            drop(desk.gate);
+            drop(desk.gates);
             (decided, tries) = (self.decide(cluster, sight, decide.clone()).await?, tries + 1);
         }
     }
@@ -141,14 +154,25 @@ impl App {
 
 impl<'a> Desk<'a> {
     pub(super) fn unlocked(tx: Tx<'static>, cluster: &'a Cluster) -> Self {
-        Self { tx, cluster, gate: None }
+        Self { tx, cluster, held: vec![cluster], gates: Vec::new(), openings: None }
+    }
+
+    /// Decides under the lock.
+    pub(super) async fn decide<T: Send + 'static>(
+        &mut self,
+        sight: &Sight,
+        decide: impl FnOnce(&mut Snapshot) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let read = read(&mut self.tx, self.cluster, sight).await?;
+        Ok(self.tx.kept_open(think(self.cluster, sight, read, decide)).await??.value)
     }
 
     /// Takes the lock for a desk that was opened without it.
     pub(super) async fn lock_within(&mut self, limit: Duration) -> Result<bool> {
         let started = Instant::now();
-        self.gate = self.tx.kept_open(tokio::time::timeout(limit, self.cluster.gate.clone().lock_owned())).await?.ok();
-        while self.gate.is_some() && started.elapsed() < limit {
+        let gate = self.tx.kept_open(tokio::time::timeout(limit, self.cluster.gate.clone().lock_owned())).await?;
+        self.gates.extend(gate);
+        while !self.gates.is_empty() && started.elapsed() < limit {
             if clusters::try_lock(&mut self.tx, &self.cluster.name).await? {
                 return Ok(true);
             }
@@ -163,8 +187,12 @@ impl<'a> Desk<'a> {
         if let Some(source) = &plan.source {
             sources::put(db, cluster, source).await?;
         }
-        if !writes::apply(db, cluster, &plan.writes()).await? {
+        let writes = plan.writes();
+        if !writes::apply(db, cluster, &writes).await? {
             return Err(Error::conflict("The topic is being created just now. Delete it once it is there."));
+        }
+        if let Some(name) = services::contested(db, &writes).await? {
+            return Err(Error::conflict(format!("Another team has just taken the name {name}.")).at("name"));
         }
         let jobs: Vec<_> = plan.going().flat_map(|item| &item.jobs).collect();
         let mut ids = changes::queue_jobs(db, cluster, filing.run, &jobs).await?.into_iter();
@@ -181,6 +209,7 @@ impl<'a> Desk<'a> {
         }
         self.record(actor, entries).await?;
         self.tell(&plan.notices).await?;
+        self.follow_transfers(&writes).await?;
         Ok(Written { run: filing.run, changes: written, requests: self.file(actor, plan, &filing).await? })
     }
 
@@ -205,7 +234,10 @@ impl<'a> Desk<'a> {
             notices.push(notice.to_admins(new.approvals.iter().any(|approval| approval.party == Party::Admin)));
         }
         self.record(actor, entries).await?;
-        self.tell(&notices).await?;
+        match &mut self.openings {
+            Some(kept) => kept.extend(notices),
+            None => self.tell(&notices).await?,
+        }
         Ok(positions.into_iter().zip(ids.into_iter().map(|(id, _)| id)).collect())
     }
 
@@ -219,7 +251,9 @@ impl<'a> Desk<'a> {
     }
 
     pub async fn commit(mut self) -> Result<()> {
-        clusters::raise_revision(&mut self.tx, &self.cluster.name).await?;
+        for cluster in &self.held {
+            clusters::raise_revision(&mut self.tx, &cluster.name).await?;
+        }
         Ok(self.tx.commit().await?)
     }
 }
@@ -234,11 +268,7 @@ fn new_request<'a>(item: &'a Item, action: Filed, reason: &str) -> NewRequest<'a
         gains: item.gains_in_words(),
         losses: item.losses_in_words(),
         digest: item.digest(),
-        approvals: item
-            .needs
-            .iter()
-            .map(|party| Approval { party: party.clone(), by: None, person_id: None })
-            .collect(),
+        approvals: item.needs.iter().cloned().map(Approval::awaited).collect(),
         action,
     }
 }

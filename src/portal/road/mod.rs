@@ -2,6 +2,8 @@
 
 mod ahead;
 mod commit;
+mod figures;
+mod joint;
 mod look;
 mod password;
 mod preview;
@@ -15,6 +17,7 @@ use clients::kafka::SignIn;
 pub(super) use commit::{Decided, Desk, Filing};
 use engine::request::Request;
 use engine::{Asker, Concern, Intent, Plan, Snapshot, Stance, Work};
+pub use joint::{JointOutcome, JointPreview, JointWish, Part};
 pub(super) use look::{PATIENCE, Sight};
 use model::message::Position;
 use model::names;
@@ -102,6 +105,10 @@ pub(super) fn stale() -> Error {
         .at(EXPECT)
 }
 
+fn no_reason() -> Error {
+    Error::invalid("reason", "Say why, so that the approver can decide.")
+}
+
 /// The plan of one intent. It fails as the intent does.
 pub(super) fn decide_one(snapshot: &mut Snapshot, intent: &Intent, actor: &Actor, stance: Stance) -> Result<Plan> {
     let plan = engine::decide(snapshot, [intent], Asker { actor, stance });
@@ -133,12 +140,14 @@ impl App {
             return Err(Error::conflict(why).at("schema"));
         }
         self.rehearse_whole(cluster, &sight, &plan).await?;
-        Ok(Preview::of(&plan))
+        let preview = Preview::of(&plan);
+        let notes = Vec::from_iter(preview.note.iter().cloned().chain(wish.notes)).join(" ");
+        Ok(Preview { note: Some(notes).filter(|text| !text.is_empty()), ..preview })
     }
 
     /// Does it, or files a request to those who must agree. A refusal is audited.
     pub async fn submit(&self, actor: &Actor, wish: Wish, terms: Terms<'_>) -> Result<Outcome<Made>> {
-        let Wish { cluster, attempt, intent } = wish;
+        let Wish { cluster, attempt, intent, .. } = wish;
         self.attempt(actor, attempt, async { self.carry_out(actor, self.cluster(&cluster)?, intent?, terms).await })
             .await
     }
@@ -167,7 +176,7 @@ impl App {
         let filing = Filing { reason, run: Uuid::now_v7() };
         let (desk, plan, written) = self.write_for(cluster, &sight, first, decide, (actor, filing)).await?;
         if terms.ask && reason.is_empty() && !written.requests.is_empty() {
-            return Err(Error::invalid("reason", "Say why, so that the approver can decide."));
+            return Err(no_reason());
         }
         desk.commit().await?;
         if let Some(id) = written.requests.values().next() {
@@ -181,7 +190,8 @@ impl App {
         let (is_done, mut yielded) = ended?;
         let (steps, jobs) =
             (|| plan.items.iter().flat_map(|item| &item.steps), plan.items.iter().flat_map(|item| &item.jobs));
-        let created: Vec<String> = steps().filter_map(|step| step.topic().map(String::from)).collect();
+        let mut created: Vec<String> = steps().filter_map(|step| step.topic().map(String::from)).collect();
+        created.dedup();
         let login =
             steps().find_map(|step| if let engine::Step::SetPassword { user } = step { Some(user) } else { None });
         let made = Made {

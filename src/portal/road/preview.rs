@@ -39,7 +39,10 @@ pub(super) fn digest(plan: &Plan) -> String {
 
 impl Preview {
     pub(super) fn of(plan: &Plan) -> Self {
-        let Some(item) = plan.items.first() else { return Self { digest: digest(plan), ..Self::default() } };
+        plan.items.first().map_or_else(|| Self { digest: digest(plan), ..Self::default() }, Self::of_item)
+    }
+
+    pub(super) fn of_item(item: &Item) -> Self {
         let moves = |step: &Step| if let Step::MoveOffsets { moves, .. } = step { moves.clone() } else { Vec::new() };
         Self {
             plan: item.lines.clone(),

@@ -41,6 +41,7 @@ impl App {
         let early = self.settle(cluster, &ids(true)).await;
         let passwords = self.run_prompts(cluster, written.run, &prompt, may_reveal).await;
         let late = self.settle(cluster, &ids(false)).await;
+        self.follow_own(cluster, prompt.iter().flat_map(|(_, job)| &job.steps).collect()).await;
         let (early, (all_sent, passwords), late) = (early?, passwords?, late?);
         Ok((early && all_sent && late && lingering.is_empty(), passwords))
     }

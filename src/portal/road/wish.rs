@@ -11,6 +11,8 @@ pub struct Wish {
     /// What the audit log is told if it is refused.
     pub(super) attempt: Entry,
     pub(super) intent: Result<Intent>,
+    /// What its preview says that it leaves out.
+    pub(in crate::portal) notes: Vec<String>,
 }
 
 impl Wish {
@@ -20,7 +22,7 @@ impl Wish {
 
     /// For input that may not make an intent at all.
     pub fn checked(cluster: &str, attempt: Entry, intent: Result<Intent>) -> Self {
-        Self { cluster: cluster.into(), attempt: attempt.on(cluster), intent }
+        Self { cluster: cluster.into(), attempt: attempt.on(cluster), intent, notes: Vec::new() }
     }
 
     /// The same attempt, for a change that lands on another cluster.
@@ -41,6 +43,11 @@ fn attempt(intent: &Intent) -> Entry {
         Intent::Grant(order) => Entry::new("grant.create", order.spec.topic().unwrap_or(&order.principal)),
         Intent::Revoke { topic: Some(topic), .. } => Entry::new("grant.revoke", topic),
         Intent::Revoke { grant, .. } | Intent::Expire { grant } => Entry::new("grant.revoke", grant.to_string()),
+        Intent::ExtendGrant { grant, .. } => Entry::new("grant.extend", grant.to_string()),
+        Intent::IssuePassword { user } => Entry::new("user.password", user),
+        Intent::Service(order) => Entry::new("service.change", &order.membership.name),
+        Intent::Gather { user, .. } => Entry::new("service.join", user),
+        Intent::Onboard { .. } => Entry::new("cluster.onboard", "teams"),
         Intent::CreateUser { name, .. } => Entry::new("user.create", name),
         Intent::RegisterUser { name, .. } => Entry::new("user.register", name),
         Intent::DeleteUser { user } | Intent::PruneUser { user } => Entry::new("user.delete", user),

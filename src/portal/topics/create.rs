@@ -1,6 +1,7 @@
 //! Creating a topic in one or more environments, and reading the settings that someone has typed for one.
 
 use engine::{Intent, TopicEdit, TopicOrder};
+use model::about::{AboutEdit, Labels, Link};
 use model::audit::Entry;
 use model::configs::Configs;
 use model::{choice, names, scalar};
@@ -31,13 +32,17 @@ pub struct NewTopic {
     pub description: String,
     /// The external organisation whose data the topic holds.
     pub organisation: Option<String>,
+    pub labels: Labels,
+    pub links: Vec<Link>,
+    /// `public`, `internal`, `confidential` or `personal`.
+    pub classification: Option<String>,
     /// For the approvers, where the cluster has any.
     pub reason: String,
 }
 
 impl NewTopic {
     /// The settings, checked and with the preset filled in.
-    fn order(&self, cluster: &Cluster, problems: &mut Problems) -> TopicOrder {
+    pub(in crate::portal) fn order(&self, cluster: &Cluster, problems: &mut Problems) -> TopicOrder {
         let wanted = self.preset.as_deref().filter(|name| !name.is_empty());
         let presets = cluster.presets();
         let named = |name| presets.get(choice::name(name, presets.keys().map(String::as_str))?);
@@ -52,6 +57,11 @@ impl NewTopic {
             configs: preset.configs.into_iter().chain(self.configs.clone()).collect(),
             description: self.description.clone(),
             organisation: self.organisation.clone(),
+            about: problems.about(&AboutEdit {
+                labels: Some(&self.labels),
+                links: Some(&self.links),
+                classification: self.classification.as_deref(),
+            }),
             ..TopicOrder::default()
         };
         order.checked(counts, &cluster.rules(), problems)

@@ -1,26 +1,26 @@
 //! Finding and reading topics, and the wishes that take more than a route's own input.
 
+pub(super) mod carry;
 mod create;
 mod impact;
 mod promote;
 
-pub use create::NewTopic;
-use serde::Deserialize;
-use utoipa::IntoParams;
-
-pub use impact::Impact;
-pub use promote::Stage;
-
-use super::{Actor, App, Error, Result};
-
 use engine::drift::DriftRow;
 use model::record::Grant;
 use model::typed::ClusterName;
-use store::Page;
+use serde::Deserialize;
 use store::audit::{self, AuditFilter, AuditRow, Window};
 use store::catalog::{self, Search, Topic};
-use store::drift;
-use store::grants;
+use store::{Page, drift, grants};
+use utoipa::IntoParams;
+
+use super::{Actor, App, Error, Result};
+
+pub use create::NewTopic;
+
+pub use super::stages::Stage;
+pub use impact::Impact;
+pub use promote::Carried;
 
 /// A topic with all that bears on it.
 #[derive(Debug, Clone)]
@@ -47,10 +47,6 @@ pub struct Listing {
     /// From 1 to 1,000. The default is 50.
     #[serde(deserialize_with = "model::scalar::optional")]
     pub limit: Option<i64>,
-    /// See [`Search::brief`].
-    #[serde(skip)]
-    #[param(ignore)]
-    pub brief: bool,
 }
 
 impl App {
@@ -71,7 +67,7 @@ impl App {
             q,
             teams,
             unowned_only: listing.unowned,
-            brief: listing.brief,
+
             cursor,
             limit: super::paging::page_size(listing.limit)?,
         })

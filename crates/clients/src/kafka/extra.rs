@@ -8,6 +8,7 @@ use krafka::admin::{
     ListPartitionReassignmentsOptions, OffsetSpec, QuotaMatch, TopicPartition,
 };
 use krafka::auth::{AuthConfig, OAuthBearerToken, TlsConfig};
+use model::health::{Disk, Disks};
 use model::platform::Feature;
 use model::quota::Quota;
 use secrecy::ExposeSecret;
@@ -132,16 +133,21 @@ impl Kafka {
     }
 
     /// Fails unless every broker answers, since each knows only its own replicas.
-    pub async fn replica_sizes(&self, brokers: Vec<i32>) -> Result<ReplicaSizes> {
+    pub async fn log_dirs(&self, brokers: Vec<i32>) -> Result<(ReplicaSizes, Disks)> {
         let answers =
             self.extra(|admin| async move { admin.describe_log_dirs(brokers, Default::default()).await }).await?;
-        let mut sizes = ReplicaSizes::new();
+        let (mut sizes, mut disks) = (ReplicaSizes::new(), Disks::new());
         for (broker, dirs) in answers {
-            let replicas =
-                dirs?.into_values().flatten().flat_map(|dir| dir.replicas).filter(|(_, replica)| !replica.is_future);
+            let dirs = Vec::from_iter(dirs?.into_values().flatten());
+            let logs = dirs.iter().flat_map(|dir| &dir.replicas).map(|(_, replica)| replica.size).sum();
+            // Directories on one volume each report all of it.
+            let volumes = BTreeSet::from_iter(dirs.iter().filter_map(|dir| dir.total_bytes.zip(dir.usable_bytes)));
+            let (total, free) = volumes.into_iter().reduce(|a, b| (a.0 + b.0, a.1 + b.1)).unzip();
+            disks.insert(broker, Disk { logs, total, free });
+            let replicas = dirs.into_iter().flat_map(|dir| dir.replicas).filter(|(_, replica)| !replica.is_future);
             sizes.extend(replicas.map(|(at, replica)| ((at.topic, at.partition, broker), replica.size)));
         }
-        Ok(sizes)
+        Ok((sizes, disks))
     }
 
     pub(super) async fn reassign(&self, topic: &str, assignment: &BTreeMap<i32, Vec<i32>>) -> Result<()> {

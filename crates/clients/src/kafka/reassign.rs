@@ -89,7 +89,7 @@ impl Kafka {
         };
         // Sizes only refine the figure, so a broker that withholds them stops nothing.
         let sizes = if moving > 0 {
-            self.replica_sizes(planned.brokers().into_iter().collect()).await.unwrap_or_default()
+            self.log_dirs(planned.brokers().into_iter().collect()).await.unwrap_or_default().0
         } else {
             BTreeMap::new()
         };

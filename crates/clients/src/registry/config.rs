@@ -65,6 +65,15 @@ impl RegistryConfig {
         all
     }
 
+    /// For a client's settings, with no login in it.
+    pub fn address(&self) -> String {
+        let plain = |mut url: Url| {
+            let _ = (url.set_username(""), url.set_password(None));
+            url.as_str().trim_end_matches('/').to_string()
+        };
+        Vec::from_iter(self.urls().into_iter().map(plain)).join(",")
+    }
+
     /// Whether both lead to the same subjects.
     pub fn is_shared_with(&self, other: &Self) -> bool {
         self.urls().iter().any(|url| other.urls().contains(url))

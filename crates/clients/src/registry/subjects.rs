@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use model::schema;
+use model::schema::{DeclaredSubject, Schema};
 use reqwest::Method;
 use serde_json::Value;
 
@@ -46,6 +47,11 @@ impl Registry {
         Ok((own.map(String::from).collect(), is_whole))
     }
 
+    /// As many as the registry lists.
+    pub async fn listed(&self) -> Result<BTreeSet<String>> {
+        Ok(self.list("").await?.0)
+    }
+
     /// At least the subjects of these topics. Where the list is cut short, the usual two are asked for by name.
     pub async fn subjects_of_all(&self, topics: &BTreeSet<String>) -> Result<BTreeSet<String>> {
         let prefixes = if topics.len() > FEW_TOPICS {
@@ -71,6 +77,27 @@ impl Registry {
         let mut subjects = self.subjects_of_all(&[topic.to_string()].into()).await?;
         subjects.retain(|subject| schema::topic_of(subject) == Some(topic));
         Ok(subjects)
+    }
+
+    /// The latest version and the own level of each subject of some topics.
+    pub async fn declared(&self, topics: &BTreeSet<String>) -> Result<BTreeMap<String, DeclaredSubject>> {
+        let mut subjects = self.subjects_of_all(topics).await?;
+        subjects.retain(|subject| schema::topic_of(subject).is_some_and(|topic| topics.contains(topic)));
+        let read = |subject: String| async move {
+            let (version, compatibility) = tokio::try_join!(self.newest(&subject), self.own_level(&subject))?;
+            Ok::<_, RestError>(
+                version
+                    .map(|schema| (subject, DeclaredSubject { version: Some(schema), compatibility, delete: false })),
+            )
+        };
+        let all: Vec<_> = stream::iter(subjects).map(read).buffered(AT_ONCE).try_collect().await?;
+        Ok(all.into_iter().flatten().collect())
+    }
+
+    /// `None` if the subject doesn't exist.
+    pub async fn newest(&self, subject: &str) -> Result<Option<Schema>> {
+        let Some(number) = self.versions(subject).await?.pop() else { return Ok(None) };
+        Ok(self.version(subject, number).await?.map(super::SchemaVersion::whole))
     }
 
     /// The other subjects that refer to any version of one.

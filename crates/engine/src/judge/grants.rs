@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::Access;
 use model::acl::{Acl, Operation, Permission, Resource, Rule};
 use model::actor::{Party, Standing};
 use model::error::{Error, Result};
@@ -47,6 +48,8 @@ impl Judge<'_> {
 
     fn given(&mut self, grant: &Grant) -> Result<()> {
         self.review_by(&self.s.rules.approvals.grant);
+        let opens = |rule: &&Rule| rule.resource == Resource::Topic && rule.permission == Permission::Allow;
+        grant.acls.iter().filter(opens).for_each(|rule| self.review_by_class(&rule.area()));
         // What an admin assigns comes with the ACLs that it has.
         if !self.item.touches.contains(&Touch::Unowned) {
             self.owners_consent(grant)?;
@@ -56,6 +59,17 @@ impl Judge<'_> {
             self.application(grant)?;
         }
         Ok(())
+    }
+
+    /// The reviewers that the classifications of the topics under a name bring.
+    pub(super) fn review_by_class(&mut self, on: &Name) {
+        let s = self.s;
+        if !s.rules.policy.classifications.is_empty() {
+            s.records
+                .topics_under(on)
+                .iter()
+                .for_each(|topic| self.review_by(s.rules.policy.reviewers_of(topic.about.classification)));
+        }
     }
 
     fn owners_consent(&mut self, grant: &Grant) -> Result<()> {
@@ -193,13 +207,10 @@ impl Judge<'_> {
             (before.status == Status::Quarantined && after.status == Status::Active).then(|| after.name.clone())
         };
         let restored: BTreeSet<TopicName> = self.item.changes().filter_map(restored).collect();
-        if self
-            .item
-            .gains
-            .iter()
-            .any(|gain| gain.on.resource != Resource::Topic || !restored.contains(gain.on.name.as_str()))
-        {
+        let is_new = |gain: &&Access| gain.on.resource != Resource::Topic || !restored.contains(gain.on.name.as_str());
+        for gain in self.item.gains.iter().filter(is_new) {
             self.review_by(&self.s.rules.approvals.grant);
+            self.review_by_class(&gain.on);
         }
     }
 }

@@ -1,8 +1,10 @@
 //! The rules for reading and writing messages.
 
 use model::acl::Operation;
+use model::acl::Resource;
 use model::actor::{Party, Standing};
 use model::error::{Error, Result};
+use model::ownership::Name;
 use model::reading::{self, Pass};
 use model::record::TopicRecord;
 
@@ -34,6 +36,7 @@ impl Judge<'_> {
         if !pass.emergency {
             self.verdict.needs.extend(owner.map(Party::Owners));
             self.review_by(&rules.approvals.grant);
+            self.review_by_class(&Name::literal(Resource::Topic, topic));
             return Ok(());
         }
         if !reading::may_break_in(self.actor, &self.s.teams_that(Operation::Read, topic)) {

@@ -5,6 +5,8 @@ mod messages;
 mod topics;
 mod users;
 
+pub use topics::flaws;
+
 use std::collections::BTreeSet;
 
 use model::actor::{Actor, Party, Standing};
@@ -74,6 +76,7 @@ pub(crate) fn judge(s: &Snapshot, item: &Item, Asker { actor, stance }: Asker<'_
             // Whose these are is among the touches.
             Record::Reservation(_)
             | Record::Settled(_)
+            | Record::Team(_)
             | Record::Limits { .. }
             | Record::Withdrawn(_)
             | Record::Cancelled(_)

@@ -1,8 +1,11 @@
 //! The rules for topics and their subjects.
 
+use crate::Rules;
 use model::acl::{Operation, Resource};
 use model::actor::Standing;
+use model::cluster::ClusterFacts;
 use model::configs::MIN_ISR;
+use model::configs::{CLEANUP, RETENTION};
 use model::error::{Error, Result};
 use model::grant::GrantSpec;
 use model::ownership::Name;
@@ -16,6 +19,24 @@ use crate::record::{Change, Record};
 use crate::step::difference;
 use crate::work::Work;
 use crate::{Loss, Step, goes_with_topic};
+
+/// What is wrong with a topic as it stands, whoever made it. Its name can't be mended, and so is not among that.
+pub fn flaws(rules: &Rules, facts: &ClusterFacts, topic: &TopicRecord) -> Vec<String> {
+    let (policy, spec) = (&rules.policy, topic.intended());
+    let mut found = policy.violations(&spec, &facts.defaults, None);
+    // The portal sets this itself, and an application those of its own topics.
+    let is_set_for_it = |field: &str| {
+        let key = field.strip_prefix("configs.").filter(|key| !policy.allows_key(key));
+        key.is_some_and(|key| key == MIN_ISR || topic.by_application)
+    };
+    found.retain(|(field, _)| !is_set_for_it(field));
+    found.extend(policy.omissions(&topic.description, &topic.about).into_iter().filter(|_| !topic.by_application));
+    found.extend(policy.overstay(topic.about.classification, &spec, &facts.defaults));
+    let is_fragile = rules.is_production && spec.replication_factor == 1 && facts.broker_count > 1;
+    let fragile =
+        is_fragile.then(|| "It has one replica in production, so losing one broker loses its messages.".into());
+    fragile.into_iter().chain(found.into_iter().map(|(_, text)| text.replace("it would be", "it is"))).collect()
+}
 
 impl Judge<'_> {
     pub(super) fn topic(&mut self, change: &Change<TopicRecord>) -> Result<()> {
@@ -37,6 +58,10 @@ impl Judge<'_> {
             self.breach("namespace".into(), "name", s.namespace_rule(&topic.team));
         }
         self.policy(topic, None);
+        self.catalogued(None, topic, None);
+        if !self.item.inherited.is_empty() {
+            self.review_by(s.rules.policy.reviewers_of(topic.about.classification));
+        }
         self.organisation_of(topic)?;
 
         let grants = if s.rules.is_production { s.records.grants_on(name) } else { Vec::new() };
@@ -53,12 +78,22 @@ impl Judge<'_> {
         let edit = after.edits.last().filter(|_| after.edits.len() > before.edits.len());
         let delta = edit.cloned().unwrap_or_else(|| difference(&before.spec(), &after.spec()));
         let ends = before.status != after.status && before.status != Status::Quarantined;
-        let labels = |topic: &TopicRecord| (topic.team.clone(), topic.description.clone(), topic.organisation.clone());
+        let labels = |topic: &TopicRecord| {
+            (topic.team.clone(), topic.description.clone(), topic.organisation.clone(), topic.about.clone())
+        };
         if ends || !delta.is_empty() || labels(before) != labels(after) {
             self.unmanaged(before.source.as_ref(), &after.name)?;
         }
         self.source(&before.source, &after.source, &after.name)?;
         self.masks(before, after)?;
+        self.catalogued(Some(before), after, Some(&delta));
+        if before.about.classification != after.about.classification {
+            self.review_by(rules.policy.reviewers_of(before.about.classification));
+        }
+        if after.about.classification < before.about.classification {
+            // It decides who reviews access, so lowering it counts as a permission.
+            self.actor.require(Standing::Owner, after.team.as_str())?;
+        }
 
         if ends && after.status == Status::Quarantined {
             self.production_delete()?;
@@ -91,6 +126,20 @@ impl Judge<'_> {
                 self.breach(format!("policy on {field}"), &field, text);
             }
         }
+    }
+
+    /// For an edit, only what it changes is judged.
+    fn catalogued(&mut self, before: Option<&TopicRecord>, topic: &TopicRecord, changed: Option<&Delta>) {
+        let (policy, class) = (&self.s.rules.policy, topic.about.classification);
+        let known = before.map(|before| policy.omissions(&before.description, &before.about)).unwrap_or_default();
+        let mut found = policy.omissions(&topic.description, &topic.about);
+        found.retain(|omission| !known.contains(omission));
+        let keeps_otherwise =
+            changed.is_some_and(|delta| [RETENTION, CLEANUP].iter().any(|key| delta.configs.contains_key(*key)));
+        if keeps_otherwise || before.is_none_or(|before| before.about.classification != class) {
+            found.extend(policy.overstay(class, &topic.intended(), &self.s.facts.defaults));
+        }
+        found.into_iter().for_each(|(field, text)| self.breach(format!("catalogue on {field}"), &field, text));
     }
 
     /// Checks the grants that reach a topic without having been made for it as it now is.

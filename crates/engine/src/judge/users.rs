@@ -11,7 +11,7 @@ impl Judge<'_> {
     pub(super) fn user(&mut self, change: &Change<KafkaUser>) -> Result<()> {
         let (Some(before), Some(after)) = (&change.before, &change.after) else { return Ok(()) };
         let (name, grants) = (&after.name, || self.s.records.grants_of(after.id));
-        if before.quota != after.quota || before.deleting != after.deleting {
+        if before.quota != after.quota || before.deleting != after.deleting || before.service != after.service {
             self.unmanaged(before.source.as_ref(), name)?;
         }
         self.source(&before.source, &after.source, name)?;

@@ -19,7 +19,7 @@ use crate::item::Touch;
 use crate::record::Record;
 use crate::{Sign, Snapshot};
 
-const MAX_NAMES: usize = 10_000;
+pub(super) const MAX_NAMES: usize = 10_000;
 
 /// What to assign. A principal brings along the groups and transactional ids that its ACLs name.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]

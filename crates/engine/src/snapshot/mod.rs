@@ -20,14 +20,14 @@ use model::record::ManagedBy;
 use model::typed::{TeamName, TopicId};
 pub(crate) use names::Holders;
 pub(crate) use records::Records;
-pub use records::{Login, Stored, footprint};
+pub use records::{Deployment, Login, Stored, footprint};
 pub use rules::{Approvals, Rules};
 use time::OffsetDateTime;
 use uuid::Uuid;
 
 pub struct Snapshot {
     pub(crate) rules: Arc<Rules>,
-    pub(crate) now: OffsetDateTime,
+    pub now: OffsetDateTime,
     pub(crate) facts: ClusterFacts,
     pub(crate) replacement: Option<(String, String)>,
     pub(crate) records: Records,
@@ -40,6 +40,8 @@ pub struct Snapshot {
     pub refusals: BTreeMap<String, String>,
     /// The subjects and versions that the plan so far registers.
     pub(crate) registering: BTreeSet<(String, i64)>,
+    /// The latest expiries that approvers allow: for the grants on one team's topics, or with `None` for all.
+    pub expiries: Vec<(Option<TeamName>, OffsetDateTime)>,
     /// The subjects that the plan so far deletes.
     pub(crate) deleting: BTreeSet<String>,
     seed: Uuid,
@@ -61,6 +63,7 @@ impl Snapshot {
             made: BTreeSet::new(),
             registering: BTreeSet::new(),
             deleting: BTreeSet::new(),
+            expiries: Vec::new(),
             acls: OnceCell::new(),
             rules,
             now,

@@ -59,6 +59,22 @@ pub struct Stored {
     pub recoveries: BTreeMap<i64, Recovery>,
     /// Those of the dead letters that have been replayed, each with its topic.
     pub replayed: BTreeSet<(String, Position)>,
+    /// The concerned services' users, on every cluster.
+    pub deployments: Vec<Deployment>,
+    /// The principals whose password is being sent to Kafka.
+    pub awaiting_password: BTreeSet<String>,
+    /// Those that were admitted once, and are not now.
+    pub suspended: BTreeSet<TeamName>,
+}
+
+/// One environment of a service.
+#[derive(Debug, Clone)]
+pub struct Deployment {
+    pub service: String,
+    pub environment: String,
+    pub cluster: ClusterName,
+    pub user: String,
+    pub team: TeamName,
 }
 
 /// Whose a principal is.
@@ -86,6 +102,9 @@ pub(crate) struct Records {
     /// Those of the dead letters that have been replayed, each with its topic.
     pub replayed: BTreeSet<(String, Position)>,
 
+    pub deployments: Vec<Deployment>,
+    pub suspended: BTreeSet<TeamName>,
+    pub awaiting_password: BTreeSet<String>,
     /// By collision key, then name.
     topics: BTreeMap<(String, String), TopicRecord>,
     sizes: BTreeMap<String, i64>,
@@ -150,6 +169,9 @@ impl Records {
             passes: stored.passes,
             recoveries: stored.recoveries,
             replayed: stored.replayed,
+            deployments: stored.deployments,
+            suspended: stored.suspended,
+            awaiting_password: stored.awaiting_password,
             ..Self { admitted, limits, sizes, scanned, logins, managed, creating, ..Self::default() }
         };
         stored.topics.into_iter().for_each(|topic| records.set_topic(topic, true));
@@ -175,6 +197,7 @@ impl Records {
                 Some(limits) => drop(self.limits.insert(team.clone(), limits)),
                 None => drop(self.limits.remove(team)),
             },
+            Record::Team(team) => toggle(&mut self.admitted, team.clone(), forward),
             Record::Pass { .. } | Record::Cancelled(_) | Record::Withdrawn(_) | Record::Cluster { .. } => {}
         }
     }

@@ -15,6 +15,7 @@ pub struct Rules {
     pub cluster: ClusterName,
     /// The cluster's page.
     pub path: String,
+    pub environments: Vec<String>,
     pub is_production: bool,
     pub is_external: bool,
     pub has_registry: bool,

@@ -85,6 +85,7 @@ impl World {
             quota: Default::default(),
             deleting: false,
             source: None,
+            service: None,
             generation: 1,
             principal,
         });

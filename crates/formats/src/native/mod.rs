@@ -1,9 +1,12 @@
 //! Topicdesk's own file format. docs/file-format.md describes it.
 
+mod block;
+mod fold;
 mod grants;
 mod outline;
 mod reader;
 mod schemas;
+mod services;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -11,12 +14,10 @@ mod topics;
 mod users;
 mod write;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use model::declaration::{Declaration, DeclaredTopic};
 use model::names::SuffixPattern;
-pub use syntax::schema;
-pub use write::write;
 
 use self::outline::Outline;
 use self::reader::Reader;
@@ -24,6 +25,11 @@ use super::budget::Budget;
 use super::files::{File, Tree};
 use super::problems::{Position, Problems};
 use super::yaml::{self, Node};
+use crate::problems::Severity;
+
+pub use fold::{Part, fold};
+pub use syntax::schema;
+pub use write::{write, write_for};
 
 /// Which of the files' environments are wanted.
 #[derive(Debug, Clone, Default)]
@@ -42,6 +48,8 @@ pub enum Selection {
 #[derive(Debug, Clone, Default)]
 pub struct Context {
     pub selection: Selection,
+    /// The portal's name for the cluster. Documents that are for others are passed over.
+    pub cluster: Option<String>,
     /// The cluster's, which the files may not contradict.
     pub suffix: Option<SuffixPattern>,
     /// The cluster's. `None` where they can't be known, so an unknown preset is only a warning.
@@ -72,7 +80,9 @@ pub(super) fn recognises(document: &Node) -> bool {
     let is_own = |key: &&str| {
         document.get(key).is_some() && document.get("context").is_none() && document.get("projects").is_none()
     };
-    ["grants", "source", "team", "environments", "suffix", "defaults", "presets", "ignore", "scope"].iter().any(is_own)
+    ["grants", "source", "team", "environments", "suffix", "defaults", "presets", "ignore", "scope", "clusters"]
+        .iter()
+        .any(is_own)
 }
 
 pub(super) fn read_documents(
@@ -84,6 +94,62 @@ pub(super) fn read_documents(
     for document in documents {
         syntax::FILE.check(document, &document.at.file, &document.at, &mut problems);
     }
+    let named = BTreeSet::from_iter(documents.iter().flat_map(clusters_of));
+    match (&context.cluster, &context.selection) {
+        (Some(cluster), _) => read_for(tree, documents, cluster, problems, context),
+        (None, Selection::Apart) if !named.is_empty() => {
+            let mut all = Declaration::default();
+            for cluster in named {
+                let reading = read_for(tree, documents, cluster, problems, context)?;
+                merge(&mut all, reading.declaration, &Places::default());
+                problems = reading.warnings;
+            }
+            tidy(&mut all);
+            Ok(Reading { declaration: all, others: Vec::new(), warnings: problems, is_foreign: false })
+        }
+        (None, _) => {
+            let mut lists = documents.iter().filter_map(|document| document.get("clusters"));
+            if let Some(other) = lists.next().and_then(|first| lists.find(|other| *other != first)) {
+                let advice = "Direct mode can't tell which one this is, so give it only one cluster's.";
+                problems.error(&other.at, format!("The documents are for different “clusters”. {advice}"));
+                return Err(problems);
+            }
+            read_together(tree, documents, problems, context)
+        }
+    }
+}
+
+fn clusters_of(document: &Node) -> impl Iterator<Item = &str> {
+    document.items_of("clusters").iter().filter_map(Node::text)
+}
+
+fn read_for(
+    tree: &dyn Tree,
+    documents: &[Node],
+    cluster: &str,
+    mut problems: Problems,
+    context: &Context,
+) -> Result<Reading, Problems> {
+    let is_for = |document: &&Node| {
+        document.get("clusters").is_none() || clusters_of(document).any(|name| name.eq_ignore_ascii_case(cluster))
+    };
+    let own = Vec::from_iter(documents.iter().filter(is_for).cloned());
+    if let Some(list) = documents.first().and_then(|first| first.get("clusters")).filter(|_| own.is_empty()) {
+        problems.add(
+            Severity::Warning,
+            &list.at,
+            format!("{cluster} is not among the “clusters” of these files, so they declare nothing for it."),
+        );
+    }
+    read_together(tree, &own, problems, context)
+}
+
+fn read_together(
+    tree: &dyn Tree,
+    documents: &[Node],
+    mut problems: Problems,
+    context: &Context,
+) -> Result<Reading, Problems> {
     let outline = Outline::of(documents, context, &mut problems);
     let selected = outline.select(&context.selection, &mut problems);
 

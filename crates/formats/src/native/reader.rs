@@ -16,6 +16,12 @@ use crate::yaml::Node;
 pub const PLACEHOLDER: &str = "{env}";
 /// More than an ordinary mapping has.
 const KEYS_PER_THING: usize = 64;
+const MAX_DESCRIPTION: usize = 2000;
+
+/// A key's value in the last layer that has it.
+pub fn last<'n>(layers: &[&'n Node], key: &str) -> Option<&'n Node> {
+    layers.iter().rev().find_map(|layer| layer.get(key))
+}
 
 pub struct Reader<'a> {
     pub tree: &'a dyn Tree,
@@ -51,6 +57,7 @@ impl<'a> Reader<'a> {
         self.name_topics();
         self.read_topics();
         self.read_users();
+        self.read_services();
         for node in documents.iter().flat_map(|document| document.items_of("grants")) {
             if let Some(user) = node.get("user").and_then(|user| self.grantee(user, node.get("acls").is_some())) {
                 self.read_grant(&user, node);
@@ -194,7 +201,13 @@ impl<'a> Reader<'a> {
         self.problems.check(&node.at, names::check_line(text, 200)).map(|()| text.into())
     }
 
-    pub fn team(&mut self, owner: &Node) -> Option<String> {
-        super::outline::label(owner.get("team")?, self.problems).map(String::from)
+    pub fn team(&mut self, layers: &[&Node]) -> Option<String> {
+        super::outline::label(last(layers, "team")?, self.problems).map(String::from)
+    }
+
+    pub fn description(&mut self, layers: &[&Node]) -> Option<String> {
+        let node = last(layers, "description")?;
+        let text = node.text()?.trim();
+        self.problems.check(&node.at, names::check_text(text, MAX_DESCRIPTION)).map(|()| text.into())
     }
 }

@@ -1,5 +1,6 @@
 //! Every key of the native format.
 
+use crate::shape::Shape::Labels;
 use model::configs::{CLEANUP, MIN_ISR, RETENTION, SIZE_LIMIT};
 use model::topic::MAX_PARTITIONS;
 use serde_json::{Map, Value, json};
@@ -70,18 +71,33 @@ const REFERENCE: &[Field] = &[
     required("subject", Text, "The whole subject."),
     required("version", Text, "The subject's version."),
 ];
-const TOPIC: &[Field] = &[
+const CATALOGUE: &[Field] = &[
     optional("schemas", Named(&Short(&Record("schema", &[SUBJECT]))), "By “key”, “value” or a record's full name."),
-    optional("description", Remark, "What the topic holds."),
+    optional("description", Remark, "What the topic holds, in Markdown."),
+    optional("labels", Labels, "Names with values, or a list of names."),
+    optional("links", List(&Short(&Record("link", &[LINK]))), "Pages about the topic."),
+    optional("classification", Text, "public, internal, confidential or personal."),
+];
+const LINK: &[Field] = &[required("url", Text, "The address."), optional("title", Text, "What the link says.")];
+const TOPIC: &[Field] = &[
     optional("exact", Flag, "true takes the name as it is, with no environment's suffix."),
     optional("dead_letter", Text, "A topic to which each consumer may write what it can't process."),
     optional(
         "overrides",
-        Named(&Record("topic override", &[SETTINGS, ACCESS])),
-        "Settings that differ and further users, by environment.",
+        Named(&Record("topic override", &[SETTINGS, ACCESS, CATALOGUE, OWNER])),
+        "What differs and further users, by environment.",
     ),
 ];
-
+const WIRING: &[Field] = &[
+    optional("description", Remark, "What the service does."),
+    optional("produces", NAMES, "The topics that it writes, without their suffix."),
+    optional("consumes", NAMES, "The topics that it reads, without their suffix."),
+    optional("style", Text, "plain, streams, or retrying for a retry and a dead-letter topic."),
+    optional("user", Text, "Its Kafka user. The default is the service's name with the suffix."),
+    optional("team", Text, "The owner, if it is not the file's team."),
+];
+const SERVICE: &[Field] =
+    &[optional("overrides", Named(&Record("service override", &[WIRING])), "What differs, by environment.")];
 const CONNECTOR: &[Field] = &[
     required("name", Text, "The connector's name."),
     optional("reads", NAMES, "The topics of a sink."),
@@ -126,10 +142,11 @@ const RATES: &[Field] = &[
     ),
 ];
 const QUOTA: &[Field] = &[optional("quota", Record("quota", &[RATES]), "Left out, the quota is left alone.")];
+const ELSEWHERE: &[Field] =
+    &[optional("managed_elsewhere", Flag, "It signs in with a certificate, a token or a password from elsewhere.")];
 const KAFKA_USER: &[Field] = &[
-    optional("managed_elsewhere", Flag, "It signs in with a certificate, a token or a password from elsewhere."),
     optional("grants", List(&Record("grant", &[GRANT, PRODUCING, CONSUMING, ONLY_IN])), "What the user may do."),
-    optional("overrides", Named(&Record("user override", &[QUOTA])), "A quota that differs, by environment."),
+    optional("overrides", Named(&Record("user override", &[QUOTA, ELSEWHERE, OWNER])), "What differs, by environment."),
 ];
 
 const SOURCE: &[Field] = &[
@@ -144,11 +161,17 @@ const TOP: &[Field] = &[
     optional("source", Short(&Record("source", &[SOURCE])), "Through the portal, what a source declares is its own."),
     optional("team", Text, "The owner of whatever names none."),
     optional("environments", NAMES, "Each topic is made once for each. Without any, every name is exact."),
+    optional("clusters", NAMES, "The portal's clusters that this document is for. The default is any."),
     optional("suffix", Text, "How an environment is appended to a topic's name. The default is “-{env}”."),
     optional("defaults", Record("set of defaults", &[SETTINGS, PRESET, BY_ENVIRONMENT]), "Settings for every topic."),
     optional("presets", Named(&Record("preset", &[SETTINGS, BY_ENVIRONMENT])), "Named sets of settings."),
-    optional("topics", Named(&Record("topic", &[SETTINGS, PRESET, TOPIC, ACCESS, ONLY_IN, OWNER])), "Topics by name."),
-    optional("users", Named(&Record("user", &[KAFKA_USER, QUOTA, ONLY_IN, OWNER])), "Kafka users by name."),
+    optional(
+        "topics",
+        Named(&Record("topic", &[SETTINGS, PRESET, CATALOGUE, TOPIC, ACCESS, ONLY_IN, OWNER])),
+        "Topics by name.",
+    ),
+    optional("services", Named(&Record("service", &[WIRING, SERVICE, ONLY_IN])), "Services by name."),
+    optional("users", Named(&Record("user", &[ELSEWHERE, KAFKA_USER, QUOTA, ONLY_IN, OWNER])), "Kafka users by name."),
     optional(
         "grants",
         List(&Record("user grant", &[USER, GRANT, PRODUCING, CONSUMING, ONLY_IN])),

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::reader::last;
+use model::about::{Labels, Link};
+use model::choice;
 use model::declaration::DeclaredTopic;
 use model::topic::TopicSpec;
 use model::units::Quantity;
@@ -11,8 +14,6 @@ use super::reader::{PLACEHOLDER, Reader};
 use super::syntax::FRIENDLY;
 use crate::problems::{Position, Severity, quoted};
 use crate::yaml::{Entry, Node};
-
-const MAX_DESCRIPTION: usize = 2000;
 
 impl Reader<'_> {
     /// Names come first, since a grant may name a topic that is declared further down.
@@ -59,8 +60,9 @@ impl Reader<'_> {
                 return;
             }
             let node = &self.outline.topics[key].node;
-            let topic = DeclaredTopic { schemas: self.read_schemas(&name, node), ..self.read_topic(node) };
             let layers = self.layers(node);
+            let schemas = layers.iter().flat_map(|layer| self.read_schemas(&name, layer)).collect();
+            let topic = DeclaredTopic { schemas, ..self.read_topic(node) };
             for layer in &layers {
                 self.read_clients(&name, layer, node.get("dead_letter"));
             }
@@ -79,13 +81,18 @@ impl Reader<'_> {
         }
     }
 
-    fn read_topic(&mut self, node: &Node) -> DeclaredTopic {
-        let (team, organisation) = (self.team(node), self.line(node.get("organisation")));
-        let description = node.get("description").and_then(|node| {
-            let text = node.text()?.trim();
-            self.problems.check(&node.at, names::check_text(text, MAX_DESCRIPTION)).map(|()| text.into())
-        });
-        let mut topic = DeclaredTopic { team, organisation, description, ..DeclaredTopic::default() };
+    pub(super) fn read_topic(&mut self, node: &Node) -> DeclaredTopic {
+        let layers = self.layers(node);
+        let mut topic = DeclaredTopic {
+            team: self.team(&layers),
+            organisation: self.line(last(&layers, "organisation")),
+            description: self.description(&layers),
+            labels: last(&layers, "labels").and_then(|node| self.labels(node)),
+            links: last(&layers, "links").map(|list| list.items().iter().filter_map(|node| self.link(node)).collect()),
+            classification: last(&layers, "classification")
+                .and_then(|node| self.problems.check(&node.at, choice::read(node.text()?))),
+            ..DeclaredTopic::default()
+        };
         if let Some(defaults) = self.outline.defaults {
             self.settle(&mut topic, defaults);
         }
@@ -101,6 +108,29 @@ impl Reader<'_> {
             self.problems.error(&node.at, format!("A topic has at most {} configs.", configs::MAX_CONFIGS));
         }
         topic
+    }
+
+    fn labels(&mut self, node: &Node) -> Option<Labels> {
+        let labels = match node.entries() {
+            [] => Labels::parse(node.items().iter().filter_map(Node::text)),
+            entries => {
+                Labels::of_pairs(entries.iter().map(|entry| (&*entry.key, entry.node.text().unwrap_or_default())))
+            }
+        };
+        let labels = self.problems.check(&node.at, labels.and_then(|labels| labels.check().map(|()| labels)))?;
+        self.afford(labels.each().concat().len(), &node.at).map(|()| labels)
+    }
+
+    fn link(&mut self, node: &Node) -> Option<Link> {
+        let whole = || {
+            Some(Link {
+                title: node.text_of("title").unwrap_or_default().trim().into(),
+                url: node.text_of("url")?.trim().into(),
+            })
+        };
+        let link = node.text().map(Link::parse).or_else(whole)?;
+        self.afford(link.url.len(), &node.at)?;
+        self.problems.check(&node.at, link.check()).map(|()| link)
     }
 
     /// Lays a node's preset, its own settings and its override over a topic.

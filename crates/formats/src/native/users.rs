@@ -1,5 +1,6 @@
 //! Kafka users and their quotas.
 
+use super::reader::last;
 use model::declaration::DeclaredUser;
 use model::quota::{self, Quota};
 use model::units;
@@ -19,11 +20,13 @@ impl Reader<'_> {
             if let Some(first) = self.places.users.insert(name.clone(), entry.at.clone()) {
                 self.problems.error(&entry.at, format!("The user {name} is also declared at {first}."));
             }
-            let quotas: Vec<&Node> = self.layers(node).into_iter().filter_map(|layer| layer.get("quota")).collect();
+            let layers = self.layers(node);
+            let quotas: Vec<&Node> = layers.iter().filter_map(|layer| layer.get("quota")).collect();
             let user = DeclaredUser {
-                team: self.team(node),
-                organisation: self.line(node.get("organisation")),
-                managed_elsewhere: node.flag_of("managed_elsewhere") == Some(true),
+                team: self.team(&layers),
+                organisation: self.line(last(&layers, "organisation")),
+                managed_elsewhere: last(&layers, "managed_elsewhere").and_then(Node::flag) == Some(true),
+                service: None,
                 quota: (!quotas.is_empty()).then(|| self.read_quota(&quotas)),
             };
             for grant in node.items_of("grants") {

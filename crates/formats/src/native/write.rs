@@ -3,12 +3,19 @@
 use std::collections::BTreeMap;
 
 use model::acl::{Pattern, Resource, Rule};
+use model::configs;
 use model::declaration::{Declaration, DeclaredGrant, DeclaredTopic, DeclaredUser};
 use model::grant::{Connector, GrantSpec, Role};
 use model::quota::Quota;
-use model::{configs, schema, text};
+use model::schema::{self, Reference};
 
+use super::block::{Block, document, scalar};
 use super::syntax::FRIENDLY;
+
+/// [`write`], for one cluster of a portal and no other.
+pub fn write_for(cluster: &str, declaration: &Declaration) -> String {
+    format!("clusters: [{}]\n{}", scalar(cluster), write(declaration))
+}
 
 /// YAML that reads back as the same declaration, apart from the order of its lists.
 pub fn write(declaration: &Declaration) -> String {
@@ -25,10 +32,8 @@ pub fn write(declaration: &Declaration) -> String {
             None => loose.push(grant_block(Block::default().text("user", Some(&grant.user)), &grant.grant)),
         }
     }
-    let mut topic_blocks: BTreeMap<_, _> = topics
-        .iter()
-        .map(|(name, topic)| (name, topic_block(topic).nest("schemas", schemas_block(name, topic))))
-        .collect();
+    let mut topic_blocks: BTreeMap<_, _> =
+        topics.iter().map(|(name, topic)| (name, topic_block(name, topic))).collect();
     topic_blocks.extend(inactive.iter().map(|name| (name, Block::default().raw("active", Some("false")))));
     let topics = topic_blocks.into_iter().fold(Block::default(), |all, (name, block)| {
         all.always(name, with_clients(block, &by_topic.remove(name.as_str()).unwrap_or_default()))
@@ -47,16 +52,24 @@ pub fn write(declaration: &Declaration) -> String {
         Block::default().nest("users", users),
         Block::default().items("grants", loose),
     ];
-    let texts: Vec<String> =
-        sections.iter().filter(|block| !block.0.is_empty()).map(|b| b.0.join("\n") + "\n").collect();
-    if texts.is_empty() { "topics: {}\n".into() } else { texts.join("\n") }
+    document(&sections)
 }
 
-fn topic_block(topic: &DeclaredTopic) -> Block {
+pub(super) fn topic_block(name: &str, topic: &DeclaredTopic) -> Block {
     let mut block = Block::default()
         .text("description", topic.description.as_ref())
         .text("team", topic.team.as_ref())
         .text("organisation", topic.organisation.as_ref())
+        .raw("classification", topic.classification)
+        .nest(
+            "labels",
+            topic
+                .labels
+                .iter()
+                .flat_map(|all| &all.0)
+                .fold(Block::default(), |all, (name, value)| all.text(name, Some(value))),
+        )
+        .sequence("links", topic.links.iter().flatten().map(|link| scalar(&link.to_string())).collect())
         .raw("partitions", topic.partitions)
         .raw("replication_factor", topic.replication_factor);
     let mut rest = topic.configs.clone();
@@ -64,10 +77,12 @@ fn topic_block(topic: &DeclaredTopic) -> Block {
     for (friendly, key) in FRIENDLY {
         block = block.raw(friendly, rest.remove(key).map(|value| setting(key, &value)));
     }
-    block.nest(
-        "configs",
-        rest.iter().fold(Block::default(), |all, (key, value)| all.raw(key, Some(setting(key, value)))),
-    )
+    block
+        .nest(
+            "configs",
+            rest.iter().fold(Block::default(), |all, (key, value)| all.raw(key, Some(setting(key, value)))),
+        )
+        .nest("schemas", schemas_block(name, topic))
 }
 
 fn schemas_block(name: &str, topic: &DeclaredTopic) -> Block {
@@ -78,6 +93,10 @@ fn schemas_block(name: &str, topic: &DeclaredTopic) -> Block {
             .raw("format", wanted.version.as_ref().map(|version| version.format))
             .raw("compatibility", wanted.compatibility)
             .raw("delete", wanted.delete.then_some(true));
+        let reference = |to: &Reference| {
+            format!("{{ name: {}, subject: {}, version: {} }}", scalar(&to.name), scalar(&to.subject), to.version)
+        };
+        let block = block.sequence("references", wanted.references().iter().map(reference).collect());
         let block = wanted.version.iter().fold(block, |block, version| block.lines("text", &version.text));
         all.always(part.unwrap_or(subject), block)
     })
@@ -89,7 +108,7 @@ fn setting(key: &str, value: &str) -> String {
     if is_plain { shown } else { scalar(&shown) }
 }
 
-fn with_clients(mut block: Block, grants: &[&DeclaredGrant]) -> Block {
+pub(super) fn with_clients(mut block: Block, grants: &[&DeclaredGrant]) -> Block {
     for (key, role) in [("producers", Some(Role::Producer)), ("consumers", Some(Role::Consumer)), ("deny", None)] {
         let entry = |DeclaredGrant { user, grant }: &&DeclaredGrant| match client_ids(Block::default(), grant) {
             ids if ids.0.is_empty() => scalar(user),
@@ -104,7 +123,7 @@ fn client_ids(block: Block, grant: &GrantSpec) -> Block {
     block.text("group", grant.group()).text("transactional_id", grant.transactional_id())
 }
 
-fn user_block(user: &DeclaredUser) -> Block {
+pub(super) fn user_block(user: &DeclaredUser) -> Block {
     let block = Block::default()
         .text("team", user.team.as_ref())
         .text("organisation", user.organisation.as_ref())
@@ -114,7 +133,7 @@ fn user_block(user: &DeclaredUser) -> Block {
     block.always("quota", quota.all_entries().fold(Block::default(), rate))
 }
 
-fn grant_block(block: Block, grant: &GrantSpec) -> Block {
+pub(super) fn grant_block(block: Block, grant: &GrantSpec) -> Block {
     let verb = if grant.role() == Some(Role::Producer) { "produce" } else { "consume" };
     match grant {
         GrantSpec::Topic { topic, .. } => client_ids(block.text(verb, Some(topic)), grant),
@@ -158,81 +177,4 @@ fn acl_entry(rules: &[Rule]) -> String {
         .text(name_key, Some(&rule.name).filter(|_| rule.resource != Resource::Cluster))
         .text("host", Some(&rule.host).filter(|host| *host != "*"));
     format!("{{ {} }}", block.0.join(", "))
-}
-
-fn needs_escape(c: char) -> bool {
-    text::is_unsafe(c) || "\u{feff}\u{fffe}\u{ffff}".contains(c)
-}
-
-/// Text, in quotes wherever some YAML reader could take it for anything else.
-fn scalar(text: &str) -> String {
-    let reserved =
-        ["true", "false", "yes", "no", "on", "off", "y", "n", "null"].iter().any(|w| text.eq_ignore_ascii_case(w));
-    let starts_well = |c: char| c.is_ascii_alphabetic() || (c.is_ascii_digit() && text.contains(' '));
-    let is_safe = text.chars().all(|c| c.is_ascii_alphanumeric() || " ._-/".contains(c));
-    if is_safe && !reserved && text.starts_with(starts_well) && !text.ends_with(' ') {
-        return text.into();
-    }
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        '\n' => "\\n".into(),
-        _ if needs_escape(c) => text::spelled(c),
-        _ => c.into(),
-    };
-    format!("\"{}\"", text.chars().map(escape).collect::<String>())
-}
-
-/// The lines of a mapping. What is absent or empty is left out.
-#[derive(Default)]
-struct Block(Vec<String>);
-
-impl Block {
-    fn raw(mut self, key: &str, value: Option<impl std::fmt::Display>) -> Self {
-        self.0.extend(value.map(|value| format!("{}: {value}", scalar(key))));
-        self
-    }
-
-    fn text(self, key: &str, value: Option<impl AsRef<str>>) -> Self {
-        self.raw(key, value.map(|text| scalar(text.as_ref())))
-    }
-
-    /// Text of several lines, as it is wherever YAML can hold it so.
-    fn lines(mut self, key: &str, text: &str) -> Self {
-        let is_odd = |c: char| needs_escape(c) && !"\n\t".contains(c);
-        let body = text.strip_suffix('\n').unwrap_or(text);
-        if text.contains(is_odd) || body.trim() != body {
-            return self.text(key, Some(text));
-        }
-        self.0.push(format!("{key}: |{}", if body == text { "-" } else { "" }));
-        self.0.extend(body.split('\n').map(|line| format!("  {line}")));
-        self
-    }
-
-    fn list(self, key: &str, texts: &[String]) -> Self {
-        self.sequence(key, texts.iter().map(|text| scalar(text)).collect())
-    }
-
-    /// Entries that are YAML already: on one line while they are few and simple.
-    fn sequence(self, key: &str, entries: Vec<String>) -> Self {
-        let line = entries.join(", ");
-        if line.len() <= 60 && !line.contains('{') {
-            return self.raw(key, (!entries.is_empty()).then(|| format!("[{line}]")));
-        }
-        self.items(key, entries.into_iter().map(|entry| Self(vec![entry])).collect())
-    }
-
-    fn items(self, key: &str, items: Vec<Self>) -> Self {
-        let dashed = |(n, line)| format!("{} {line}", if n == 0 { '-' } else { ' ' });
-        self.nest(key, Self(items.into_iter().flat_map(|item| item.0.into_iter().enumerate().map(dashed)).collect()))
-    }
-
-    fn nest(self, key: &str, inner: Self) -> Self {
-        if inner.0.is_empty() { self } else { self.always(key, inner) }
-    }
-
-    fn always(mut self, key: &str, inner: Self) -> Self {
-        self.0.push(format!("{}:{}", scalar(key), if inner.0.is_empty() { " {}" } else { "" }));
-        self.0.extend(inner.0.into_iter().map(|line| format!("  {line}")));
-        self
-    }
 }

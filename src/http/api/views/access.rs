@@ -34,6 +34,8 @@ view! {
         quota: Quota,
         deleting: bool,
         source: Option<ManagedBy> = maybe,
+        /// The service that it is one environment of.
+        service: Option<model::service::Membership>,
         /// Oldest first. There are two during a rotation.
         credentials: Vec<Credential> = all,
     }

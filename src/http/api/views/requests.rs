@@ -16,6 +16,8 @@ view! {
         /// Who approved for this party, once someone has.
         by: Option<String>,
         person_id: Option<Uuid>,
+        /// The expiry that this approver has set, such as `for 30 days`.
+        expiry: Option<String> = in_words,
     }
 }
 
@@ -32,6 +34,9 @@ view! {
         losses: Vec<Effect>,
         /// As the preview of the same change has it.
         digest: Option<String>,
+        /// The requests for several environments that were asked for as one share it.
+        bundle: Option<Uuid>,
+        environment: Option<String>,
         approvals: Vec<Approval> = all,
         requester: String,
         state: RequestState,
@@ -50,5 +55,11 @@ view! {
         topic: Option<String>,
         /// For an open request that edits a topic, deletes it or takes anything from it.
         impact: Option<Impact> = maybe,
+        /// Its bundle's discussion, oldest first.
+        comments: Vec<store::comments::Comment>,
     }
+}
+
+fn in_words(expiry: Option<request::Expiry>) -> Option<String> {
+    expiry.map(|expiry| expiry.in_words())
 }

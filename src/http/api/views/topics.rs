@@ -42,6 +42,8 @@ view! {
         /// Made by an application, whose changes to it are followed and are no drift.
         by_application: bool,
         source: Option<ManagedBy> = maybe,
+        #[serde(flatten)]
+        about: model::about::About,
         /// The paths of the fields that readers of its messages don't see.
         masks: Vec<String>,
         /// Present while replicas are moving.

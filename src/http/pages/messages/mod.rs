@@ -45,7 +45,7 @@ impl Frame {
     }
 
     async fn page(&self, visitor: &Visitor, title: &str) -> Result<Page> {
-        visitor.topic_page(title, &self.reach.topic).await
+        visitor.topic_tab(title, &self.reach.topic).await
     }
 
     fn is_unmasked(&self) -> bool {
@@ -55,8 +55,8 @@ impl Frame {
     /// Each with its path.
     fn tabs(&self) -> Vec<(&str, String)> {
         let all = [
-            ("Browse", "", true),
-            ("Dead letters", "/dead-letters", true),
+            ("Browse", "", self.reach.refusal.is_none()),
+            ("Dead letters", "/dead-letters", self.reach.refusal.is_none()),
             ("Send", "/send", self.reach.may_send),
             ("Access", "/access", true),
         ];

@@ -92,7 +92,7 @@ async fn show(visitor: &Visitor, cluster: &str, topic: &str, form: Form, preview
     let granted = view.grants.iter().filter_map(|grant| grant.spec.group());
     let groups: BTreeSet<String> = seen.chain(granted).map(String::from).chain(form.optional("group")).collect();
     let page = super::page(visitor, "Move offsets", cluster, topic).await?;
-    form.render(&Offsets { page, topic, form: &form, groups: groups.into_iter().collect(), preview })
+    form.render_step(&Offsets { page, topic, form: &form, groups: groups.into_iter().collect(), preview })
 }
 
 pub async fn submit(Path((cluster, topic)): TopicPath, Posted(visitor, mut form): Posted) -> Result {

@@ -1,5 +1,6 @@
 //! The form that adds a topic.
 
+use super::about;
 use askama::Template;
 use askama::filters::HtmlSafe;
 use axum::extract::Path;
@@ -93,7 +94,7 @@ async fn show(visitor: &Visitor, cluster: &Cluster, form: Form) -> Result {
     let relevant =
         |room: &Room| actor.teams.contains_key(room.team.as_str()) && room.left.len() + room.prefixes.len() > 0;
     let rooms = rooms.filter(relevant).collect();
-    form.render(&New {
+    form.render_step(&New {
         teams: app.teams_to_act_for(actor, Standing::Member).await?,
         page: visitor.page("Add a new topic").await?.on(cluster),
         names: Names::of(app, cluster, &form),
@@ -107,12 +108,16 @@ async fn show(visitor: &Visitor, cluster: &Cluster, form: Form) -> Result {
 fn read(form: &Form) -> crate::portal::Result<NewTopic> {
     let mut problems = Problems::default();
     let settings = settings::read(form, |_| true, &mut problems);
+    let labels = about::labels(form, "labels", &mut problems);
     problems.finish()?;
     Ok(NewTopic {
         name: form.get("name").into(),
         team: form.optional("team"),
         environments: Some(form.all("environments")),
         preset: None,
+        labels,
+        links: about::links(form, "links"),
+        classification: form.optional("classification"),
         partitions: settings.partitions.map(i64::from),
         replication_factor: settings.replication_factor.map(i64::from),
         configs: settings.configs.into_iter().filter_map(|(key, value)| Some((key, value?))).collect(),

@@ -1,35 +1,42 @@
 //! A topic's page. Each thing that can be done to a topic has a module of its own.
 
+pub mod about;
 mod create;
 mod delete;
 mod edit;
 mod promote;
 mod settings;
+mod tabs;
 
 use std::collections::BTreeSet;
 
 use askama::Template;
 use axum::extract::Path;
 use engine::drift::DriftRow;
+use model::about::Classification;
 use model::configs::{self, CLEANUP, MIN_ISR, RETENTION, SIZE_LIMIT, THROTTLES};
 use model::grant::Role;
-use model::record::Status;
-use model::record::{Grant, GrantStatus};
+use model::record::{Grant, GrantStatus, Status};
 use model::units::{rough_size, thousands};
-use store::audit::AuditRow;
 use store::catalog::Topic;
 use store::clusters::ClusterState;
+use strum::VariantNames;
 
 use super::catalog::cluster_in;
 use super::schemas::subject_path;
 use super::{Page, Reader, Result, Routes, Visitor, render, ui};
+use crate::portal::catalogue::CatalogueEntry;
 use crate::portal::schemas::Subject;
 use crate::portal::topics::TopicView;
-use crate::portal::{Cluster, Standing};
+use crate::portal::{App, Cluster, Standing};
+
+pub const CLASSIFICATIONS: &[&str] = Classification::VARIANTS;
 
 pub fn routes() -> Routes {
     let page = Routes::default().get("/clusters/{group}/{cluster}/{topic}", show);
-    [create::routes(), edit::routes(), promote::routes(), delete::routes()].into_iter().fold(page, Routes::merge)
+    [tabs::routes(), create::routes(), edit::routes(), promote::routes(), delete::routes()]
+        .into_iter()
+        .fold(page, Routes::merge)
 }
 
 impl Visitor {
@@ -63,7 +70,11 @@ struct Show<'a> {
     topic: Topic,
     grants: Vec<Grant>,
     drift: Vec<DriftRow>,
-    history: Vec<AuditRow>,
+    /// It with its other environments.
+    entry: CatalogueEntry,
+    app: &'a App,
+    /// Its team's contact and channel.
+    reach: [String; 2],
     /// `None` where the cluster has no registry.
     subjects: Option<crate::portal::Result<Vec<Subject>>>,
     can_promote: bool,
@@ -123,8 +134,10 @@ async fn show(visitor: Reader, Path((group, cluster, name)): Path<(String, Strin
     let TopicView { topic, grants, drift } = app.topic(actor, &cluster.name, &name).await?;
     render(&Show {
         state: app.cluster_state(actor, &cluster.name).await?,
-        history: app.topic_history(actor, &topic).await?,
-        page: visitor.page(&name).await?.on(cluster),
+        entry: app.entry(actor, &cluster.name, &name).await?,
+        reach: app.team_reach(actor, topic.team.as_deref().unwrap_or_default()).await?.into(),
+        page: visitor.with_tabs(visitor.page(&name).await?.on(cluster), &topic).await?,
+        app,
         subjects: if cluster.registry.is_some() { Some(app.subjects(actor, &cluster.name, &name).await) } else { None },
         can_promote: !app.stages_after(cluster, &name).is_empty(),
         base: format!("/topics/{}/{name}", cluster.name),

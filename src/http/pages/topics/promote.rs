@@ -1,5 +1,6 @@
 //! Carrying a topic's settings to a later environment, with the plan shown first.
 
+use crate::portal::topics::Carried;
 use askama::Template;
 use axum::extract::Path;
 use store::catalog::Topic;
@@ -35,6 +36,11 @@ impl Promote<'_> {
     }
 }
 
+/// Everything, unless the page's link has said otherwise.
+fn carried(form: &Form) -> Carried {
+    Carried { schemas: !form.has("settings_only"), grants: !form.has("settings_only") }
+}
+
 fn stage(form: &Form) -> Stage {
     Stage { cluster: form.get("cluster").into(), environment: form.get("environment").into() }
 }
@@ -50,10 +56,11 @@ async fn show(visitor: &Visitor, cluster: &str, name: &str, form: Form) -> Resul
     let stages = app.stages_after(app.cluster(cluster)?, name);
     let next = stages.first().filter(|_| !form.has("cluster"));
     let chosen = next.map_or_else(|| stage(&form), |(next, _)| next.clone());
-    let (form, change) = match app.preview(actor, app.wish_promotion(actor, cluster, name, &chosen).await).await {
-        Ok(change) => (form, Some(change)),
-        Err(error) => (form.refused(error)?, None),
-    };
+    let (form, change) =
+        match app.preview(actor, app.wish_promotion(actor, cluster, name, &chosen, carried(&form)).await).await {
+            Ok(change) => (form, Some(change)),
+            Err(error) => (form.refused(error)?, None),
+        };
     let page = visitor.topic_page("Promote the topic", &topic).await?;
     form.render(&Promote { page, app, topic, form: &form, stages, chosen, change })
 }
@@ -61,10 +68,13 @@ async fn show(visitor: &Visitor, cluster: &str, name: &str, form: Form) -> Resul
 async fn promote(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
     let Visitor { app, actor, .. } = &visitor;
     let landing = |made: Made| {
-        let there = made.topics.concat();
+        let there = made.topics.first().cloned().unwrap_or_default();
         (format!("{name} is promoted to {there}."), app.topic_path(&made.cluster, &there))
     };
-    match app.submit(actor, app.wish_promotion(actor, &cluster, &name, &stage(&form)).await, form.terms()).await {
+    match app
+        .submit(actor, app.wish_promotion(actor, &cluster, &name, &stage(&form), carried(&form)).await, form.terms())
+        .await
+    {
         Ok(outcome) => visitor.conclude(outcome, landing).await,
         Err(error) => show(&visitor, &cluster, &name, form.refused(error)?).await,
     }

@@ -6,7 +6,6 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 
 use crate::http::pages::{Form, ui};
-use crate::portal::Error;
 
 struct Choice {
     value: String,
@@ -34,7 +33,7 @@ impl HtmlSafe for Field<'_> {}
 #[derive(Template)]
 #[template(path = "ui/problems.html")]
 pub struct Summary<'a> {
-    error: Option<&'a Error>,
+    form: &'a Form,
 }
 impl HtmlSafe for Summary<'_> {}
 
@@ -50,6 +49,7 @@ impl HtmlSafe for Hidden<'_> {}
 
 impl Form {
     fn field(&self, kind: &'static str, name: impl Display, label: impl Display) -> Field<'_> {
+        self.note_label(&name.to_string(), &label.to_string());
         Field {
             form: self,
             kind,
@@ -100,7 +100,7 @@ impl Form {
 
     /// Everything that is wrong, for the top of the form. It also catches errors that no field shows.
     pub fn summary(&self) -> Summary<'_> {
-        Summary { error: self.error() }
+        Summary { form: self }
     }
 
     /// Carries the values of one name along unseen.

@@ -1,4 +1,4 @@
-//! Audit rows as a table, with each change as "from → to".
+//! Audit rows as sentences.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,6 +26,26 @@ struct Difference {
     what: String,
     from: Option<String>,
     to: Option<String>,
+}
+
+/// How a sentence starts that is about a field.
+fn subject(key: &str) -> String {
+    match key {
+        "" => "It".into(),
+        configs::RETENTION => "Retention".into(),
+        configs::SIZE_LIMIT => "The size limit".into(),
+        configs::CLEANUP => "The cleanup policy".into(),
+        "partitions" => "The partition count".into(),
+        _ if key.contains('.') => key.into(),
+        _ => format!("The {key}"),
+    }
+}
+
+/// What a grant is, its row's detail says.
+fn told(row: &AuditRow) -> Vec<Difference> {
+    let mut all = differences(&row.before, &row.after);
+    all.retain(|one| !row.action.starts_with("grant.") || ["group", "transactional id"].contains(&one.what.as_str()));
+    all
 }
 
 fn flatten(name: &str, value: &Value, into: &mut BTreeMap<String, String>) {

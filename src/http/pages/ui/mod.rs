@@ -1,6 +1,7 @@
 //! The small parts that pages are made of. Each escapes the text that it is given.
 
 mod diff;
+mod entries;
 mod field;
 pub mod flow_map;
 mod history;
@@ -9,8 +10,11 @@ mod impact;
 mod lag;
 mod link;
 mod managed;
+mod markdown;
 mod message;
 pub mod plot;
+mod schema;
+mod sentences;
 
 use std::borrow::Borrow;
 use std::fmt::Display;
@@ -19,14 +23,18 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 pub use diff::{Diff, diff, laid_out};
 use engine::Line;
+pub use entries::entries;
 pub use history::history;
 pub use icon::icon;
 pub use impact::{effects, expect, groups, impact, preview};
 pub use lag::{lag_plot, status, waited};
 pub use managed::{managed, source};
+pub use markdown::{excerpt, markdown};
 pub use message::{content, message};
+use model::about::Classification;
 pub use model::count;
 use model::units::rough_duration;
+pub use schema::fields;
 
 pub use model::text::encode;
 use time::{OffsetDateTime, format_description::well_known::Rfc3339, macros::format_description};
@@ -54,6 +62,37 @@ pub fn badge(tone: &'static str, text: impl Display) -> Badge {
 /// A cluster's name, marked if it is production.
 pub fn cluster(app: &crate::portal::App, name: &str) -> Badge {
     badge(if app.cluster(name).is_ok_and(|cluster| cluster.is_production()) { "production" } else { "plain" }, name)
+}
+
+pub fn classification(class: impl Borrow<Classification>) -> Badge {
+    let tone = match class.borrow() {
+        Classification::Public => "good",
+        Classification::Internal => "plain",
+        Classification::Confidential | Classification::Personal => "warn",
+    };
+    badge(tone, class.borrow())
+}
+
+#[derive(Template)]
+#[template(
+    ext = "html",
+    source = r#"{% if let Some(href) = href %}<a href="{{ href }}" rel="noreferrer">{{ text }}</a>{% else %}{{ text }}{% endif %}"#
+)]
+pub struct Contact<'a> {
+    text: &'a str,
+    href: Option<String>,
+}
+impl HtmlSafe for Contact<'_> {}
+
+/// A team's contact or channel, as a link if it is a web or e-mail address.
+pub fn contact(text: &str) -> Contact<'_> {
+    let is_mail = text
+        .split_once('@')
+        .is_some_and(|(name, host)| !name.is_empty() && host.contains('.') && !text.contains([' ', '?', ':']));
+    Contact {
+        text,
+        href: model::about::is_web_address(text).then(|| text.into()).or(is_mail.then(|| format!("mailto:{text}"))),
+    }
 }
 
 /// A state's word, in the tone that it has everywhere.
@@ -134,12 +173,21 @@ pub fn empty(title: impl Display, next: impl Display) -> Empty {
 pub struct Snippet {
     label: String,
     text: String,
+    file: Option<String>,
 }
+
+impl Snippet {
+    /// Offers it as a file too. The link holds the text, so a password needs no second request.
+    pub fn file(self, name: impl Display) -> Self {
+        Self { file: Some(name.to_string()), ..self }
+    }
+}
+
 impl HtmlSafe for Snippet {}
 
 /// Text to be copied.
 pub fn snippet(label: impl Display, text: impl Display) -> Snippet {
-    Snippet { label: label.to_string(), text: text.to_string() }
+    Snippet { label: label.to_string(), text: text.to_string(), file: None }
 }
 
 #[derive(Template)]

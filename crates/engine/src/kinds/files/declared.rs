@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::kinds::service;
+use model::about::AboutEdit;
 use model::acl::{Acl, Rule};
 use model::actor::Standing;
 use model::audit::Entry;
@@ -41,8 +43,12 @@ pub(crate) fn topic(d: &mut Draft<'_>, name: &str, declared: &DeclaredTopic) -> 
     let counts = (declared.partitions.map(i64::from), declared.replication_factor.map(i64::from));
     let (description, organisation) = (declared.description.clone(), declared.organisation.clone());
 
+    let (labels, links) = (declared.labels.clone(), declared.links.clone());
+    let classification = declared.classification.map(|class| class.to_string());
     let Some(record) = record else {
         let mut problems = Problems::default();
+        let about =
+            AboutEdit { labels: labels.as_ref(), links: links.as_deref(), classification: classification.as_deref() };
         problems.check("name", names::check_topic(name));
         let (configs, description) = (declared.configs.clone(), description.unwrap_or_default());
         let order = TopicOrder {
@@ -51,6 +57,7 @@ pub(crate) fn topic(d: &mut Draft<'_>, name: &str, declared: &DeclaredTopic) -> 
             description,
             organisation,
             default_in_sync: declared.default_in_sync,
+            about: problems.about(&about),
             ..TopicOrder::default()
         };
         let (partitions, replicas) = declared.first_counts(&d.s.facts);
@@ -75,7 +82,17 @@ pub(crate) fn topic(d: &mut Draft<'_>, name: &str, declared: &DeclaredTopic) -> 
     let given = declared.configs.iter().map(|(key, value)| (key.clone(), Some(Scalar(value.clone()))));
     let configs = recorded.keys().map(|key| (key.clone(), None)).chain(given).collect();
     let (partitions, replication_factor) = counts;
-    let edit = TopicEdit { partitions, replication_factor, configs, description, organisation, ..TopicEdit::default() };
+    let edit = TopicEdit {
+        partitions,
+        replication_factor,
+        configs,
+        description,
+        organisation,
+        labels,
+        links,
+        classification,
+        ..TopicEdit::default()
+    };
     topic::edit(d, name, &edit)?;
 
     let live = d.s.broker.topics.get(name).into_iter().flat_map(|seen| &seen.spec.configs);
@@ -96,6 +113,7 @@ pub(crate) fn user(d: &mut Draft<'_>, name: &str, declared: &DeclaredUser) -> Re
     let known = d.s.records.user(name).filter(|user| user.team.is_some()).cloned();
     d.label(if known.is_some() { Sign::Change } else { Sign::Add }, format!("user {name}"), String::new());
     d.adds(Turn::user(name));
+    let was_ours = known.as_ref().is_some_and(|user| super::prune::is_ours(d.s, &user.source));
     let (team, mut problems) = (owner(&declared.team)?, Problems::default());
     d.act_for(Standing::Owner, team);
     problems.check("name", Principal::parse(name));
@@ -125,7 +143,11 @@ pub(crate) fn user(d: &mut Draft<'_>, name: &str, declared: &DeclaredUser) -> Re
                 Some("It has no password yet. An owner of the team sets one on its page in the portal.".into());
         }
     }
-    let intended = d.user(name)?.quota;
+    let user = d.user(name)?;
+    if declared.service.is_some() || was_ours {
+        service::place(d, user.clone(), declared.service.as_ref())?;
+    }
+    let intended = user.quota;
     declared
         .quota
         .filter(|quota| quota.over(&intended) != intended)
@@ -159,10 +181,13 @@ pub(crate) fn grant(d: &mut Draft<'_>, declared: &DeclaredGrant) -> Result<()> {
     d.item.team.clone_from(&grant.team);
 
     let entry = grant::entry(d.s, &grant, "");
-    let mut wanted = Grant { expires_at: None, ..grant.clone() };
+    let mut wanted = Grant { expires_at: grant::allowed_expiry(d.s, &grant, None), ..grant.clone() };
     if let Some(at) = grant.expires_at {
         d.say(Sign::Change, format!("no longer expires on {}", at.date()));
-        d.record(Entry { action: "grant.extend", ..entry.clone() }.detail(format!("{what}, with no expiry")));
+        d.record(
+            Entry { action: "grant.extend", ..entry.clone() }
+                .detail(format!("{what}, {}", grant::until(wanted.expires_at))),
+        );
     }
     // Both a topic's team and a user's may declare one grant. It stays with whichever made it first.
     let is_theirs =

@@ -46,7 +46,7 @@ impl Run {
         if let Some(source) = &declared.source {
             let name = if source.name.trim().is_empty() { Err("Enter a name.".into()) } else { Ok(()) };
             problems.check("source.name", name.and_then(|()| names::check_line(&source.name, 200)));
-            if source.link.as_ref().is_some_and(|link| !is_plain_link(link)) {
+            if source.link.as_ref().is_some_and(|link| !model::about::is_web_address(link)) {
                 problems.add("source.link", "Give an http or https address, with no user name or password in it.");
             }
         } else if self.prune {
@@ -105,11 +105,6 @@ impl Run {
         }
         concern
     }
-}
-
-fn is_plain_link(link: &str) -> bool {
-    let is_web = |url: url::Url| ["http", "https"].contains(&url.scheme()) && url.authority().rfind('@').is_none();
-    link.len() <= 2000 && !link.contains(char::is_control) && url::Url::parse(link).is_ok_and(is_web)
 }
 
 /// One walk through a run.

@@ -13,7 +13,7 @@ use crate::kinds::user;
 use crate::record::Record;
 use crate::{Fate, Intent, Sign, Snapshot, Turn};
 
-fn is_ours(s: &Snapshot, by: &Option<ManagedBy>) -> bool {
+pub(super) fn is_ours(s: &Snapshot, by: &Option<ManagedBy>) -> bool {
     by.as_ref().zip(s.source.as_ref()).is_some_and(|(by, source)| by.id == source.id)
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::expiry;
 use model::acl::Rule;
 use model::actor::Standing;
 use model::cluster::ClusterFacts;
@@ -76,13 +77,13 @@ pub(crate) fn allow(d: &mut Draft<'_>, order: &GrantOrder) -> Result<()> {
     }
 
     let is_held = d.s.records.live_grants(user.id, spec.topic()).any(|grant| grant.spec == spec);
-    let grant = Grant {
+    let mut grant = Grant {
         topic_id: topic.map(|topic| topic.id),
         status: GrantStatus::Pending,
-        expires_at: order.expires_at,
         source: d.s.source.clone(),
         ..new_grant(d, &user, spec.clone(), spec.rules())
     };
+    grant.expires_at = expiry::allowed_expiry(d.s, &grant, expiry::asked_for(d.s, order.expires_at, order.span));
     // First, so that the judge sees whose names it reaches for even if one of them is taken.
     d.put_grant(grant.clone());
     match (&spec, user.team.as_deref()) {
@@ -104,7 +105,7 @@ pub(crate) fn allow(d: &mut Draft<'_>, order: &GrantOrder) -> Result<()> {
         d.say(Sign::Add, format!("the record that {} may be {summary}, with no ACL", user.name));
         d.item.note = Some(iam_advice(&d.s.facts, &grant.acls));
     }
-    if order.expires_at.is_some_and(|at| at <= d.s.now) {
+    if grant.expires_at.is_some_and(|at| at <= d.s.now) {
         return Err(Error::invalid("expires", "That time has passed."));
     }
     if grant.acls.iter().any(|rule| user.principal.len() + rule.name.len() > MAX_ACL_BYTES) {
@@ -117,9 +118,11 @@ pub(crate) fn allow(d: &mut Draft<'_>, order: &GrantOrder) -> Result<()> {
     }
 
     d.add_acls(user.logins().flat_map(|login| grant.acls.iter().map(|rule| rule.of(login))).collect::<BTreeSet<_>>());
-    let until = order.expires_at.map(|at| format!("until {} {:02}:{:02} UTC", at.date(), at.hour(), at.minute()));
-    until.iter().for_each(|until| d.say(Sign::Change, until));
-    (d.item.team, d.item.span) = (user.team.or(d.item.team.take()), order.span);
+    if order.expires_at.is_some() {
+        d.say(Sign::Change, expiry::term(order.expires_at, order.span));
+    }
+    let until = grant.expires_at.map(|at| expiry::until(Some(at)));
+    (d.item.team, d.item.span) = (user.team.or(d.item.team.take()), order.span.or(d.item.span));
     let detail = format!("{}: {summary} {}", user.name, until.unwrap_or_default());
     let entry = super::entry(d.s, &grant, "grant.create").detail(detail.trim()).after(&spec);
     d.queue(Work::Grant { grant: grant.id }, entry);

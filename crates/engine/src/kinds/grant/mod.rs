@@ -1,11 +1,13 @@
 //! Grants: giving them, and taking them back.
 
 mod allow;
+mod expiry;
 mod names;
 mod revoke;
 
 pub use allow::GrantOrder;
 pub(crate) use allow::{allow, iam_advice, new_grant, note_obstacle};
+pub(crate) use expiry::{allowed_expiry, extend, until};
 use model::audit::Entry;
 use model::record::Grant;
 pub(crate) use names::reserve_what_is_free;

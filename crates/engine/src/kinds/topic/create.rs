@@ -1,5 +1,6 @@
 //! Creating a topic.
 
+use model::about::About;
 use model::acl::Resource;
 use model::actor::Standing;
 use model::audit::Entry;
@@ -29,6 +30,8 @@ pub struct TopicOrder {
     pub default_in_sync: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub masks: Vec<String>,
+    #[serde(default, skip_serializing_if = "About::is_empty")]
+    pub about: About,
 }
 
 impl TopicOrder {
@@ -40,6 +43,7 @@ impl TopicOrder {
         Self {
             default_in_sync: self.default_in_sync,
             masks: self.masks.clone(),
+            about: self.about.clone(),
             configs: given.filter_map(|(key, value)| Some((key.clone(), problems.config(key, Some(value))?))).collect(),
             description: problems.description(&self.description),
             organisation: problems.organisation(self.organisation.as_deref(), &rules.cluster, rules.is_external),
@@ -95,11 +99,15 @@ pub(crate) fn create(d: &mut Draft<'_>, team: &str, orders: &[TopicOrder]) -> Re
             organisation: order.organisation.clone(),
             source: d.s.source.clone(),
             masks: order.masks.clone(),
+            about: order.about.clone(),
             prior_subjects: d.s.broker.subjects_of(&order.name),
             ..TopicRecord::new(d.s.new_id(), &order.name, team, Status::Pending, spec.clone())
         };
         d.queue(Work::CreateTopic { fit_replication, again: false }, topic.entry("topic.create").after(&spec));
         d.step(Step::CreateTopic { topic: order.name.to_string(), spec });
+        for (key, value) in topic.about.parts() {
+            value.into_iter().for_each(|value| d.say(Sign::Add, format!("{key}: {value}")));
+        }
         topic.masks.iter().for_each(|path| d.say(Sign::Add, format!("mask on {path}")));
         d.put_topic(topic);
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use model::about::{self, AboutEdit, Link};
 use model::actor::Standing;
 use model::audit::Entry;
 use model::configs::same_override;
@@ -30,6 +31,15 @@ pub struct TopicEdit {
     pub description: Option<String>,
     /// An empty one removes it.
     pub organisation: Option<String>,
+    /// It replaces them all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<about::Labels>,
+    /// It replaces them all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub links: Option<Vec<Link>>,
+    /// `public`, `internal`, `confidential` or `personal`. An empty one removes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub classification: Option<String>,
     /// The paths of the fields that readers of its messages don't see, such as `customer.email`. It replaces the list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub masks: Option<Vec<String>>,
@@ -54,6 +64,12 @@ impl TopicEdit {
         if let Some(name) = &self.organisation {
             labels.organisation = problems.organisation(Some(name), &rules.cluster, rules.is_external);
         }
+        let edit = AboutEdit {
+            labels: self.labels.as_ref(),
+            links: self.links.as_deref(),
+            classification: self.classification.as_deref(),
+        };
+        labels.about = labels.about.with(&edit, &mut problems);
         problems.finish().map(|()| (Delta { partitions, replication_factor, configs }, labels))
     }
 }
@@ -62,7 +78,11 @@ pub(crate) fn edit(d: &mut Draft<'_>, name: &str, edit: &TopicEdit) -> Result<()
     d.label(Sign::Change, format!("topic {name}"), format!("Edit {name}"));
     d.adds(Turn::edit(name));
     let mut topic = d.topic(name, Standing::Member)?;
-    let from = Labels { description: topic.description.clone(), organisation: topic.organisation.clone() };
+    let from = Labels {
+        description: topic.description.clone(),
+        organisation: topic.organisation.clone(),
+        about: topic.about.clone(),
+    };
     let (delta, to) = edit.parse(&d.s.rules, from.clone())?;
     topic.require_usable()?;
     if edit.version.is_some_and(|version| version != topic.version) {
@@ -78,7 +98,13 @@ pub(crate) fn edit(d: &mut Draft<'_>, name: &str, edit: &TopicEdit) -> Result<()
     if is_remasked || relabel.is_some() || sent.is_some() {
         topic.let_go_of(sent.iter().flat_map(|delta| delta.configs.keys()));
         let edits = topic.edits.iter().cloned().chain(sent).collect();
-        d.save_topic(TopicRecord { description: to.description, organisation: to.organisation, edits, ..topic });
+        d.save_topic(TopicRecord {
+            description: to.description,
+            organisation: to.organisation,
+            about: to.about,
+            edits,
+            ..topic
+        });
     }
     if let Some(job) = d.item.jobs.get_mut(first_job) {
         job.relabel = relabel;
@@ -106,7 +132,13 @@ fn show_labels(d: &mut Draft<'_>, topic: &TopicRecord, Relabel { from, to }: &Re
         ("organisation", json!(from.organisation), json!(to.organisation)),
     ];
     let (mut before, mut after) = (Map::new(), Map::new());
-    for (key, from, to) in pairs.into_iter().filter(|(_, from, to)| from != to) {
+    let parts = from
+        .about
+        .parts()
+        .into_iter()
+        .zip(to.about.parts())
+        .map(|((key, from), (_, to))| (key, json!(from), json!(to)));
+    for (key, from, to) in pairs.into_iter().chain(parts).filter(|(_, from, to)| from != to) {
         let show = |value: &Value| if value.is_null() { "none".into() } else { value.to_string() };
         d.say(Sign::Change, format!("{key}: {} → {}", show(&from), show(&to)));
         before.insert(key.into(), from);

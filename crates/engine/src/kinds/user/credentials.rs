@@ -49,6 +49,26 @@ pub(crate) fn reset(d: &mut Draft<'_>, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// Unlike a reset, it can end no password.
+pub(crate) fn issue_first(d: &mut Draft<'_>, name: &str) -> Result<()> {
+    d.label(Sign::Change, format!("user {name}"), format!("Make the password of {name}"));
+    let mut user = d.user(name)?;
+    let Credential { principal, password, .. } = own_credential(&user)?.clone();
+    if password != Password::Unset {
+        return Err(Error::conflict(format!(
+            "{name} has a password already. If it is lost, reset it on the user's page."
+        )));
+    }
+    // One that is on its way may be shown already.
+    if d.s.records.awaiting_password.contains(&principal) {
+        return Err(Error::conflict(format!("A password for {name} is being made already.")));
+    }
+    issue(d, &user, &principal, "user.password");
+    user.credentials.iter_mut().filter(|one| one.principal == principal).for_each(|one| one.resets += 1);
+    d.put_user(user);
+    Ok(())
+}
+
 /// Adds a second credential that may do just what the first may.
 pub(crate) fn rotate(d: &mut Draft<'_>, name: &str) -> Result<()> {
     d.label(Sign::Change, format!("user {name}"), format!("Add a credential for {name}"));

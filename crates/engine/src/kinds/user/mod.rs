@@ -4,7 +4,7 @@ mod credentials;
 
 use std::collections::BTreeSet;
 
-pub(crate) use credentials::{give_up_password, hand_over, reset, retire, rotate, successors, twins};
+pub(crate) use credentials::{give_up_password, hand_over, issue_first, reset, retire, rotate, successors, twins};
 use model::acl::Resource;
 use model::actor::Standing;
 use model::error::{Error, Kind, Problems, Result};
@@ -32,6 +32,7 @@ fn blank(d: &mut Draft<'_>, name: &str, password: Password) -> KafkaUser {
         quota: Quota::default(),
         deleting: false,
         source: None,
+        service: None,
         generation: 1,
         principal,
     }
