@@ -21,23 +21,24 @@ final class Browser implements Closeable {
     private final Portal portal;
     private final Http http;
     private final String member;
+    private final String admin;
 
     Browser(Portal portal, int topics) throws Exception {
         this.portal = portal;
         member = signIn("member", "/teams/" + Portal.TEAM);
-        String admin = signIn("admin", "/admins");
+        admin = signIn("admin", "/admins");
         String list = "/clusters/main/" + Portal.CLUSTER;
         String topic = Clusters.topic(TOPIC);
         String recent = Clusters.topic((topics - 2) / 2 * 2);
         pages = List.of(
                 page("List", member, list, Clusters.topic(0), Clusters.topic(49)),
                 page("Search", member, "/search?q=%05d".formatted(TOPIC), list + "/" + topic),
-                page("Topic", member, list + "/" + topic, Clusters.producer(TOPIC), "reader-of-" + topic, "person-"),
-                page("Team", member, "/teams/" + Portal.TEAM, "bench-member", "/search?team=" + Portal.TEAM),
+                page("Topic", member, list + "/" + topic, Clusters.producer(TOPIC), "reader-of-" + topic),
+                page("Team", member, "/teams/" + Portal.TEAM, "bench-member", "/topics?team=" + Portal.TEAM),
                 page("Audit", member, "/audit", recent, "person-"));
         variants = List.of(
                 page("List of a team's topics", member, "/", Clusters.topic(0), Clusters.topic(98)),
-                page("Search for a common word", member, "/search?q=orders", Clusters.topic(0), Clusters.topic(49)),
+                page("Search for a common word", member, "/search?q=orders", list + "/"),
                 page("Audit as an admin", admin, "/audit", recent, "person-"),
                 page("Audit searched by name", admin, "/audit?q=%05d".formatted(TOPIC), topic, "person-"));
         http = portal.connect();
@@ -45,6 +46,10 @@ final class Browser implements Closeable {
 
     Page memberPage(String path, String expected) {
         return page(path, member, path, expected);
+    }
+
+    Page adminPage(String path, String expected) {
+        return page(path, admin, path, expected);
     }
 
     /** Returns the seconds from the request's first byte to the answer's last, and then checks the answer. */

@@ -44,6 +44,16 @@ final class Portals {
         return new Portal(options, database, cluster, bystander);
     }
 
+    /** The small estate, with so many more topics on the frozen cluster, in the database alone. */
+    Portal catalogue(int topics) throws Exception {
+        Cluster cluster = Clusters.estate(Clusters.SMALL_ESTATE);
+        Cluster bystander = Clusters.bystander();
+        Database database = estate(Clusters.SMALL_ESTATE).database.copy("catalogue_" + topics);
+        database.psql().with("--set=teams=" + Portal.TEAMS, "--set=topics=" + topics,
+                "--file", Host.ROOT.resolve("bench/catalogue.sql")).run();
+        return new Portal(options, database, cluster, bystander);
+    }
+
     private Database copy(String name, Cluster cluster, Cluster bystander, Filler filler) throws Exception {
         var filled = new Database(name + "_" + schema(cluster));
         if (!Database.all().contains(filled)) {

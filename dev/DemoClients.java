@@ -44,6 +44,7 @@ public class DemoClients {
     private final Properties settings = new Properties();
     private final Random dice = new Random();
     private final String registry;
+    private final String environment;
     private final String payments;
     private final String refunds;
     private final String shipments;
@@ -57,6 +58,7 @@ public class DemoClients {
             settings.load(file);
         }
         this.registry = registry;
+        this.environment = environment;
         payments = "payments-authorised-" + environment;
         refunds = "payments-refunds-" + environment;
         shipments = "logistics-shipment-events-" + environment;
@@ -79,11 +81,11 @@ public class DemoClients {
     }
 
     private void run() throws Exception {
-        startAfresh("warehouse-service", payments);
-        startAfresh("ledger-service", refunds);
-        start(() -> consume("warehouse-service", payments, message -> true));
+        startAfresh("warehouse-service-" + environment, payments);
+        startAfresh("ledger-service-" + environment, refunds);
+        start(() -> consume("warehouse-service-" + environment, payments, message -> true));
         // A replayed copy stands for a message that a mended consumer can handle.
-        start(() -> consume("ledger-service", refunds, message -> message.value() == null
+        start(() -> consume("ledger-service-" + environment, refunds, message -> message.value() == null
                 || message.value().length > 0 && message.value()[0] == 0
                 || message.headers().lastHeader("topicdesk-copy") != null));
         produce();

@@ -51,6 +51,7 @@ need_build_packages() {
 need_test_packages() {
     need chromium has chromium
     need chromium-driver has chromedriver
+    need npm has npm
     need openssl has openssl
     need prometheus has promtool
     need pgbouncer test -x /usr/sbin/pgbouncer

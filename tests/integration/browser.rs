@@ -14,7 +14,7 @@ async fn create_user(browser: &Browser, name: &str) -> Client {
 }
 
 #[tokio::test]
-async fn alice_creates_a_topic_and_a_user_whose_client_works_until_it_is_denied() {
+async fn alice_creates_a_topic_and_a_user_whose_client_works_until_it_is_revoked() {
     let portal = Portal::start().await;
     let (kafka, browser) = (Cluster::named("test-int"), Browser::open(&portal).await);
     let (topic, user) = (portal.name("orders-dev"), portal.name("app"));
@@ -49,8 +49,8 @@ async fn alice_creates_a_topic_and_a_user_whose_client_works_until_it_is_denied(
     for list in ["Edit producers", "Edit consumers"] {
         browser.go(&topic_page).await;
         browser.press(list).await;
-        browser.press(&format!("Deny {user}")).await;
-        browser.press("Deny access").await;
+        browser.press(&format!("Revoke {user}")).await;
+        browser.press("Revoke access").await;
     }
     client.assert_cannot_produce(&topic).await;
     client.assert_cannot_consume(&topic, &user).await;

@@ -2,6 +2,9 @@
 
 #![allow(clippy::disallowed_methods, reason = "tests set up and inspect the database with SQL of their own")]
 
+mod catalogue;
+mod finish;
+mod services;
 mod support;
 
 mod activity;

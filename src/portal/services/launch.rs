@@ -1,26 +1,25 @@
 //! The wishes that launch, change, gather and disband a service, and its first passwords.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use engine::{Intent, ServiceOrder, TopicOrder};
-use model::{names};
-use model::audit::{Entry};
+use model::audit::Entry;
+use model::names;
 use model::schema::{DeclaredSubject, Schema};
-use model::service::{Membership, Style, self};
-use model::typed::{TeamName};
-use serde::{Deserialize};
-use utoipa::{ToSchema};
+use model::service::{self, Membership, Style};
+use model::typed::TeamName;
+use serde::Deserialize;
+use utoipa::ToSchema;
 
-use crate::config::{Exposure};
-use crate::portal::{Actor, App, Cluster, Error, JointOutcome, JointWish, Kind, Outcome, Problems, Result, Standing, Wish};
+use super::{Instance, Service};
+use crate::config::Exposure;
 use crate::portal::road::{Part, Terms};
 use crate::portal::stages::{MAX_STAGES, Stage, require_distinct};
-use crate::portal::topics::{NewTopic};
-use crate::portal::users::{Issued};
-use super::{Instance, Service};
-
-
-
+use crate::portal::topics::NewTopic;
+use crate::portal::users::Issued;
+use crate::portal::{
+    Actor, App, Cluster, Error, JointOutcome, JointWish, Kind, Outcome, Problems, Result, Standing, Wish,
+};
 
 /// In a change, what is left out stays as each environment has it.
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]

@@ -59,6 +59,7 @@ impl Row {
             "team" => &["own team"],
             "viewer" => &["own team", "own team, read-only"],
             "admin" => &[],
+            "auditor" => &["auditor"],
             unknown => panic!("nobody is called {unknown}"),
         };
         !allowed.contains(&caller)
@@ -82,8 +83,8 @@ fn every_route_has_a_row() {
 }
 
 /// A portal in which the team payments has one of everything.
-struct Scene {
-    portal: Portal,
+pub struct Scene {
+    pub portal: Portal,
     values: Vec<(&'static str, String)>,
     rows_before: i64,
     _member: rdkafka::consumer::BaseConsumer<crate::support::client::Witness>,
@@ -100,7 +101,7 @@ const CHANGES: &str =
     "SELECT count(*) FROM audit WHERE outcome = 'done' AND action NOT LIKE 'session.%' AND action <> 'messages.read'";
 
 impl Scene {
-    async fn set(portal: Portal) -> Self {
+    pub async fn set(portal: Portal) -> Self {
         let (api, kafka) = (portal.as_team("payments").on("test-int"), Cluster::named("test-int"));
         let (topic, user, stray) = (portal.name("t-dev"), portal.name("u"), portal.name("stray"));
         api.post("/topics", json!({"name": topic, "environments": ["dev"]})).await.expect(201);
@@ -131,7 +132,18 @@ impl Scene {
         api.post(&format!("/groups/{busy}/park"), json!({"topic": topic, "partition": 0, "dead_letter": dead}))
             .await
             .expect(202);
+        let service = json!({"name": portal.name("s"), "environments": ["dev"], "consumes": [topic]});
+        portal.as_team("payments").post("/services", service).await.expect(201);
+        let expiring = api
+            .post(
+                &format!("/topics/{topic}/grants"),
+                json!({"principal": user, "role": "producer", "expires": "2 days"}),
+            )
+            .await
+            .expect(201);
         let values = vec![
+            ("service", portal.name("s")),
+            ("expiring", expiring["id"].as_str().unwrap().into()),
             ("recovery", crate::support::text(&api.get("/recoveries").await.expect(200)["recoveries"][0]["id"])),
             ("partition", "0".into()),
             ("offset", "0".into()),
@@ -159,7 +171,19 @@ impl Scene {
         Self { rows_before: scalar(&portal, CHANGES).await, portal, values, _member: member }
     }
 
-    fn fill(&self, text: &str) -> String {
+    /// The path of every page that opens with GET.
+    pub fn pages(&self) -> Vec<String> {
+        let is_page = |row: &Row| {
+            row.method == Method::GET
+                && row.who != "public"
+                && !["export", ".csv", "download", "sheet", "suggestions", "names"]
+                    .iter()
+                    .any(|end| row.route.ends_with(end))
+        };
+        page_rows().into_iter().filter(is_page).map(|row| self.fill(&row.path)).collect()
+    }
+
+    pub fn fill(&self, text: &str) -> String {
         self.values.iter().fold(text.to_string(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value))
     }
 
@@ -169,7 +193,7 @@ impl Scene {
     }
 }
 
-async fn portal() -> Portal {
+pub async fn portal() -> Portal {
     Portal::builder()
         .clusters(&["test-int"])
         .cluster_toml(

@@ -228,6 +228,52 @@ async fn every_write_has_a_preview_that_changes_nothing_and_runs_only_with_its_d
     broker.delete_topic(&stray).await;
     pairs.post(&admin, "/rebuild", none(), 200).await;
 
+    // Services.
+    let (api, service) = (portal.as_team("payments"), format!("/services/{}", portal.name("shop")));
+    pairs
+        .post(
+            &api,
+            "/services",
+            json!({"name": portal.name("shop"), "environments": ["dev"], "produces": [portal.name("sales")]}),
+            201,
+        )
+        .await;
+    pairs
+        .check(
+            &api,
+            &format!("POST {service}/edit-preview"),
+            &format!("PATCH {service}"),
+            json!({"style": "retrying"}),
+            200,
+        )
+        .await;
+    pairs.post(&api, &format!("{service}/promote"), json!({"from": "dev", "to": "staging"}), 200).await;
+    pairs.delete(&api, &service, "delete-preview").await;
+    let member = json!({"cluster": "test-int", "environment": "dev", "name": portal.name("shop-dev")});
+    pairs.post(&api, &format!("{service}/users"), json!({"users": [member]}), 200).await;
+    pairs
+        .post(
+            &api,
+            "/access-requests",
+            json!({"topic": topic, "role": "consumer", "users": [member], "expires": "1 day"}),
+            204,
+        )
+        .await;
+    let grants = api.get(&service).await.expect(200)["environments"][0]["grants"].clone();
+    let expiring = list(&grants).iter().find(|grant| grant["expires_at"].is_string()).unwrap();
+    pairs
+        .post(&team, &format!("/grants/{}/extend", expiring["id"].as_str().unwrap()), json!({"expires": "9 days"}), 200)
+        .await;
+    broker.create_topic(&portal.name("legacy")).await;
+    pairs
+        .post(
+            &admin,
+            "/onboarding",
+            json!({"rows": [{"kind": "topic", "name": portal.name("legacy"), "team": "archive"}]}),
+            200,
+        )
+        .await;
+
     // Files, and deletes.
     let run = json!({"declaration": {"source": {"name": "files"}, "topics": {portal.name("declared"): {}}}});
     pairs.check(&team, "POST /plan", "POST /apply", run, 200).await;

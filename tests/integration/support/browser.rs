@@ -2,9 +2,12 @@
 
 use std::process::Command;
 
+use fantoccini::actions::{InputSource, KeyAction, KeyActions};
+use fantoccini::key::Key;
 use fantoccini::{Client, ClientBuilder, Locator, elements::Element};
 use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::json;
+use std::path::PathBuf;
 use tempfile::TempDir;
 
 use super::process::Process;
@@ -14,7 +17,7 @@ pub struct Browser {
     pub client: Client,
     origin: String,
     _driver: Process,
-    _dir: TempDir,
+    dir: TempDir,
 }
 
 impl Browser {
@@ -33,10 +36,10 @@ impl Browser {
             "--remote-debugging-pipe",
             "--window-size=1280,1000",
         ];
-        let capabilities = [("goog:chromeOptions".to_string(), json!({ "args": args }))].into_iter().collect();
+        let capabilities = [("goog:chromeOptions".to_string(), json!({ "args": args, "prefs": {"download.default_directory": dir.path(), "profile.default_content_setting_values.automatic_downloads": 1} }))].into_iter().collect();
         let mut builder = ClientBuilder::new(HttpConnector::new());
         let client = builder.capabilities(capabilities).connect(&format!("http://127.0.0.1:{port}")).await.unwrap();
-        Self { client, origin: portal.origin.clone(), _driver: driver, _dir: dir }
+        Self { client, origin: portal.origin.clone(), _driver: driver, dir }
     }
 
     /// Signs a demo account in through Keycloak, after signing out whoever was there.
@@ -58,7 +61,41 @@ impl Browser {
 
     /// Presses the link or button with this text, and waits for the next page.
     pub async fn press(&self, words: &str) {
-        self.follow(self.xpath(&format!("(//main//a | //main//button)[normalize-space() = \"{words}\"]")).await).await;
+        self.follow(
+            self.xpath(&format!("(//main//a | //main//button[not(@aria-hidden)])[normalize-space() = \"{words}\"]"))
+                .await,
+        )
+        .await;
+    }
+
+    /// Saves the file that a link offers under this name.
+    pub async fn download(&self, name: &str) -> PathBuf {
+        let link = self.css(&format!("a[download='{name}']")).await;
+        self.client.execute("arguments[0].closest('details').open = true", vec![json!(link)]).await.unwrap();
+        link.click().await.unwrap();
+        let file = self.dir.path().join(name);
+        eventually(&format!("{name} is saved"), async || file.metadata().is_ok_and(|saved| saved.len() > 0)).await;
+        file
+    }
+
+    /// Types keys into whatever has the focus.
+    pub async fn keys(&self, keys: &str) {
+        self.client.active_element().await.unwrap().send_keys(keys).await.unwrap();
+    }
+
+    /// Presses Tab until the focus is on what has this text or label.
+    pub async fn tab_to(&self, words: &str) {
+        let name = "const e = document.activeElement; return e == document.body ? '' : (e.labels?.[0] ?? e).textContent.trim() || e.ariaLabel || ''";
+        for _ in 0..120 {
+            let tab = KeyActions::new("keyboard".into())
+                .then(KeyAction::Down { value: Key::Tab.into() })
+                .then(KeyAction::Up { value: Key::Tab.into() });
+            self.client.perform_actions(tab).await.unwrap();
+            if self.client.execute(name, vec![]).await.unwrap().as_str().unwrap().starts_with(words) {
+                return;
+            }
+        }
+        panic!("Tab doesn't reach {words:?} on {}", self.text("main").await);
     }
 
     /// Replaces the text of the field with this label.
