@@ -104,14 +104,14 @@ CREATE INDEX ON observed_topics USING gin (with_stems(plain_words(name))) WITH (
 CREATE INDEX ON kafka_users USING gin (with_stems(plain_words(user_text(name, service)))) WITH (gin_pending_list_limit = 128);
 CREATE INDEX ON observed_groups USING gin (with_stems(plain_words(name))) WITH (gin_pending_list_limit = 128);
 
--- Every word that has been seen, to mend a typo with. It has no key, so that two writers of a word never wait for each other.
+-- Every word that has been seen and its stem, to mend a typo with. It has no key, so that two writers of a word never wait for each other.
 CREATE TABLE known_words (word text COLLATE "C" NOT NULL);
 CREATE INDEX ON known_words (word);
 
 CREATE FUNCTION learn_words(texts text[]) RETURNS void LANGUAGE sql
 BEGIN ATOMIC
     INSERT INTO known_words
-    SELECT seen FROM (SELECT DISTINCT seen COLLATE "C" AS seen FROM unnest(texts) given, unnest(tsvector_to_array(plain_words(given))) seen) words
+    SELECT DISTINCT unnest(seen || ts_lexize('english_stem', seen)) FROM (SELECT DISTINCT seen COLLATE "C" AS seen FROM unnest(texts) given, unnest(tsvector_to_array(plain_words(given))) seen) words
     WHERE length(seen) BETWEEN 3 AND 41 AND seen !~ '^[0-9]+$'
       AND NOT EXISTS (SELECT FROM known_words WHERE word = seen OFFSET 0);
 END;

@@ -55,6 +55,9 @@ impl CatalogueEntry {
         self.each().max_by_key(|topic| is_internal(topic)).unwrap_or(&self.topics[0].1)
     }
 
+    /// The one that has just this name, in any case.
+    pub fn named(&self, typed: &str) -> Option<&Brief> { self.each().find(|topic| topic.name.eq_ignore_ascii_case(typed.trim())) }
+
     pub fn each(&self) -> impl Iterator<Item = &Brief> {
         self.topics.iter().map(|(_, topic)| topic)
     }

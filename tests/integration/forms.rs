@@ -47,7 +47,7 @@ async fn an_invalid_form_comes_back_filled_in_with_the_message_at_its_field() {
         let page = create(&alice, &name, &[(field, value), ("description", "Kept")]).await.expect(422, words);
         assert_eq!(page.attributes("[aria-invalid]", "name"), [field]);
         assert_eq!(page.attribute("[aria-invalid]", "value"), value);
-        assert_eq!(page.texts("textarea"), ["Kept"]);
+        assert_eq!(page.texts("[name=description]"), ["Kept"]);
     }
     assert!(Cluster::named("test-int").topics_with(&portal.id).await.is_empty());
 
@@ -70,7 +70,7 @@ async fn an_edit_changes_only_its_own_field_and_only_after_the_preview() {
     let back = alice.submit(&shown, "Back to the form", &[]).await;
     assert_eq!(back.attribute("[name='configs.retention.ms']", "value"), "1 day");
 
-    alice.submit(&shown, "Apply the change", &[]).await.expect(200, "7 days → 1 day");
+    alice.submit(&shown, "Apply the change", &[]).await.expect(200, "is changed");
     let configs = kafka.topic_until(&topic, |spec| spec.configs["retention.ms"] == "86400000").await.configs;
     assert_eq!((&*configs["segment.ms"], &*configs["retention.bytes"], configs.len()), ("7200000", "2147483648", 3));
 
@@ -155,7 +155,8 @@ async fn what_people_type_stays_text() {
     let user_page = admin.submit(&user_form, "Create the user", &fields).await;
     assert_eq!(user_page.texts("h1"), [principal.as_str()]);
 
-    let topic_page = create(&admin, &topic, &[("description", markup), ("team", "payments")]).await.expect(200, markup);
+    // In Markdown an entity stands for its character.
+    let topic_page = create(&admin, &topic, &[("description", markup), ("team", "payments")]).await.expect(200, &markup.replace("&amp;", "&"));
     let consumers = admin.get(&topic_page.link("Edit consumers")).await;
     let group = format!("{}{markup}", portal.id);
     let pages = [

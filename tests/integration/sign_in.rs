@@ -50,7 +50,10 @@ async fn a_callback_works_once_and_only_in_the_browser_that_began_it() {
     assert!(!is_signed_in(&other).await && !is_signed_in(&alice).await);
 
     alice.get(callback.as_str()).await.expect(200, "payments");
-    alice.get(callback.as_str()).await.expect(401, "used already");
+    // Back leads here again, which is no failure and no second sign-in.
+    alice.get(callback.as_str()).await.expect(200, "Needs attention");
+    other.get(callback.as_str()).await.expect(401, "not signed in");
+    assert_eq!(portal.count("SELECT count(*) FROM sessions").await, 1);
 }
 
 #[tokio::test]
@@ -132,7 +135,7 @@ async fn a_team_acts_only_while_it_is_admitted() {
     admin.submit(&team, "Suspend the team", &[]).await.expect(200, "is suspended");
     dave.get("/teams").await.expect(403, "not admitted");
     api.get("/topics").await.expect_problem(401, "not admitted");
-    admin.get("/audit?action=team.suspend").await.expect(200, "admitted: yes → no");
+    admin.get("/audit?action=team.suspend").await.expect(200, "admin suspended the team marketing. marketing");
 }
 
 #[tokio::test]

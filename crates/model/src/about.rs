@@ -24,6 +24,7 @@ pub struct Labels(pub BTreeMap<String, String>);
 
 /// An address alone is read too, and so is a title followed by one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Link {
     pub title: String,
     pub url: String,

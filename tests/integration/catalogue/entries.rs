@@ -121,6 +121,8 @@ async fn a_classification_brings_reviewers_and_a_longest_retention_by_every_rout
             .await
             .expect(202),
     );
+    let namespace = json!({"prefix": portal.name(""), "team": "payments"});
+    portal.admin("test-int").post("/namespaces", namespace).await.expect(201);
     reviewed(
         team.ask_for_grant(&user, json!({"kind": "prefix", "prefix": portal.name(""), "role": "consumer"}))
             .await

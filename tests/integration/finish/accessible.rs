@@ -33,8 +33,7 @@ async fn audit(browser: &Browser, found: &mut Vec<String>) {
 async fn axe_finds_no_violation_on_any_page() {
     let portal = denial::portal().await;
     let (browser, mut found) = (Browser::open(&portal).await, Vec::new());
-    browser.go("/auth/signed-out").await;
-    audit(&browser, &mut found).await;
+    
     browser.sign_in("admin").await;
     let scene = Scene::set(portal).await;
     for path in scene.pages().into_iter().chain(["/nowhere".into()]) {
@@ -59,6 +58,9 @@ async fn axe_finds_no_violation_on_any_page() {
         browser.press(button).await;
         audit(&browser, &mut found).await;
     }
+    browser.go("/account").await;
+    browser.press("Sign out").await;
+    audit(&browser, &mut found).await;
     assert!(found.is_empty(), "{}", found.join("\n"));
 }
 

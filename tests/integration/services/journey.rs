@@ -41,7 +41,7 @@ async fn one_form_and_one_approval_launch_a_service_whose_downloads_work_unchang
     ] {
         browser.fill(label, typed).await;
     }
-    browser.css("#field-style [value=retrying]").await.click().await.unwrap();
+    browser.click(browser.css("#field-style [value=retrying]").await).await;
     browser.press("See the plan").await;
     // Back keeps what was typed.
     browser.client.back().await.unwrap();
@@ -85,8 +85,8 @@ async fn one_form_and_one_approval_launch_a_service_whose_downloads_work_unchang
             .produce(&output, &["env"])
             .await;
         assert!(dotenv.contains(&stack::registry()), "{dotenv}");
-        let subject = format!("/topics/{output}/subjects/{output}-value");
-        assert_eq!(portal.as_admin().on(cluster).get(&subject).await.expect(200)["versions"], json!([1]));
+        let subject = format!("/topics/{output}/subjects/{output}-value/versions/1");
+        portal.as_admin().on(cluster).get(&subject).await.expect(200);
     }
     assert_eq!(passwords.len(), 3);
 

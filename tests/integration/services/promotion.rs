@@ -24,7 +24,7 @@ async fn a_service_takes_its_topics_schemas_and_grants_to_production() {
         (&topic["partitions"], &topic["classification"], &topic["labels"]),
         (&json!(2), &json!("personal"), &json!({"domain": "shop"}))
     );
-    production.get(&format!("/topics/{there}/subjects/{there}-value")).await.expect(200);
+    production.get(&format!("/topics/{there}/subjects/{there}-value/versions/1")).await.expect(200);
     let again = api.post(&format!("{path}-preview"), json!({"from": "staging", "to": "prod"})).await.expect(200);
     assert_eq!(again["plan"], json!([]));
     portal
@@ -68,7 +68,7 @@ async fn a_topic_takes_its_schemas_and_the_grants_whose_users_have_a_counterpart
     );
     let bare = json!({"cluster": "test-int", "environment": "staging", "schemas": false});
     assert_eq!(team.post(&path, bare).await.expect(200)["name"], there);
-    team.get(&format!("/topics/{there}/subjects/{there}-shop.Money")).await.expect(404);
+    team.get(&format!("/topics/{there}/subjects/{there}-shop.Money/versions/1")).await.expect(404);
     next.consume(&there, &next.name).await;
     next.assert_cannot_produce(&there).await;
     reader.assert_cannot_consume(&there, &reader.name).await;
@@ -80,5 +80,5 @@ async fn a_topic_takes_its_schemas_and_the_grants_whose_users_have_a_counterpart
         .await
         .expect(200);
     let there = text(&team.post(&format!("/topics/{plain}/promote"), to).await.expect(200)["name"]);
-    assert_eq!(team.get(&format!("/topics/{there}/subjects/{there}-value")).await.expect(200)["compatibility"], "full");
+    assert_eq!(team.get(&format!("/topics/{there}/subjects")).await.expect(200)["subjects"][0]["compatibility"], "full");
 }

@@ -72,7 +72,7 @@ impl Browser {
     pub async fn download(&self, name: &str) -> PathBuf {
         let link = self.css(&format!("a[download='{name}']")).await;
         self.client.execute("arguments[0].closest('details').open = true", vec![json!(link)]).await.unwrap();
-        link.click().await.unwrap();
+        self.click(link).await;
         let file = self.dir.path().join(name);
         eventually(&format!("{name} is saved"), async || file.metadata().is_ok_and(|saved| saved.len() > 0)).await;
         file
@@ -142,9 +142,15 @@ impl Browser {
         .await
     }
 
+    /// The driver would scroll it under the bar at the top.
+    pub async fn click(&self, element: Element) {
+        self.client.execute("arguments[0].scrollIntoView({block: 'center'})", vec![json!(element)]).await.unwrap();
+        element.click().await.unwrap();
+    }
+
     async fn follow(&self, element: Element) {
         self.client.execute("window.left = true", vec![]).await.unwrap();
-        element.click().await.unwrap();
+        self.click(element).await;
         eventually("the next page has loaded", async || {
             let loaded = self.client.execute("return !window.left && document.readyState == 'complete'", vec![]).await;
             loaded.is_ok_and(|loaded| loaded == true)

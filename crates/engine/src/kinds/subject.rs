@@ -187,6 +187,10 @@ fn own_topic(d: &mut Draft<'_>, name: &str, subject: &str, wanted: &DeclaredSubj
 fn send(d: &mut Draft<'_>, topic: &TopicRecord, subject: &str, wanted: &DeclaredSubject, steps: Vec<Step>) {
     if !steps.is_empty() {
         let lines: Vec<String> = Line::all(&steps).into_iter().map(|line| line.text).collect();
+        // The item is about something larger, so its lines don't say whose they are.
+        if d.item.subject != format!("subject {subject}") {
+            d.say(Sign::Change, format!("subject {subject}:"));
+        }
         d.prompt(steps, topic.entry(wanted.action()).detail(format!("{subject}: {}", lines.join("; "))));
     }
 }

@@ -45,6 +45,8 @@ fn subject(key: &str) -> String {
 fn told(row: &AuditRow) -> Vec<Difference> {
     let mut all = differences(&row.before, &row.after);
     all.retain(|one| !row.action.starts_with("grant.") || ["group", "transactional id"].contains(&one.what.as_str()));
+    // The verb says it.
+    all.retain(|one| one.what != "admitted");
     all
 }
 
