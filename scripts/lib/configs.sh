@@ -10,7 +10,7 @@ replace_file() {
 # Prints dev/topicdesk.toml for the given database, with every other variable at its default.
 portal_config() {
     sed -E -e "s/[$]\{TOPICDESK_DATABASE:-[^}]*\}/$1/" -e 's/[$]\{[A-Z_]+:-([^}]*)\}/\1/g' \
-        "$ROOT/dev/topicdesk.toml"
+        -e "/^# The stack adds/{r $ROOT/dev/connect/cluster.toml" -e 'd;}' "$ROOT/dev/topicdesk.toml"
 }
 
 write_configs() {

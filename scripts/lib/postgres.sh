@@ -38,7 +38,8 @@ postgres_start() {
     rm -f "$POSTGRES_DIR/postmaster.pid"
     # Without fsync, since every test creates a database.
     daemon_start postgres "${POSTGRES_RUN[@]}" "$(postgres_bin_dir)/postgres" \
-        -h 127.0.0.1 -p "$POSTGRES_PORT" -k '' -c max_connections=400 -c fsync=off
+        -h 127.0.0.1 -p "$POSTGRES_PORT" -k '' -c max_connections=400 -c fsync=off \
+        -c wal_level=logical -c max_slot_wal_keep_size=256MB -c max_replication_slots=30
 }
 
 postgres_sql() {

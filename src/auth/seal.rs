@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use hmac::{Hmac, Mac};
 use openssl::symm::{Cipher, decrypt_aead, encrypt_aead};
 use rand::RngCore;
 use rand::rngs::OsRng;
@@ -43,6 +44,15 @@ impl Seal {
         let sealed =
             encrypt_aead(Cipher::aes_256_gcm(), &self.key?, Some(&nonce), place, secret.as_bytes(), &mut tag).ok()?;
         Some(format!("{MARK}{}", STANDARD.encode([&nonce[..], &tag, &sealed].concat())))
+    }
+
+    /// A hash that only the present key can make. `None` without a key.
+    pub fn mark(&self, place: &[u8], text: &[u8]) -> Option<String> {
+        let mac = Hmac::<Sha256>::new_from_slice(
+            &Sha256::new_with_prefix("topicdesk mark ").chain_update(self.key?).finalize(),
+        )
+        .ok()?;
+        Some(hex::encode(mac.chain_update(place).chain_update([0]).chain_update(text).finalize().into_bytes()))
     }
 
     /// `None` if no key fits. What was stored before there was a key is given as it is.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::ConnectConfig;
 use anyhow::{Context, anyhow, ensure};
 use clients::kafka::{AccessConfig, Connection, Kafka, Protocol, Provider};
 use clients::prometheus::Prometheus;
@@ -45,6 +46,8 @@ pub struct ClusterConfig {
     /// The vendor's service that keeps users or rights, if the brokers don't.
     pub access: Option<AccessConfig>,
     pub schema_registry: Option<RegistryConfig>,
+    #[serde(default)]
+    pub connect: Vec<ConnectConfig>,
     /// Where teams' clients connect, if not where the portal does.
     pub client_bootstrap_servers: Option<Brokers>,
     pub client_protocol: Option<Protocol>,
@@ -170,6 +173,7 @@ impl ClusterConfig {
     }
 
     pub fn rules(&self) -> Rules {
+        let protocol = self.client_protocol.unwrap_or(self.connection.protocol).with_sasl();
         Rules {
             cluster: self.name.clone(),
             path: self.path(),
@@ -177,6 +181,7 @@ impl ClusterConfig {
             is_production: self.is_production(),
             is_external: self.is_external(),
             has_registry: self.schema_registry.is_some(),
+            connect: self.connect.iter().map(|one| one.rules(protocol.to_string())).collect(),
             quarantine: self.quarantine,
             messages: self.messages,
             approvals: self.approvals.clone(),
@@ -204,6 +209,13 @@ impl ClusterConfig {
         self.connection.check().map_err(|why| anyhow!(why)).context("connection")?;
         self.kafka()?;
         self.open_registry()?;
+        check_names("connect", self.connect.iter().map(|one| &one.name))?;
+        self.connect.iter().try_for_each(|one| one.check().with_context(|| format!("connect {}", one.name)))?;
+        ensure!(
+            self.connect.is_empty()
+                || self.access.as_ref().is_none_or(|access| access.provider != Provider::ConfluentCloud),
+            "connect: each connector needs a SCRAM user of its own, which Confluent Cloud doesn't have"
+        );
         ensure!(
             self.principal.is_some()
                 || self.access.as_ref().is_none_or(|access| access.provider != Provider::ConfluentCloud),

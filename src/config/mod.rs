@@ -1,6 +1,7 @@
 //! The portal's config file: its keys, their defaults and their checks.
 
 mod cluster;
+mod connect;
 mod expand;
 mod oidc;
 mod profiles;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 pub use cluster::{ClusterConfig, Exposure, Prices, Terms, Tier};
+pub use connect::ConnectConfig;
 use model::{names, scalar};
 pub use oidc::{OidcConfig, TeamConfig};
 use secrecy::ExposeSecret;
@@ -200,6 +202,10 @@ impl Config {
         check_names("clusters", self.clusters.iter().map(|cluster| &cluster.name))?;
         ensure!(!self.clusters.is_empty(), "clusters: add at least one [[clusters]] table");
         check_counters(&self.clusters)?;
+        ensure!(
+            self.server.secret_key.is_some() || self.clusters.iter().all(|cluster| cluster.connect.is_empty()),
+            "server.secret_key: connectors' secrets are sealed with it, so a cluster with Connect needs one"
+        );
         self.clusters
             .iter()
             .try_for_each(|cluster| cluster.check().with_context(|| format!("cluster {}", cluster.name)))

@@ -2,6 +2,7 @@
 
 pub mod caller;
 mod changes;
+pub mod connectors;
 mod export;
 mod impact;
 mod prune;
@@ -29,6 +30,8 @@ use serde::{Deserialize, Serialize};
 pub struct Direct {
     pub kafka: Kafka,
     pub registry: Option<Registry>,
+    /// By label.
+    pub connect: BTreeMap<String, clients::connect::Connect>,
 }
 
 /// What is asked for.
@@ -100,7 +103,7 @@ impl Plan {
 
 impl Direct {
     fn executor(&self) -> Executor {
-        Executor::new(self.kafka.clone(), self.registry.clone())
+        Executor { connect: self.connect.clone(), ..Executor::new(self.kafka.clone(), self.registry.clone()) }
     }
 
     /// What a run would do, with what Kafka would refuse and who would be hurt. It changes nothing.
@@ -119,7 +122,13 @@ impl Direct {
         }
         let (run, mut warnings) = (&*self.with_known_names(run).await?, Vec::new());
         let live = self.read(run).await?;
-        let changes = changes::of_run(run, &live, &mut warnings);
+        let mut changes = changes::of_run(run, &live, &mut warnings);
+        // Before the removals, which wait for them.
+        let first_removal = changes
+            .iter()
+            .position(|change| matches!(change, Bare::Revoke { .. } | Bare::DeleteTopic { .. }))
+            .unwrap_or(changes.len());
+        changes.splice(first_removal..first_removal, self.connectors(run).await?);
         Ok(self.decide(&live, changes, warnings, rehearsed).await)
     }
 

@@ -56,7 +56,9 @@ impl CatalogueEntry {
     }
 
     /// The one that has just this name, in any case.
-    pub fn named(&self, typed: &str) -> Option<&Brief> { self.each().find(|topic| topic.name.eq_ignore_ascii_case(typed.trim())) }
+    pub fn named(&self, typed: &str) -> Option<&Brief> {
+        self.each().find(|topic| topic.name.eq_ignore_ascii_case(typed.trim()))
+    }
 
     pub fn each(&self) -> impl Iterator<Item = &Brief> {
         self.topics.iter().map(|(_, topic)| topic)

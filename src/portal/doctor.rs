@@ -12,7 +12,7 @@ use model::ownership::Name;
 use model::platform::Feature;
 
 use crate::auth::oidc::Oidc;
-use crate::config::{ClusterConfig, Config};
+use crate::config::{ClusterConfig, Config, ConnectConfig};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Level {
@@ -226,7 +226,20 @@ async fn open_names(kafka: &Kafka, acls: &Authorizer) -> Found {
     found
 }
 
-/// The schema registry and the vendor's API, where the cluster has them.
+async fn connect(config: &ConnectConfig) -> anyhow::Result<Found> {
+    let (api, name) = (config.open()?, &config.name);
+    let listed = Vec::from_iter(config.classes.iter().chain(&config.transforms).map(String::as_str));
+    let (version, installed) = (api.version().await?, api.plugins(&listed).await?);
+    let mut found = vec![(Level::Fine, format!("Kafka Connect {name} answers, in version {version}."))];
+    if Vec::from_iter(version.split('.').take(2).filter_map(|part| part.parse::<u32>().ok())) < vec![3, 7] {
+        found.push((Level::Warning, format!("Making a connector on {name} takes Kafka Connect 3.7 or later.")));
+    }
+    let lacking = config.classes.iter().filter(|class| !installed.contains_key(*class));
+    found.extend(lacking.map(|class| (Level::Warning, format!("The workers of {name} don't have the class {class}."))));
+    Ok(found)
+}
+
+/// The schema registry, Kafka Connect and the vendor's API, where the cluster has them.
 async fn services(config: &ClusterConfig, kafka: &Kafka) -> Found {
     let verdict = |asked: Result<(), String>, name: &str, table: &str| match asked {
         Ok(()) => (Level::Fine, format!("{name} answers.")),
@@ -236,6 +249,13 @@ async fn services(config: &ClusterConfig, kafka: &Kafka) -> Found {
     if let Ok(Some(registry)) = config.open_registry() {
         let asked = registry.subjects_of("topicdesk").await.map(drop).map_err(|error| error.message);
         found.push(verdict(asked, "The schema registry", "schema_registry"));
+    }
+    for one in &config.connect {
+        found.extend(
+            connect(one)
+                .await
+                .unwrap_or_else(|why| vec![verdict(Err(why.to_string()), "", &format!("connect named {}", one.name))]),
+        );
     }
     if config.access.is_some() {
         let asked =

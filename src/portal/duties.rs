@@ -1,4 +1,4 @@
-//! What the portal does by itself: expiring grants, ending quarantines and repairing drift.
+//! What the portal does by itself: expiring grants, ending quarantines, repairing drift and restarting failed connectors.
 //! People agreed to each of these beforehand, so none waits for an approval.
 
 use std::sync::Arc;
@@ -64,6 +64,13 @@ impl App {
         let intents: Vec<Intent> = late.iter().map(|row| Intent::RestoreDrift { finding: row.id }).collect();
         let concern = Concern { as_scanned: true, ..Concern::of(&intents) };
         self.do_duty(cluster, concern, intents, all, true).await.map(drop)
+    }
+
+    pub(super) async fn restart_failed(&self, cluster: &Cluster, connectors: Vec<String>) -> Result<()> {
+        let intents = Vec::from_iter(
+            connectors.into_iter().map(|name| Intent::RestartConnector { name, what: engine::Restart::Failed }),
+        );
+        self.do_duty(cluster, Concern::of(&intents), intents, all, true).await.map(drop)
     }
 
     /// Returns whether there was anything to do. It doesn't wait for the worker, which is its caller.

@@ -5,6 +5,7 @@ mod audit;
 pub mod catalogue;
 pub mod client_setup;
 mod clusters;
+pub mod connectors;
 pub mod declare;
 mod delivery;
 pub mod device_login;
@@ -75,6 +76,7 @@ pub struct Cluster {
     ahead: Arc<tokio::sync::Mutex<()>>,
     pub kafka: Kafka,
     pub registry: Option<Registry>,
+    pub workers: Arc<[connectors::Workers]>,
     /// The other clusters with the same registry, where a topic of the same name has the same subjects.
     pub registry_peers: Arc<[ClusterName]>,
 }
@@ -121,6 +123,7 @@ impl Cluster {
             ahead: Arc::default(),
             kafka: config.kafka()?,
             registry: config.open_registry()?,
+            workers: config.connect.iter().map(connectors::Workers::new).collect::<anyhow::Result<_>>()?,
             registry_peers: peers.map(|other| other.name.clone()).collect(),
             config: Arc::new(config.clone()),
         })

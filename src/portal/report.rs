@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::connectors::Uses;
 use model::acl::Answer;
 use model::acl::{Operation, Resource};
 use model::authorizer::{ANY_HOST, Authorizer};
 use model::cluster::ClusterFacts;
+use model::connector::ConnectorRecord;
+use model::grant::Role;
 use model::names::EVERYONE;
 use model::ownership::Name;
 use model::record::Grant;
@@ -61,6 +64,8 @@ pub struct Access {
     pub user: Option<String>,
     pub team: Option<String>,
     pub organisation: Option<String>,
+    /// The connector that it is. One with no user of its own has `via` `connector`, and is known by its config alone.
+    pub connector: Option<String>,
     /// The kind of grant, `outside` for an ACL that no grant holds, `iam` for a grant that a policy must carry out, or `open` where the broker may need none.
     pub via: String,
     /// The ACL, in words.
@@ -147,6 +152,7 @@ impl App {
                 by_policy = grants::touching(&mut db, &cluster.name, &names).await?;
                 by_policy.retain(|grant| platform.is_iam(&grant.principal));
             }
+            let uses = Uses::on(&mut db, cluster).await?;
             let as_of = state.scanned_at.filter(|_| state.facts.acls_readable);
             let mut by_topic: BTreeMap<Option<&str>, Vec<&Route>> = BTreeMap::new();
             routes.iter().for_each(|route| by_topic.entry(route.acl.rule.topic()).or_default().push(route));
@@ -158,9 +164,15 @@ impl App {
                 let [producers, consumers] = [Operation::Write, Operation::Read].map(|operation| {
                     let open = opening(&state.facts, seen.guards(&on));
                     let by_acl = open.map_or_else(|| let_in(&seen, &covering, &on, operation), |anyone| vec![anyone]);
-                    by_acl
-                        .into_iter()
+                    let role = if operation == Operation::Write { Role::Producer } else { Role::Consumer };
+                    let named = by_acl.into_iter().map(|one| Access {
+                        connector: one.user.as_ref().and_then(|user| uses.with_user(user)).map(|own| own.name.clone()),
+                        ..one
+                    });
+                    let unconfined = uses.of(role, name).filter(|one| !one.settings.is_confined()).map(by_connector);
+                    named
                         .chain(by_policy.iter().filter(|grant| grant.allows(operation, name)).map(by_iam))
+                        .chain(unconfined)
                         .collect()
                 });
                 rows.push(TopicAccess {
@@ -191,10 +203,24 @@ fn opening(facts: &ClusterFacts, is_guarded: bool) -> Option<Access> {
         user,
         team,
         organisation,
+        connector: None,
         via: "open".into(),
         acl: acl.into(),
         expires_at,
     })
+}
+
+fn by_connector(one: &ConnectorRecord) -> Access {
+    Access {
+        principal: format!("Connector:{}", one.name),
+        user: None,
+        team: Some(one.team.to_string()),
+        organisation: None,
+        connector: Some(one.name.clone()),
+        via: "connector".into(),
+        acl: "those of whatever login it runs with".into(),
+        expires_at: None,
+    }
 }
 
 fn by_iam(grant: &Grant) -> Access {
@@ -204,6 +230,7 @@ fn by_iam(grant: &Grant) -> Access {
         team: grant.team.as_deref().map(String::from),
         organisation: grant.organisation.clone(),
         via: "iam".into(),
+        connector: None,
         acl: "none: its IAM policy decides, which Topicdesk doesn't see".into(),
         expires_at: grant.expires_at,
     }
@@ -224,6 +251,7 @@ fn let_in(seen: &Authorizer, routes: &[&Route], on: &Name, operation: Operation)
         team: route.team.clone(),
         organisation: route.organisation.clone(),
         via: route.via.clone(),
+        connector: None,
         acl: route.acl.rule.to_string(),
         expires_at: route.expires_at,
     };

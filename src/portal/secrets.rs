@@ -1,4 +1,4 @@
-//! The stored secrets: webhooks' URLs and signing secrets, and sessions' ID tokens.
+//! The stored secrets: webhooks' URLs and signing secrets, sessions' ID tokens, and connectors' secrets.
 
 use secrecy::{ExposeSecret, SecretString};
 use store::outbox::{self, Channel, Destination};
@@ -38,6 +38,7 @@ impl App {
                 outbox::set_destination(db, target.id, &renewed).await?;
             }
         }
+        self.reseal_connectors(db).await?;
         for (id, stored) in sessions::id_tokens(db).await? {
             if let Some(renewed) = self.seal.renew(&id, &stored) {
                 sessions::set_id_token(db, &id, &renewed).await?;

@@ -216,6 +216,8 @@ impl Leader {
                 | Work::Replicate { .. }
                 | Work::DeleteTopic { .. }
                 | Work::Recover(_)
+                | Work::Connector { .. }
+                | Work::DeleteConnector { .. }
                 | Work::Prompt
                 | Work::Scan { .. }
                 | Work::Unknown => anyhow::bail!("change {} is not about access", change.id),

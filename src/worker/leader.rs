@@ -111,7 +111,7 @@ impl Answer {
 pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Result<()> {
     let (db, pid) = lease::take(&app, &cluster).await?;
     let leading = Leading::begin(&cluster.name);
-    let scanned = Notify::new();
+    let (scanned, connecting) = (Notify::new(), Notify::new());
     let mut leader = Leader {
         app: app.clone(),
         cluster: cluster.clone(),
@@ -124,17 +124,18 @@ pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Resul
         suspects: Vec::new(),
     };
     let ended = tokio::select! {
-        ended = leader.work(&wake, &scanned) => ended,
-        ended = follow_scans(&app, &cluster, &scanned) => ended,
-        never = lease::keep(&app, &cluster, pid) => never,
-    };
+           ended = leader.work(&wake, &scanned, &connecting) => ended,
+    ended = super::connectors::run(&app, &cluster, &connecting) => ended,
+           ended = follow_scans(&app, &cluster, &scanned) => ended,
+           never = lease::keep(&app, &cluster, pid) => never,
+       };
     drop((leading, leader));
     lease::give_up(&app, &cluster, pid).await;
     ended
 }
 
 impl Leader {
-    async fn work(&mut self, wake: &Notify, scanned: &Notify) -> anyhow::Result<()> {
+    async fn work(&mut self, wake: &Notify, scanned: &Notify, connecting: &Notify) -> anyhow::Result<()> {
         self.notice_restore().await?;
         self.await_earlier_writes().await?;
         let (mut up, mut next_scan, mut next_duties) = (false, Instant::now(), Instant::now());
@@ -156,6 +157,9 @@ impl Leader {
                 .set(pending.iter().filter(|change| !matches!(change.work, Work::Recover(_))).count() as f64);
             let (scans, pending): (Vec<Change>, Vec<Change>) =
                 pending.into_iter().partition(|change| matches!(change.work, Work::Scan { .. }));
+            if pending.iter().any(|change| change.due && change.work.connector().is_some()) {
+                connecting.notify_one();
+            }
             let mut again = up && self.round(&pending, wake).await?;
             let is_asked_for = scans.iter().any(|scan| scan.work == Work::Scan { for_plan: false });
             let is_due = std::mem::take(&mut self.suspect) || !up || is_asked_for || Instant::now() >= next_scan;

@@ -1,6 +1,7 @@
 //! The background work of a running portal.
 
 mod access;
+mod connectors;
 mod duties;
 mod echoes;
 mod edits;

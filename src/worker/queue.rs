@@ -67,7 +67,7 @@ impl<'a> Round<'a> {
                 Work::Recover(_) => round.recovering.extend(is_due.then_some(change)),
                 Work::Prompt => round.orphans.extend(is_due.then_some(change)),
                 Work::Unknown => busy.extend([change.topic_id]),
-                Work::Scan { .. } => {}
+                Work::Scan { .. } | Work::Connector { .. } | Work::DeleteConnector { .. } => {}
             }
         }
         let started = moves.iter().find(|(change, _)| matches!(change.work, Work::Replicate { planned: Some(_), .. }));

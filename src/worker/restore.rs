@@ -53,6 +53,16 @@ async fn withdraw(db: &mut Db, cluster: &ClusterName, change: &Change) -> store:
             users::remove_credential(db, cluster, principal).await?;
         }
         Work::DeleteUser { user } => users::set_deleting(db, *user, false).await?,
+        // Whatever it had made on the broker is found by the next scan, for an admin to settle.
+        Work::Connector { .. } | Work::DeleteConnector { .. } => {
+            for left in super::connectors::put_back(db, cluster, &change.work).await? {
+                match left {
+                    Work::DeleteUser { user } => users::set_deleting(db, user, false).await?,
+                    Work::Revoke { grant } => grants::remove(db, &[grant]).await?,
+                    _ => {}
+                }
+            }
+        }
         // Every grant that was being revoked is kept, all at once. The rest have changed no record that matters.
         Work::Revoke { .. }
         | Work::CreateTopic { again: true, .. }

@@ -58,6 +58,12 @@ async fn compare(db: &mut Db, cluster: &Cluster, Look { snapshot, passwords }: &
         let found = diff::of_topic(topic, seen.as_ref());
         findings.extend(found.into_iter().map(|finding| ((Some(topic.id), finding), Some(topic.team.clone()))));
     }
+    findings.extend(
+        super::connectors::findings(db, cluster)
+            .await?
+            .into_iter()
+            .map(|(finding, team)| ((None, finding), Some(team))),
+    );
     let users = users::all(db, &cluster.name).await?;
     for (user, credential) in users.iter().flat_map(|user| user.credentials.iter().map(move |one| (user, one))) {
         let is_gone = passwords.as_ref().is_some_and(|all| !all.contains(user_name(&credential.principal)));

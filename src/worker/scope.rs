@@ -66,7 +66,9 @@ pub async fn of(db: &mut Db, cluster: &ClusterName, changes: &[&Change]) -> Resu
             Work::RetireCredential { principal } => {
                 removing(acls::derived(db, Source::Credential { cluster, principal }).await?)
             }
-            Work::DeleteUser { user } => removing(acls::derived(db, Source::User(*user)).await?),
+            Work::DeleteUser { user } | Work::DeleteConnector { user: Some(user), .. } => {
+                removing(acls::derived(db, Source::User(*user)).await?)
+            }
             Work::RepairAcls { acls } => Scope { removes: true, ..adding(acls.iter().cloned().collect()) },
             Work::Quarantine => adding(quarantine(db, change).await?),
             Work::Release => removing(quarantine(db, change).await?),
@@ -81,6 +83,8 @@ pub async fn of(db: &mut Db, cluster: &ClusterName, changes: &[&Change]) -> Resu
             | Work::DeleteTopic { .. }
             | Work::SetQuota { .. }
             | Work::Recover(_)
+            | Work::Connector { .. }
+            | Work::DeleteConnector { user: None, .. }
             | Work::Prompt
             | Work::Scan { .. }
             | Work::Unknown => Scope::default(),

@@ -96,6 +96,19 @@ impl Leader {
             }
             Work::RetireCredential { principal } => users::set_retiring(&mut tx, cluster, principal, false).await?,
             Work::DeleteUser { user } => users::set_deleting(&mut tx, *user, false).await?,
+            // Its other edits build on this one.
+            Work::Connector { .. } | Work::DeleteConnector { .. } => {
+                let (pending, is_edit) = (changes::pending(&mut tx, cluster).await?, |one: &Change| {
+                    matches!(one.work, Work::Connector { .. })
+                });
+                let goes_along = |other: &&Change| {
+                    other.id == change.id
+                        || (is_edit(change) && is_edit(other) && other.work.connector() == change.work.connector())
+                };
+                super::connectors::take_back(&mut tx, cluster, &Vec::from_iter(pending.iter().filter(goes_along)), why)
+                    .await?;
+                return Ok(tx.commit().await?);
+            }
             // These have changed no record yet.
             Work::ClearTopic { .. }
             | Work::RepairAcls { .. }

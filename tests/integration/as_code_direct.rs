@@ -117,7 +117,11 @@ async fn a_topic_that_was_made_anew_since_the_plan_is_not_deleted() {
     let connection = clients::java::Settings(&Properties::read(&Disk, &cli.path("client.properties")).unwrap())
         .connection()
         .unwrap();
-    let direct = Direct { kafka: clients::kafka::Kafka::new(&cluster.bootstrap, connection), registry: None };
+    let direct = Direct {
+        kafka: clients::kafka::Kafka::new(&cluster.bootstrap, connection),
+        registry: None,
+        connect: Default::default(),
+    };
     let declaration = json!({"topics": {names.name("new"): {}}, "scope": {"prefixes": [names.name("")]}});
     let run = Run { declaration: serde_json::from_value(declaration).unwrap(), prune: true, ..Run::default() };
     let plan = direct.plan(&run).await.unwrap();

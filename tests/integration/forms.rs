@@ -156,7 +156,9 @@ async fn what_people_type_stays_text() {
     assert_eq!(user_page.texts("h1"), [principal.as_str()]);
 
     // In Markdown an entity stands for its character.
-    let topic_page = create(&admin, &topic, &[("description", markup), ("team", "payments")]).await.expect(200, &markup.replace("&amp;", "&"));
+    let topic_page = create(&admin, &topic, &[("description", markup), ("team", "payments")])
+        .await
+        .expect(200, &markup.replace("&amp;", "&"));
     let consumers = admin.get(&topic_page.link("Edit consumers")).await;
     let group = format!("{}{markup}", portal.id);
     let pages = [

@@ -67,7 +67,9 @@ async fn the_yaml_of_a_topic_and_of_a_team_plans_to_nothing() {
     let portal = start().await;
     let (topic, user) = apply(&portal, Value::Null).await;
     let (bob, dir) = (portal.sign_in("bob").await, tempfile::TempDir::new().unwrap());
-    for (path, link) in [(format!("/clusters/main/test-int/{topic}"), "YAML"), ("/teams/payments".into(), "Show as YAML")] {
+    for (path, link) in
+        [(format!("/clusters/main/test-int/{topic}"), "YAML"), ("/teams/payments".into(), "Show as YAML")]
+    {
         let page = bob.get(&bob.get(&path).await.link(link)).await.expect(200, "<b>Paid</b> orders");
         let (html, pre) = (scraper::Html::parse_document(&page.html), scraper::Selector::parse("pre").unwrap());
         let yaml: String = html.select(&pre).next().unwrap().text().collect();

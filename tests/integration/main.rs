@@ -2,9 +2,6 @@
 
 #![allow(clippy::disallowed_methods, reason = "tests set up and inspect the database with SQL of their own")]
 
-mod catalogue;
-mod finish;
-mod services;
 mod support;
 
 mod activity;
@@ -16,14 +13,17 @@ mod as_typed;
 mod audit_trail;
 mod backups;
 mod browser;
+mod catalogue;
 mod commands;
 mod compat;
 mod connections;
+mod connectors;
 mod conversion;
 mod declarations;
 mod denial;
 mod drift;
 mod faults;
+mod finish;
 mod forms;
 mod fuzz;
 mod git_pages;
@@ -59,6 +59,7 @@ mod rules;
 mod safe;
 mod schemas;
 mod secrets;
+mod services;
 mod sign_in;
 mod stack;
 mod strimzi;

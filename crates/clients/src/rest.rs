@@ -43,6 +43,8 @@ pub struct Rest {
     pub retries: Retries,
     /// Whether 409 means “not now”, as it does while Connect rebalances.
     pub conflicts_pass: bool,
+    /// For each call, in place of the usual ten seconds.
+    pub timeout: Option<Duration>,
 }
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -100,6 +102,7 @@ impl Rest {
             own_client: Arc::default(),
             retries: Retries(5, Duration::from_millis(200)),
             conflicts_pass: false,
+            timeout: None,
         })
     }
 
@@ -174,6 +177,9 @@ impl Rest {
             Login::Basic(user, password) => request.basic_auth(user, Some(password.expose_secret())),
             Login::Bearer(token) => request.bearer_auth(token.expose_secret()),
         };
+        if let Some(limit) = self.timeout {
+            request = request.timeout(limit);
+        }
         if let Some(body) = body {
             request = request.json(body).headers(self.headers.clone());
         }

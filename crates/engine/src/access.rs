@@ -77,9 +77,9 @@ impl fmt::Display for Access {
         if let Some(host) = &self.host {
             write!(f, " from {host}")?;
         }
-        let star = |name: &Name| format!("{}{}", name.name, if name.is_prefix() { "*" } else { "" });
+
         let exceptions = [
-            ("apart from", "name", Vec::from_iter(self.except.iter().map(star))),
+            ("apart from", "name", Vec::from_iter(self.except.iter().map(Name::starred))),
             ("but not from", "host", self.other_hosts.clone()),
             ("unless it is", "user", self.other_users.clone()),
         ];

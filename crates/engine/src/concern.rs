@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::ConnectorOrder;
 use model::acl::{Resource, Rule};
+use model::connector;
 use model::declaration::DeclaredTopic;
 use model::grant::GrantSpec;
 use model::message::Position;
@@ -69,6 +71,8 @@ pub struct Concern {
     pub destinations: BTreeSet<String>,
     /// The passes of the named topics, and the parks and replays that are on their way.
     pub messages: bool,
+    /// Every connector, as it is recorded and as Connect has it.
+    pub connectors: bool,
 }
 
 impl Concern {
@@ -150,6 +154,16 @@ impl Concern {
                 self.add_scan();
                 self.all_settings = true;
             }
+            Intent::Connector(order) => self.add_connector(order),
+            Intent::DeleteConnector { name } => {
+                self.connectors = true;
+                self.add_user(&connector::user_of(name));
+                self.names.insert(Name::literal(Resource::Group, &connector::user_of(name)));
+            }
+            Intent::AdoptConnector { .. } => (self.connectors, self.everything) = (true, true),
+            Intent::SetConnectorState { .. }
+            | Intent::RestartConnector { .. }
+            | Intent::Release { what: Managed::Connector(_) } => self.connectors = true,
             Intent::Gather { user, service } => {
                 self.users.insert(user.clone());
                 self.services.extend(service.iter().map(|service| service.name.clone()));
@@ -203,6 +217,10 @@ impl Concern {
                 self.add_doomed(topic);
                 self.absent.insert(topic.to_string());
             }
+        }
+        if row.finding.connector().is_some() {
+            (self.connectors, self.everything, self.topic_names, self.groups, self.acls) =
+                (true, true, true, true, true);
         }
         if let Drift::MissingPassword { principal } = &row.finding {
             self.passwords = true;
@@ -294,6 +312,23 @@ impl Concern {
             self.add_user(user);
             spec.rules().iter().for_each(|rule| self.add_rule(rule));
         }
+    }
+
+    /// Its transactional ids take the cluster's rules to tell.
+    fn add_connector(&mut self, order: &ConnectorOrder) {
+        let (user, needs) = (connector::user_of(&order.name), order.needs());
+        (self.connectors, self.topic_names) = (true, true);
+        self.teams.insert(order.team.clone());
+        self.add_new_user(&user);
+        order.topics().iter().chain([&format!("{user}-offsets")]).for_each(|topic| self.add_new(topic, &order.team));
+        self.names.extend(
+            needs
+                .reads
+                .into_keys()
+                .chain(needs.writes.into_keys())
+                .chain([Name::literal(Resource::Group, &needs.group)]),
+        );
+        self.of_users.insert(user);
     }
 
     fn add_scan(&mut self) {

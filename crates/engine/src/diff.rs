@@ -1,5 +1,6 @@
 //! Works out all that follows from an intent. It checks no permission: it only notes whose things it touches.
 
+use crate::kinds::connector;
 use crate::kinds::{onboarding, service};
 use model::acl::Acl;
 use model::actor::Standing;
@@ -69,6 +70,11 @@ impl Draft<'_> {
             Intent::IssuePassword { user } => user::issue_first(self, user),
             Intent::Service(order) => service::align(self, order),
             Intent::Gather { user, service } => service::gather(self, user, service.as_ref()),
+            Intent::Connector(order) => connector::put(self, order),
+            Intent::SetConnectorState { name, state } => connector::set_state(self, name, *state),
+            Intent::RestartConnector { name, what } => connector::restart(self, name, *what),
+            Intent::AdoptConnector { connect, name, team } => connector::adopt(self, connect.as_deref(), name, team),
+            Intent::DeleteConnector { name } => connector::delete(self, name),
             Intent::Onboard { rows } => onboarding::onboard(self, rows),
             Intent::CreateUser { name, team, organisation } => {
                 user::create_with_password(self, name, team, organisation)

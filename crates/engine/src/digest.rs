@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::acl::Rule;
+use model::connector::ConnectorRecord;
 use model::grant::GrantSpec;
 use model::reading::Pass;
 use model::record::{Grant, GrantStatus, KafkaUser, ManagedBy, Status, TopicRecord};
@@ -71,6 +72,7 @@ fn face(s: &Snapshot, item: &Item, record: &Record) -> String {
             |grant| ("grant", &grant.user, Some(grant.id).filter(|id| !s.is_made(*id))),
             |grant| grant_fields(grant, item.span),
         ),
+        Record::Connector(change) => moved(change, |one| ("connector", &one.name), connector_fields),
         Record::Reservation(change) => text((&change.before, &change.after)),
         Record::Managed { acls, now } => text((acls, now)),
         Record::Settled(row) => text((&row.topic, &row.finding)),
@@ -145,6 +147,14 @@ fn user_fields(user: &KafkaUser) -> Value {
         "deleting": user.deleting,
         "credentials": user.credentials, "service": user.service,
         "source": source(&user.source),
+    })
+}
+
+fn connector_fields(one: &ConnectorRecord) -> Value {
+    let marks = BTreeMap::from_iter(one.settings.secrets.iter().map(|(key, secret)| (key, &secret.mark)));
+    json!({
+        "team": one.team, "connect": one.connect, "config": (one.settings.whole(), marks), "state": one.state,
+        "deleting": one.deleting, "source": source(&one.source),
     })
 }
 

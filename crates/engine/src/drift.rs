@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::acl::Acl;
 use model::actor::Standing;
+use model::connector::{ConnectorRecord, Found, RunState};
 use model::record::TopicRecord;
 use model::topic::Delta;
 use model::typed::{TeamName, TopicId, TopicName};
@@ -47,6 +48,19 @@ pub enum Drift {
     MissingPassword {
         principal: String,
     },
+    MissingConnector {
+        connector: String,
+    },
+    /// It holds no value, since any may be a secret.
+    ChangedConnector {
+        connector: String,
+        keys: Vec<String>,
+    },
+    ConnectorState {
+        connector: String,
+        expected: RunState,
+        actual: RunState,
+    },
 }
 
 impl Drift {
@@ -65,6 +79,9 @@ impl Drift {
         match self {
             Self::MissingAcl { .. } | Self::MissingPassword { .. } => {
                 "Another program keeps undoing this. If that is Strimzi's User Operator, have its STRIMZI_IGNORED_USERS_PATTERN match the whole name of each of Topicdesk's users, and “*” for quarantines."
+            }
+            _ if self.connector().is_some() => {
+                "Another program keeps undoing this. Take the connector out of its files, or out of its KafkaConnector."
             }
             Self::ForeignAcl { .. } => {
                 "Another program keeps undoing this. If that is Strimzi's User Operator, take the ACL out of the KafkaUser."
@@ -92,8 +109,24 @@ impl Drift {
         }
     }
 
+    pub fn connector(&self) -> Option<&str> {
+        match self {
+            Self::MissingConnector { connector }
+            | Self::ChangedConnector { connector, .. }
+            | Self::ConnectorState { connector, .. } => Some(connector),
+            _ => None,
+        }
+    }
+
     pub fn summary(&self) -> String {
         match self {
+            Self::MissingConnector { connector } => format!("The connector {connector} is gone from Connect"),
+            Self::ChangedConnector { connector, keys } => {
+                format!("The connector {connector} differs on Connect in {}", keys.join(", "))
+            }
+            Self::ConnectorState { connector, expected, actual } => {
+                format!("The connector {connector} is {actual}, and should be {expected}")
+            }
             Self::Config { key, expected, actual } => {
                 let show =
                     |v: &Option<String>| v.as_ref().map_or("the cluster's default".into(), |v| configs::show(key, v));
@@ -132,6 +165,16 @@ pub fn of_topic(record: &TopicRecord, live: Option<&Seen>) -> Vec<Drift> {
     configs.into_iter().map(config).chain(partitions).chain(factor).collect()
 }
 
+/// The drift of one connector that has no change on its way.
+pub fn of_connector(record: &ConnectorRecord, found: Option<&Found>) -> Vec<Drift> {
+    let connector = || record.name.clone();
+    let Some(found) = found else { return vec![Drift::MissingConnector { connector: connector() }] };
+    let keys = Some(record.settings.differences(&found.settings)).filter(|keys| !keys.is_empty());
+    let actual = found.status.connector.state.parse().ok().filter(|actual| *actual != record.state);
+    let state = actual.map(|actual| Drift::ConnectorState { connector: connector(), expected: record.state, actual });
+    keys.map(|keys| Drift::ChangedConnector { connector: connector(), keys }).into_iter().chain(state).collect()
+}
+
 /// Missing and foreign ACLs among those `watched`, gathered by principal and by the topic they name.
 pub fn of_acls(
     desired: &BTreeSet<Acl>,
@@ -154,7 +197,7 @@ pub struct DriftRow {
     pub id: i64,
     pub team: Option<TeamName>,
     pub topic_id: Option<TopicId>,
-    /// Absent for passwords, and for ACLs that name no owned topic.
+    /// Absent for passwords and connectors, and for ACLs that name no owned topic.
     pub topic: Option<TopicName>,
     pub finding: Drift,
     pub since: OffsetDateTime,
@@ -163,9 +206,9 @@ pub struct DriftRow {
 }
 
 impl DriftRow {
-    /// ACLs and passwords are permissions, and so an owner's business.
+    /// ACLs, passwords and connectors are permissions, and so an owner's business.
     pub fn standing(&self) -> Standing {
-        if self.finding.principal().is_none() { Standing::Member } else { Standing::Owner }
+        if self.finding.principal().or(self.finding.connector()).is_none() { Standing::Member } else { Standing::Owner }
     }
 }
 

@@ -1,6 +1,8 @@
 //! All that can be wanted of a cluster. Routes, files, approvals and the portal's own duties only build these.
 
 use crate::ServiceOrder;
+use crate::{ConnectorOrder, Restart};
+use model::connector::RunState;
 use model::declaration::{DeclaredGrant, DeclaredTopic, DeclaredUser};
 use model::grant::GrantSpec;
 use model::message::Body;
@@ -103,6 +105,23 @@ pub enum Intent {
     /// Admits teams, and gives them namespaces and what no team owns.
     Onboard {
         rows: Vec<Assignment>,
+    },
+    Connector(Box<ConnectorOrder>),
+    SetConnectorState {
+        name: String,
+        state: RunState,
+    },
+    RestartConnector {
+        name: String,
+        what: Restart,
+    },
+    AdoptConnector {
+        connect: Option<String>,
+        name: String,
+        team: TeamName,
+    },
+    DeleteConnector {
+        name: String,
     },
     RetireCredential {
         user: String,
@@ -208,7 +227,10 @@ impl Intent {
         match self {
             Self::Grant(order) => !matches!(order.spec, GrantSpec::Deny { .. }),
             Self::Several { actions, .. } => actions.iter().any(Self::grants),
-            other => matches!(other, Self::ExtendGrant { .. } | Self::DeclareGrant { .. } | Self::Service(_)),
+            other => matches!(
+                other,
+                Self::ExtendGrant { .. } | Self::DeclareGrant { .. } | Self::Service(_) | Self::Connector(_)
+            ),
         }
     }
 
@@ -217,6 +239,18 @@ impl Intent {
         match self {
             Self::Grant(order) => Some(&order.principal),
             Self::Several { actions, .. } => actions.first()?.grantee(),
+            _ => None,
+        }
+    }
+
+    /// The connector that it is about.
+    pub fn connector(&self) -> Option<&str> {
+        match self {
+            Self::Connector(order) => Some(&order.name),
+            Self::SetConnectorState { name, .. }
+            | Self::RestartConnector { name, .. }
+            | Self::AdoptConnector { name, .. }
+            | Self::DeleteConnector { name } => Some(name),
             _ => None,
         }
     }
@@ -260,6 +294,11 @@ impl Intent {
             | Self::Service(_)
             | Self::Gather { .. }
             | Self::Onboard { .. }
+            | Self::Connector(_)
+            | Self::SetConnectorState { .. }
+            | Self::RestartConnector { .. }
+            | Self::AdoptConnector { .. }
+            | Self::DeleteConnector { .. }
             | Self::DeleteGroup { .. }
             | Self::CancelRecovery { .. }
             | Self::CreateUser { .. }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::acl::{Acl, Verdict};
 use model::actor::{Party, Standing};
 use model::audit::Entry;
+use model::connector::ConnectorRecord;
 use model::error::Error;
 use model::ownership::Name;
 use model::quota::Footprint;
@@ -137,6 +138,15 @@ impl Item {
     /// The topics whose messages or clients it puts at risk, by name.
     pub fn topics_at_risk(&self) -> BTreeSet<&str> {
         self.losses.iter().filter_map(Loss::topic).collect()
+    }
+
+    /// The connectors that it gives other settings, which Connect can check beforehand.
+    pub fn connectors(&self) -> impl Iterator<Item = &ConnectorRecord> {
+        self.changes().filter_map(|record| {
+            let Record::Connector(change) = record else { return None };
+            let version = change.before.as_ref().map(|one| one.version);
+            change.after.as_ref().filter(|one| one.settings.is_confined() && Some(one.version) != version)
+        })
     }
 
     /// The records that it changes in their own right.

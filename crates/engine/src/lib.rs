@@ -32,6 +32,7 @@ pub use item::{Fate, Item};
 pub use judge::{Asker, Breach, Stance, flaws};
 pub use kinds::adoption::{Selection, Unowned};
 pub use kinds::bare::{Bare, steps};
+pub use kinds::connector::{ConnectorOrder, Expects, Restart, subject as connector_subject};
 pub use kinds::files::{Run, decide_files};
 pub use kinds::grant::{GrantOrder, split as split_grant};
 pub use kinds::group::{GroupFacts, OffsetMove, OffsetOrder};

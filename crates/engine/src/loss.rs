@@ -3,6 +3,7 @@
 use model::acl::Acl;
 use model::acl::Resource;
 use model::configs::Configs;
+use model::connector::ConnectorRecord;
 use model::harm::{self, HarmKind};
 use model::ownership::Name;
 use model::record::{Password, Status};
@@ -81,6 +82,10 @@ pub enum Loss {
     },
     Connector {
         name: String,
+    },
+    /// A connector's offsets.
+    Place {
+        connector: String,
     },
     Role {
         binding: String,
@@ -174,6 +179,12 @@ impl Loss {
             Self::Password { user } => {
                 (Final, format!("The present password of {user} stops working, and clients that use it can't sign in."))
             }
+            Self::Place { connector } => (
+                Data,
+                format!(
+                    "The connector {connector} loses its place. Whatever takes it up again starts over, and may repeat or skip changes."
+                ),
+            ),
             Self::Connector { name } => (Final, format!("The connector {name} is deleted.")),
         };
         Effect { kind, text }
@@ -202,6 +213,7 @@ impl Loss {
             | Self::Subject { .. }
             | Self::Password { .. }
             | Self::Connector { .. }
+            | Self::Place { .. }
             | Self::Role { .. }
             | Self::Cluster { .. } => None,
         }
@@ -217,6 +229,18 @@ pub(crate) fn of(s: &Snapshot, item: &Item, access: Vec<Access>) -> Vec<Loss> {
     for record in item.changes() {
         if let Record::Cluster { from, .. } = record {
             losses.push(Loss::Cluster { id: from.clone() });
+        }
+        if let Record::Connector(change) = record
+            && let (Some(before), Some(after)) = (&change.before, &change.after)
+        {
+            let place = |one: &ConnectorRecord| {
+                (one.settings.slot().map(|(slot, _)| slot.to_string()), one.needs().group, one.deleting)
+            };
+            losses.extend(
+                (before.applied.is_some() && place(before) != place(after))
+                    .then(|| Loss::Place { connector: after.name.clone() }),
+            );
+            losses.extend(after.deleting.then(|| Loss::Connector { name: after.name.clone() }));
         }
         let Record::Topic(change) = record else { continue };
         let (Some(before), Some(after)) = (&change.before, &change.after) else { continue };

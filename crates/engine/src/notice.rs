@@ -92,6 +92,7 @@ fn audience(s: &Snapshot, loss: &Loss) -> (&'static str, BTreeSet<TeamName>) {
         | Loss::Group { .. }
         | Loss::Repeated { .. }
         | Loss::Connector { .. }
+        | Loss::Place { .. }
         | Loss::Cluster { .. }
         | Loss::Role { .. } => ("", BTreeSet::new()),
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::acl::Acl;
+use model::connector::ConnectorRecord;
 use model::ownership::Name;
 use model::quota::Limits;
 use model::reading::Pass;
@@ -23,6 +24,7 @@ pub(crate) enum Record {
     Topic(Box<Change<TopicRecord>>),
     User(Box<Change<KafkaUser>>),
     Grant(Box<Change<Grant>>),
+    Connector(Box<Change<ConnectorRecord>>),
     Reservation(Change<Reservation>),
     /// ACLs become the portal's to delete, or with `now` false cease to be.
     Managed {
@@ -57,6 +59,7 @@ pub struct Writes<'a> {
     pub topics: BTreeMap<TopicId, Change<&'a TopicRecord>>,
     pub users: BTreeMap<UserId, Change<&'a KafkaUser>>,
     pub grants: BTreeMap<GrantId, Change<&'a Grant>>,
+    pub connectors: BTreeMap<Uuid, Change<&'a ConnectorRecord>>,
     pub reservations: BTreeMap<&'a Name, Change<&'a Reservation>>,
     pub managed: BTreeSet<Acl>,
     pub unmanaged: BTreeSet<Acl>,
@@ -82,6 +85,7 @@ impl<'a> Writes<'a> {
             Record::Topic(change) => merge(&mut self.topics, change, |topic| topic.id),
             Record::User(change) => merge(&mut self.users, change, |user| user.id),
             Record::Grant(change) => merge(&mut self.grants, change, |grant| grant.id),
+            Record::Connector(change) => merge(&mut self.connectors, change, |one| one.id),
             Record::Reservation(change) => merge(&mut self.reservations, change, |held| &held.name),
             Record::Managed { acls, now: true } => self.managed.extend(acls.iter().cloned()),
             Record::Managed { acls, now: false } => self.unmanaged.extend(acls.iter().cloned()),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::Restart;
 use model::about::About;
 use model::acl::Acl;
 use model::audit::Entry;
@@ -11,6 +12,7 @@ use model::replicas::Move;
 use model::topic::Delta;
 use model::typed::{GrantId, UserId};
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::Step;
 
@@ -73,6 +75,19 @@ pub enum Work {
         user: UserId,
         quota: Quota,
     },
+    /// Brings Connect in line with the record: its state, and with `put` its settings. `grants` came with those.
+    Connector {
+        connector: Uuid,
+        put: bool,
+        restart: Option<Restart>,
+        grants: Vec<GrantId>,
+    },
+    /// [`Self::DeleteUser`] follows. `group` is the one that Connect made for it.
+    DeleteConnector {
+        connector: Uuid,
+        user: Option<UserId>,
+        group: Option<String>,
+    },
     /// A park or a replay.
     Recover(Box<Recovery>),
     /// Steps that carry a secret or can't wait. The request runs them, and only their outcome is stored.
@@ -85,6 +100,17 @@ pub enum Work {
     /// Queued by a later release during an upgrade. It waits for a leader that knows it.
     #[serde(other)]
     Unknown,
+}
+
+impl Work {
+    /// The connector that it is about.
+    pub fn connector(&self) -> Option<Uuid> {
+        if let Self::Connector { connector, .. } | Self::DeleteConnector { connector, .. } = self {
+            Some(*connector)
+        } else {
+            None
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use model::acl::{Acl, Pattern, Permission};
+use model::declaration::DeclaredConnector;
 use model::declaration::{Declaration, DeclaredTopic, DeclaredUser};
 use model::{configs, grant, names, regroup};
 
@@ -19,6 +20,7 @@ pub struct Foreign {
     pub topics: BTreeMap<String, DeclaredTopic>,
     pub acls: BTreeSet<Acl>,
     pub users: BTreeMap<String, DeclaredUser>,
+    pub connectors: BTreeMap<String, DeclaredConnector>,
     /// The topic prefixes to which it limits deletion, and those that it never deletes under.
     pub deletable: Vec<String>,
     pub spared: Vec<String>,
@@ -90,7 +92,8 @@ impl Foreign {
             let why = acl.rule.check().err().unwrap_or_else(|| "Its principal is not “User:” and a name.".into());
             bail!("only the tool's own command can make the ACL “{acl}”. {why}");
         }
-        let declaration = Declaration { topics: self.topics, users: self.users, grants, ..declaration };
+        let declaration =
+            Declaration { topics: self.topics, users: self.users, connectors: self.connectors, grants, ..declaration };
         Ok(Reading { declaration, others: Vec::new(), warnings: self.warnings, is_foreign: true })
     }
 }

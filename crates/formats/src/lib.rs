@@ -9,6 +9,7 @@ pub mod gitops;
 pub mod java;
 pub mod julie;
 pub mod native;
+pub mod pasted;
 pub mod problems;
 pub mod schema;
 pub mod shape;

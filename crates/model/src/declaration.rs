@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::about::{Classification, Labels, Link};
+use crate::connector::RunState;
 use crate::service::Membership;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -24,6 +25,8 @@ pub struct Declaration {
     /// By name, without `User:`.
     pub users: BTreeMap<String, DeclaredUser>,
     pub grants: Vec<DeclaredGrant>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub connectors: BTreeMap<String, DeclaredConnector>,
     /// Topics to leave alone, with their grants.
     pub inactive: BTreeSet<String>,
     /// Topic prefixes to leave alone in the same way.
@@ -140,8 +143,22 @@ impl Declaration {
 
     /// An empty file never means "delete everything".
     pub fn is_empty(&self) -> bool {
-        self.topics.is_empty() && self.users.is_empty() && self.grants.is_empty()
+        self.topics.is_empty() && self.users.is_empty() && self.grants.is_empty() && self.connectors.is_empty()
     }
 }
 
 pub type ConnectorConfig = BTreeMap<String, String>;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DeclaredConnector {
+    pub team: Option<String>,
+    /// The Connect cluster, where there are several.
+    pub connect: Option<String>,
+    /// Left out, a new one runs, and one that exists is left as it is.
+    pub state: Option<RunState>,
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub config: ConnectorConfig,
+    /// By key, the variable that holds its value. Where that is not set, the stored value stays.
+    pub secrets: BTreeMap<String, String>,
+}

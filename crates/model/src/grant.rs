@@ -49,6 +49,16 @@ pub enum GrantSpec {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         exactly_once: bool,
     },
+    /// What a connector's config implies beside single topics. Only Topicdesk gives it.
+    Connector {
+        name: String,
+        /// Prefixes.
+        reads: Vec<String>,
+        /// Prefixes, under which it also makes topics.
+        writes: Vec<String>,
+        group: Option<String>,
+        transactional_ids: Vec<String>,
+    },
     /// An explicit DENY of reading and writing one topic.
     Deny { topic: String },
     /// Any ACLs at all. For admins, and for adopted ACLs that fit no other kind.
@@ -96,7 +106,7 @@ impl GrantSpec {
 
     pub fn group(&self) -> Option<&str> {
         match self {
-            Self::Topic { group, .. } | Self::Prefix { group, .. } => group.as_deref(),
+            Self::Topic { group, .. } | Self::Prefix { group, .. } | Self::Connector { group, .. } => group.as_deref(),
             Self::Streams { application_id: group, .. } | Self::Connect { group, .. } => Some(group),
             _ => None,
         }
@@ -152,6 +162,11 @@ impl GrantSpec {
             Self::Create { prefix } => format!("creator of {prefix}*"),
             Self::Streams { application_id, .. } => format!("Streams application {application_id}"),
             Self::Connect { group, .. } => format!("Connect worker {group}"),
+            Self::Connector { name, reads, writes, .. } => String::from_iter(
+                [format!("connector {name}")]
+                    .into_iter()
+                    .chain(reads.iter().chain(writes).map(|prefix| format!(", on {prefix}*"))),
+            ),
             Self::Deny { topic } => format!("DENY on {topic}"),
             Self::Custom { rules } => super::count(rules.len(), "custom ACL"),
         }
@@ -207,6 +222,12 @@ impl GrantSpec {
                     connector.dead_letter_topic.iter().for_each(|t| allow(&[Create, Write], Topic, Literal, t));
                 }
             }
+            Self::Connector { reads, writes, group, transactional_ids, .. } => {
+                reads.iter().for_each(|prefix| allow(&[Read], Topic, Prefixed, prefix));
+                writes.iter().for_each(|prefix| allow(&[Create, Write], Topic, Prefixed, prefix));
+                group.iter().for_each(|group| allow(&[Read], Group, Literal, group));
+                transactional_ids.iter().for_each(|id| allow(&[Write], TransactionalId, Literal, id));
+            }
             Self::Deny { topic } => rules.extend(Rule::shut_out(topic)),
             Self::Custom { rules: custom } => rules.extend(custom.iter().cloned()),
         }
@@ -259,6 +280,9 @@ impl GrantSpec {
                     check("connectors", valid.and(topics(c.dead_letter_topic.as_slice())));
                 }
                 check("connectors", unless(self.rules().len() > 5 * MAX_ITEMS, "One grant holds at most 1,000 ACLs."));
+            }
+            Self::Connector { .. } => {
+                check("kind", Err("This kind follows from a connector's config. Edit that.".into()))
             }
             Self::Custom { rules } => {
                 check("rules", unless(!(1..=MAX_ITEMS).contains(&rules.len()), "Give from 1 to 200 rules."));

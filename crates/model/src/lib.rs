@@ -16,6 +16,7 @@ pub mod choice;
 pub mod client_settings;
 pub mod cluster;
 pub mod configs;
+pub mod connector;
 pub mod dead_letter;
 pub mod declaration;
 pub mod error;

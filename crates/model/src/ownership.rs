@@ -35,6 +35,11 @@ impl Name {
         self.pattern == Pattern::Prefixed
     }
 
+    /// With `*` after a prefix.
+    pub fn starred(&self) -> String {
+        format!("{}{}", self.name, if self.is_prefix() { "*" } else { "" })
+    }
+
     /// The spelling under which names are compared.
     pub fn key(&self) -> String {
         if self.resource == Resource::Topic { collision_key(&self.name) } else { self.name.clone() }

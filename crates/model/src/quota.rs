@@ -66,6 +66,8 @@ struct LimitsAsTyped {
     topics: Option<i64>,
     #[serde(default, deserialize_with = "scalar::optional")]
     partitions: Option<i64>,
+    #[serde(default, deserialize_with = "scalar::optional")]
+    connectors: Option<i64>,
     #[serde(default, deserialize_with = "storage")]
     storage: Option<i64>,
     #[serde(default, with = "QuotaAsTyped")]
@@ -150,6 +152,8 @@ pub struct Limits {
     pub topics: Option<i64>,
     #[serde(deserialize_with = "scalar::optional")]
     pub partitions: Option<i64>,
+    #[serde(deserialize_with = "scalar::optional", skip_serializing_if = "Option::is_none")]
+    pub connectors: Option<i64>,
     /// Bytes, over all replicas.
     pub storage: Option<i64>,
     /// The ceiling for each of the team's Kafka users.

@@ -78,6 +78,11 @@ async fn notify(db: &mut Db, channel: &str, payload: &str) -> Result<()> {
     Ok(())
 }
 
+/// Tells the cluster's worker that it has work.
+pub async fn wake(db: &mut Db, cluster: &ClusterName) -> Result<()> {
+    notify(db, WORK_CHANNEL, cluster).await
+}
+
 /// One change that waits for no other.
 pub async fn queue(db: &mut Db, cluster: &ClusterName, topic: Option<TopicId>, work: &Work) -> Result<i64> {
     let entry = Entry::default().topic(topic);
@@ -117,7 +122,7 @@ pub async fn queue_jobs(db: &mut Db, cluster: &ClusterName, run: Uuid, jobs: &[&
         PROMPT_LEASE.as_secs_f64()
     );
     let ids = query.fetch_all(&mut *db).await?;
-    notify(db, WORK_CHANNEL, cluster).await.map(|()| ids)
+    wake(db, cluster).await.map(|()| ids)
 }
 
 pub async fn renew_prompts(db: &mut Db, run: Uuid) -> Result<()> {
@@ -152,6 +157,15 @@ pub async fn pending(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Change>> 
 
 pub async fn all_pending(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Change>> {
     oldest(db, cluster, None).await
+}
+
+/// The connectors that have a change on its way.
+pub async fn busy_connectors(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Uuid>> {
+    let query = sqlx::query_scalar!(
+        r#"SELECT (work ->> 'connector')::uuid AS "id!" FROM changes WHERE cluster = $1 AND state = 'pending' AND work ? 'connector'"#,
+        cluster.as_str()
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 /// The pending creates of these topics and all pending quotas, oldest first, each with whether it is sent.

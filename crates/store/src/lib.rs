@@ -10,6 +10,8 @@ pub mod changes;
 pub mod clusters;
 mod column;
 pub mod comments;
+pub mod connect;
+pub mod connectors;
 mod db;
 pub mod device_logins;
 pub mod drift;

@@ -8,7 +8,7 @@ use super::column::{Word, texts};
 use super::replanned::Replanned;
 use super::{Db, Result};
 
-model::word_enum! { Kind { Service, Team, Topic, User, Group } }
+model::word_enum! { Kind { Service, Team, Topic, Connector, User, Group } }
 
 #[derive(Debug, Clone)]
 pub struct Hit {
@@ -60,7 +60,10 @@ pub async fn by_words(db: &mut Db, clusters: &[ClusterName], query: &str, limit:
                (SELECT 'group', name, cluster, team, '' FROM observed_groups
                 WHERE with_stems(plain_words(name)) @@ $2::text::tsquery AND cluster = ANY($1) LIMIT $3)
                UNION ALL
-               (SELECT 'team', name, '', NULL, '' FROM teams WHERE plain_words(name) @@ $2::text::tsquery LIMIT $3)) found"#,
+               (SELECT 'connector', name, cluster, team, '' FROM connectors
+                WHERE plain_words(name || ' ' || coalesce(settings #>> '{config,connector.class}', '')) @@ $2::text::tsquery
+                    AND cluster = ANY($1) LIMIT $3)
+            UNION ALL (SELECT 'team', name, '', NULL, '' FROM teams WHERE plain_words(name) @@ $2::text::tsquery LIMIT $3)) found"#,
         &texts(clusters) as &[&str],
         query,
         limit

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::connectors::{self, Wanted};
 use engine::{Concern, Rules, Stored, Work};
 use model::acl::Resource;
 use model::declaration::Source;
@@ -106,6 +107,18 @@ pub async fn load(db: &mut Db, query: &Query<'_>) -> Result<Read> {
         } else if let Work::SetQuota { user, quota } = work {
             stored.users.iter_mut().filter(|one| one.id == user).for_each(|one| one.quota = quota);
         }
+    }
+    let servers = Vec::from_iter(query.rules.connect.iter().map(|one| one.name.as_str()));
+    if concern.connectors {
+        stored.connectors = connectors::some(db, cluster, Wanted::All).await?;
+        stored.found = super::connect::found(db, cluster, &servers, None).await?;
+    } else {
+        let names = stored
+            .users
+            .iter()
+            .map(|user| user.name.as_str())
+            .filter(|name| name.starts_with(&model::connector::user_of("")));
+        stored.connectors = connectors::some(db, cluster, Wanted::OfUsers(&Vec::from_iter(names))).await?;
     }
     if concern.messages {
         stored.passes = super::passes::of_topics(db, &ids).await?;

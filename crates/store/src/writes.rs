@@ -40,6 +40,8 @@ pub async fn apply(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>) -> R
         topics::abandon(db, cluster, topic).await?;
     }
 
+    super::connectors::put(db, cluster, &Vec::from_iter(writes.connectors.values().filter_map(|change| change.after)))
+        .await?;
     let held: Vec<&Reservation> = writes.reservations.values().filter_map(|change| change.after).collect();
     reservations::put(db, cluster, &held).await?;
     for held in gone(writes.reservations.values()) {

@@ -135,7 +135,12 @@ fn validate(files: &Files) -> anyhow::Result<String> {
     let context = native::Context { selection: native::Selection::Apart, ..Default::default() };
     let declared = files.read(context, None)?.declaration;
     let (topics, users) = (count(declared.topics.len(), "topic"), count(declared.users.len(), "user"));
-    Ok(format!("Valid: {topics}, {users} and {}.\n", count(declared.grants.len(), "grant")))
+    let connectors = Some(declared.connectors.len()).filter(|n| *n > 0).map(|n| format!(" {},", count(n, "connector")));
+    Ok(format!(
+        "Valid: {topics},{} {users} and {}.\n",
+        connectors.unwrap_or_default(),
+        count(declared.grants.len(), "grant")
+    ))
 }
 
 fn convert(files: &Files) -> anyhow::Result<String> {

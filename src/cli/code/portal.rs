@@ -173,8 +173,11 @@ impl Portal {
     }
 
     async fn submit(&self, path: &str, run: &Run, fingerprint: Option<&str>) -> anyhow::Result<Report> {
-        let body =
+        let mut body =
             json!({"declaration": run.declaration, "prune": run.prune, "only": run.only, "fingerprint": fingerprint});
+        if !run.declaration.connectors.is_empty() {
+            body["secrets"] = json!(crate::direct::connectors::variables(&run.declaration));
+        }
         answer(self.request(Method::POST, path)?.json(&body).timeout(PATIENCE)).await
     }
 

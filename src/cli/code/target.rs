@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::cli::julie;
 use anyhow::{Context, ensure};
 use clap::Args;
 use engine::report::{ItemStatus, Report};
@@ -94,8 +95,17 @@ impl TargetArgs {
         let mut properties = disk::client_properties(self.command_config.as_deref())?;
         properties.0.extend(self.bootstrap_server.map(|brokers| ("bootstrap.servers".into(), brokers)));
         client::add_jvm_options(&mut properties);
+        let connect = || match properties.0.keys().any(|key| key.starts_with(julie::SERVERS)) {
+            true => julie::servers(&formats::julie::Settings::new(
+                disk::julie_properties(self.command_config.as_ref())?,
+                None,
+            )?),
+            false => Ok(BTreeMap::new()),
+        };
         let direct = client::kafka(&properties, "they have no bootstrap.servers. Add it, or give --bootstrap-server.")
-            .and_then(|kafka| Ok(Direct { kafka, registry: clients::java::Settings(&properties).registry()? }));
+            .and_then(|kafka| {
+                Ok(Direct { kafka, connect: connect()?, registry: clients::java::Settings(&properties).registry()? })
+            });
         let direct = direct.context("can't use the client properties")?.into();
         let selection = if self.environment.is_empty() { Selection::All } else { Selection::Named(self.environment) };
         Ok(Target::Direct { direct, selection, properties: self.command_config })

@@ -8,6 +8,7 @@ mod services;
 
 use std::path::{Path, PathBuf};
 
+pub use self::services::{SERVERS, servers};
 use anyhow::{bail, ensure};
 use clap::Args;
 use formats::julie::state::{self, Saved};

@@ -11,15 +11,15 @@ use formats::problems::quoted;
 
 use crate::cli::client;
 
-const SERVERS: &str = "platform.servers.connect";
+pub const SERVERS: &str = "platform.servers.connect";
 
 pub fn executor(settings: &Settings, connect: BTreeMap<String, Connect>) -> anyhow::Result<Executor> {
     let kafka = client::kafka(&settings.properties, "give --brokers, or the property bootstrap.servers")?;
     Ok(Executor { connect, ..Executor::new(kafka, clients::java::Settings(&settings.properties).registry()?) })
 }
 
-/// Fails if a connector names a server that there is not.
-pub fn connect_servers(settings: &Settings, topology: &Topology) -> anyhow::Result<BTreeMap<String, Connect>> {
+/// By label.
+pub fn servers(settings: &Settings) -> anyhow::Result<BTreeMap<String, Connect>> {
     let (logins, mut servers) = (settings.list("platform.servers.basic.auth"), BTreeMap::new());
     for server in settings.list(SERVERS) {
         let (label, url) = server.split_once(':').with_context(|| format!("{SERVERS} holds LABEL:URL"))?;
@@ -31,6 +31,12 @@ pub fn connect_servers(settings: &Settings, topology: &Topology) -> anyhow::Resu
         api.retries = clients::java::Settings(&settings.properties).retries()?.unwrap_or(api.retries);
         servers.insert(label.trim().to_string(), Connect::new(api));
     }
+    Ok(servers)
+}
+
+/// Fails if a connector names a server that there is not.
+pub fn connect_servers(settings: &Settings, topology: &Topology) -> anyhow::Result<BTreeMap<String, Connect>> {
+    let servers = servers(settings)?;
     for connector in &topology.connectors {
         let (at, label) = (&connector.at, quoted(&connector.server));
         ensure!(servers.contains_key(&connector.server), "{at}: {SERVERS} has no server {label}");

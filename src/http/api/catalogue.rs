@@ -92,7 +92,7 @@ struct Words {
 
 #[derive(Serialize, ToSchema)]
 struct SearchResult {
-    /// `topic`, `service`, `group`, `user` or `team`.
+    /// `topic`, `service`, `connector`, `group`, `user` or `team`.
     kind: String,
     name: String,
     /// Null for a service or a team.

@@ -39,13 +39,15 @@ struct Run {
     /// Deletes what the source made or took over, and no longer declares.
     prune: bool,
     only: Option<Only>,
+    /// The values of connectors' secrets, by the variables that the declaration names for them.
+    secrets: std::collections::BTreeMap<String, String>,
     /// A plan's, to the same effect as `expect`.
     fingerprint: Option<String>,
 }
 
 impl From<Run> for engine::Run {
     fn from(Run { declaration, prune, only, .. }: Run) -> Self {
-        Self { declaration, prune, only }
+        Self { declaration, prune, only, connectors: Vec::new() }
     }
 }
 
@@ -69,9 +71,10 @@ async fn plan(
     State(app): State<App>,
     Caller(actor): Caller,
     Path(cluster): Path<String>,
-    Bounded(run): Bounded<Run>,
+    Bounded(mut run): Bounded<Run>,
 ) -> Result<Json<Report>> {
-    Ok(Json(app.plan(&actor, &cluster, run.into()).await?))
+    let secrets = std::mem::take(&mut run.secrets);
+    Ok(Json(app.plan(&actor, &cluster, run.into(), &secrets).await?))
 }
 
 /// Apply a declaration
@@ -86,7 +89,8 @@ async fn apply(
     Bounded(mut run): Bounded<Run>,
 ) -> Result {
     let expect = expected.expect.into_iter().chain(run.fingerprint.take()).collect();
-    Ok(reply::ok(Outcome::Done(app.apply(&actor, &cluster, run.into(), expect).await?)))
+    let secrets = std::mem::take(&mut run.secrets);
+    Ok(reply::ok(Outcome::Done(app.apply(&actor, &cluster, run.into(), &secrets, expect).await?)))
 }
 
 /// Ask which of an apply's changes are still on their way

@@ -3,6 +3,7 @@
 mod adoption;
 mod catalogue;
 mod clusters;
+mod connectors;
 mod declare;
 pub(super) mod extract;
 mod grants;
@@ -62,6 +63,7 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
         adoption::routes(),
         clusters::routes(),
         catalogue::routes(),
+        connectors::routes(),
         onboarding::routes(),
         services::routes(),
         declare::routes(),

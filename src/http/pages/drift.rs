@@ -49,6 +49,12 @@ pub fn consequences(finding: &Drift) -> &'static str {
             "Restore deletes them from the broker, which stops any client that relies on them. Accept makes them a grant."
         }
         Drift::MissingPassword { .. } => "Reset it on its user's page. Accept records that it has none.",
+        Drift::MissingConnector { .. } => {
+            "Restore makes it again, with its offsets. Accept deletes its record and its Kafka user."
+        }
+        Drift::ChangedConnector { .. } => {
+            "Restore sends the recorded config. Accept records Connect's, if that meets the rules."
+        }
         other => other.beyond_repair().unwrap_or_default(),
     }
 }

@@ -7,6 +7,7 @@ mod attention;
 mod audit;
 mod catalog;
 mod confirm;
+mod connectors;
 mod cookies;
 mod device;
 mod drift;
@@ -59,6 +60,7 @@ fn routes() -> Routes {
         attention::routes(),
         search::routes(),
         services::routes(),
+        connectors::routes(),
         onboarding::routes(),
         extend::routes(),
         topics::routes(),

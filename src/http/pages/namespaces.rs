@@ -128,10 +128,11 @@ struct EditLimits<'a> {
 async fn edit_limits(Path((cluster, team)): Path<(String, String)>, visitor: Reader) -> Result {
     visitor.actor.require_admin()?;
     let found = visitor.app.allowances(&visitor.actor, &cluster).await?.into_iter().find(|one| one.team == team);
-    let Limits { topics, partitions, storage, quota } =
+    let Limits { topics, partitions, connectors, storage, quota } =
         found.ok_or_else(|| Error::not_found("There is no admitted team of that name."))?.limits;
-    let fields =
-        [("topics", topics), ("partitions", partitions), ("storage", storage)].into_iter().chain(quota.entries());
+    let fields = [("topics", topics), ("partitions", partitions), ("connectors", connectors), ("storage", storage)]
+        .into_iter()
+        .chain(quota.entries());
     let form = fields.fold(Form::default(), |form, (name, value)| match value {
         Some(bytes) if is_size(name) => form.with(name, Quantity::Size.show(bytes)),
         Some(n) => form.with(name, n),
@@ -151,11 +152,11 @@ fn is_size(field: &str) -> bool {
 
 fn read_limits(form: &Form) -> portal::Result<Limits> {
     let mut problems = Problems::default();
-    let [topics, partitions] = ["topics", "partitions"]
+    let [topics, partitions, connectors] = ["topics", "partitions", "connectors"]
         .map(|name| form.parse(name, "Enter a whole number, or leave it empty.", &mut problems));
     let storage = form.optional("storage").and_then(|text| problems.check("storage", Limits::read_storage(&text))?);
     let quota = form.quota(&mut problems);
-    problems.finish().map(|()| Limits { topics, partitions, storage, quota })
+    problems.finish().map(|()| Limits { topics, partitions, connectors, storage, quota })
 }
 
 async fn save_limits(Path((cluster, team)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {

@@ -125,14 +125,19 @@ impl Page {
     }
 
     pub fn daily_links(&self) -> Vec<NavLink> {
-        self.links(&[
+        let mut all = self.links(&[
             ("/", "Home", "home"),
             ("/topics", "Topics", "topics"),
             ("/services", "Services", "service"),
+            ("/connectors", "Connectors", "plug"),
             ("/users", "Kafka users", "user"),
             ("/groups", "Consumer groups", "pulse"),
             ("/requests", "Requests", "inbox"),
-        ])
+        ]);
+        all.retain(|link| {
+            link.href != "/connectors" || self.clusters.iter().any(|one| !one.cluster.workers.is_empty())
+        });
+        all
     }
 
     pub fn platform_links(&self) -> Vec<NavLink> {

@@ -43,6 +43,7 @@ impl<'a> Results<'a> {
             Kind::Topic => None,
             Kind::Service => Some(("service", service_path(&hit.name))),
             Kind::Team => Some(("team", format!("/teams/{}", ui::encode(&hit.name)))),
+            Kind::Connector => Some(("connector", model::connector::path(&hit.cluster, &hit.name))),
             Kind::User => Some(("Kafka user", user_path(&hit.cluster, &hit.name))),
             Kind::Group => Some(("consumer group", group_path(&hit.cluster, &hit.name))),
         };

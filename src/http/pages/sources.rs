@@ -18,6 +18,7 @@ pub fn routes() -> Routes {
         .post("/topics/{cluster}/{topic}/release", release_topic)
         .post("/users/{cluster}/{user}/release", release_user)
         .post("/grants/{cluster}/{id}/release", release_grant)
+        .post("/connectors/{cluster}/{connector}/release", release_connector)
 }
 
 #[derive(Template)]
@@ -85,4 +86,8 @@ async fn release_user(Path((cluster, name)): Path<(String, String)>, Posted(visi
 
 async fn release_grant(Path((cluster, id)): Path<(String, GrantId)>, Posted(visitor, form): Posted) -> Result {
     release(&visitor, &cluster, Managed::Grant(id), "The grant", form.get("back")).await
+}
+
+async fn release_connector(Path((cluster, name)): Path<(String, String)>, Posted(visitor, _): Posted) -> Result {
+    release(&visitor, &cluster, Managed::Connector(name.clone()), &name, &model::connector::path(&cluster, &name)).await
 }

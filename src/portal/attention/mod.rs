@@ -4,6 +4,7 @@ mod survey;
 
 use std::collections::BTreeSet;
 
+use super::connectors::Connector;
 use model::cluster::ClusterFacts;
 use model::count;
 use model::lag::GroupStatus;
@@ -25,7 +26,7 @@ use super::{Actor, App, Cluster, Result, Standing};
 
 model::word_enum! {
     /// The most urgent first.
-    MatterKind { Cluster, Request, Group, Refused, Drift, Expiring, Policy, Unowned, Idle }
+    MatterKind { Cluster, Request, Group, Connector, Refused, Drift, Expiring, Policy, Unowned, Idle }
 }
 
 /// A disk that is this many percent full needs attention.
@@ -111,12 +112,36 @@ impl Gathering<'_> {
         }
     }
 
+    fn connectors(&mut self, all: Vec<Connector>) {
+        for one in
+            all.iter().filter(|one| one.state() == "failed" && self.actor.sees_team(one.team().unwrap_or_default()))
+        {
+            let cause = one.found.as_ref().and_then(|found| found.status.failure()?.cause()).unwrap_or_default();
+            self.add(
+                MatterKind::Connector,
+                (&one.cluster, &one.name),
+                format!("It has failed. {cause:.200}"),
+                ("See why", one.path()),
+            );
+        }
+        let down = all.iter().find_map(|one| Some((one, one.server.error.as_ref().filter(|_| self.actor.sees_all())?)));
+        if let Some((one, why)) = down {
+            let name = format!("Connect cluster {}", one.connect);
+            self.add(
+                MatterKind::Cluster,
+                (&one.cluster, &name),
+                why.clone(),
+                ("See its connectors", format!("/connectors?cluster={}", one.cluster)),
+            );
+        }
+    }
+
     async fn changes(&mut self, db: &mut Db, cluster: &Cluster) -> Result<()> {
         let (on, teams) = (&cluster.name, self.teams.clone());
         let Some(room) = self.room(MatterKind::Drift) else { return Ok(()) };
         let ids = drift::ids_of(db, on, teams.as_deref(), room).await?;
         for row in if ids.is_empty() { Vec::new() } else { drift::by_ids(db, on, &ids).await? } {
-            let name = row.topic.as_deref().or(row.finding.principal()).unwrap_or(on);
+            let name = row.topic.as_deref().or(row.finding.principal()).or(row.finding.connector()).unwrap_or(on);
             let path =
                 format!("/drift/{on}{}", row.topic.as_ref().map(|topic| format!("?topic={topic}")).unwrap_or_default());
             self.add(MatterKind::Drift, (on, name), row.finding.summary(), ("Restore or accept", path));
@@ -247,6 +272,9 @@ impl App {
         by_weight.sort_by_key(|cluster| !cluster.is_production());
         for cluster in by_weight {
             let state = clusters::state(db, &cluster.name).await?;
+            if !cluster.workers.is_empty() {
+                all.connectors(self.connectors_on(db, cluster, None).await?);
+            }
             all.changes(db, cluster).await?;
             all.expiries(db, &cluster.name).await?;
             all.findings(db, cluster, &state.facts).await?;

@@ -1,18 +1,15 @@
 //! The records as a declaration whose plan is empty.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use formats::native::{self, Part};
-use model::declaration::{Declaration, DeclaredGrant, DeclaredTopic, DeclaredUser};
+use model::connector::{ConnectorRecord, RunState, secrets};
+use model::declaration::{Declaration, DeclaredConnector, DeclaredGrant, DeclaredTopic, DeclaredUser};
 use model::grant::GrantSpec;
 use model::quota::Quota;
-use model::record::Password;
-use model::record::Status;
-use model::record::{Grant, GrantStatus};
+use model::record::{Grant, GrantStatus, Password, Status};
 use model::typed::TeamName;
-use store::grants;
-use store::topics;
-use store::users;
+use store::{grants, topics, users};
 
 use crate::portal::{Actor, App, Error, Result};
 
@@ -22,6 +19,19 @@ fn declared(grant: Grant) -> DeclaredGrant {
     DeclaredGrant {
         user: grant.user,
         grant: if is_regular { grant.spec } else { GrantSpec::Custom { rules: grant.acls.into_iter().collect() } },
+    }
+}
+
+fn declared_connector(team: Option<String>, one: ConnectorRecord, names_server: bool) -> DeclaredConnector {
+    let (hidden, config): (BTreeMap<_, _>, _) =
+        one.settings.config.into_iter().partition(|(_, text)| text == secrets::MASK);
+    let secrets = hidden.into_keys().map(|key| (key.clone(), secrets::variable(&one.name, &key))).collect();
+    DeclaredConnector {
+        team,
+        connect: names_server.then_some(one.connect),
+        state: Some(one.state).filter(|state| *state != RunState::Running),
+        config,
+        secrets,
     }
 }
 
@@ -70,6 +80,7 @@ impl App {
         topic: Option<&str>,
     ) -> Result<Declaration> {
         actor.require_reader()?;
+        let rules = self.cluster(cluster)?.rules();
         let (cluster, db) = (&self.cluster(cluster)?.name, &mut *self.db().await?);
         if let Some(team) = team.filter(|_| topic.is_none())
             && !store::teams::is_admitted(db, team).await?
@@ -111,7 +122,30 @@ impl App {
             declaration.topics.insert(record.name.into(), entry);
         }
         let in_scope = |owner: &Option<TeamName>| topic.is_none() && (team.is_none() || *owner == team);
-        for user in users::all(db, cluster).await?.into_iter().filter(|user| !user.deleting && in_scope(&user.team)) {
+        // A connector stands for its user, and for the grants that its config implies.
+        let mut implied = BTreeMap::new();
+        for one in store::connectors::some(db, cluster, store::connectors::Wanted::All)
+            .await?
+            .into_iter()
+            .filter(|one| !one.deleting)
+        {
+            let server = rules.connect.iter().find(|server| server.name == one.connect);
+            implied.extend(
+                one.user_name
+                    .clone()
+                    .map(|user| (user, one.grants(server.and_then(|own| own.exactly_once_group.as_deref())))),
+            );
+            if in_scope(&Some(one.team.clone())) {
+                declaration
+                    .connectors
+                    .insert(one.name.clone(), declared_connector(own(&one.team), one, rules.connect.len() > 1));
+            }
+        }
+        for user in users::all(db, cluster)
+            .await?
+            .into_iter()
+            .filter(|user| !user.deleting && in_scope(&user.team) && !implied.contains_key(&user.name))
+        {
             let Some(owner) = &user.team else { continue };
             let managed_elsewhere =
                 user.credentials.iter().any(|credential| credential.password == Password::Elsewhere);
@@ -134,6 +168,9 @@ impl App {
                 && !gone.contains(&g.topic_id)
                 && (ids.contains(&g.topic_id) || in_scope(&g.team))
         });
+        let is_implied =
+            |grant: &Grant| implied.get(&grant.user).is_some_and(|all| all.iter().any(|(_, spec)| *spec == grant.spec));
+        held.retain(|grant| !is_implied(grant) && !matches!(grant.spec, GrantSpec::Connector { .. }));
         declaration.grants = held.into_iter().map(declared).collect();
         Ok(declaration)
     }

@@ -26,6 +26,9 @@ pub struct ChangeStatus {
     pub refused: BTreeMap<String, String>,
 }
 
+/// The values of connectors' secrets, by the variables that the files name for them.
+pub type Variables = BTreeMap<String, String>;
+
 /// Plans one run, as often as it takes.
 #[derive(Clone)]
 struct Planning {
@@ -53,7 +56,7 @@ impl Planning {
 }
 
 impl App {
-    async fn look_for(&self, actor: &Actor, cluster: &Cluster, run: &mut Run) -> Result<Sight> {
+    async fn look_for(&self, actor: &Actor, cluster: &Cluster, run: &mut Run, variables: &Variables) -> Result<Sight> {
         if run.declaration.ignore.len() > MAX_IGNORED {
             return Err(Error::invalid("ignore", format!("Ignore at most {MAX_IGNORED} prefixes.")));
         }
@@ -64,6 +67,7 @@ impl App {
             managed = topics::managed_by(&mut *self.db().await?, &cluster.name, &source.name).await?;
         }
         let files = Files { source, team: run.team(actor)? };
+        run.connectors = self.declared_connectors(cluster, &run.declaration, files.team.as_deref(), variables).await?;
         Ok(Sight { source: files, ..self.look_anew(cluster, run.concern(&managed)).await? })
     }
 
@@ -77,15 +81,19 @@ impl App {
     ) -> Result<Decided<Plan>> {
         let refusals = self.rehearse(cluster, sight, &first.value).await;
         planning.refusals = refusals.into_iter().map(|(topic, why)| (topic, format!("Kafka refuses: {why}"))).collect();
+        let by_connect = self.rehearse_connectors(cluster, &first.value).await?;
+        planning
+            .refusals
+            .extend(by_connect.into_iter().map(|(subject, why)| (subject, format!("Connect refuses: {why}"))));
         if planning.refusals.is_empty() { Ok(first) } else { self.decide(cluster, sight, planning.decider()).await }
     }
 
     /// What applying would do. It changes nothing, so a read-only token may ask.
-    pub async fn plan(&self, actor: &Actor, cluster: &str, mut run: Run) -> Result<Report> {
+    pub async fn plan(&self, actor: &Actor, cluster: &str, mut run: Run, variables: &Variables) -> Result<Report> {
         let actor = Actor { read_only: false, ..actor.clone() };
         actor.require_writer()?;
         let cluster = self.cluster(cluster)?;
-        let sight = self.look_for(&actor, cluster, &mut run).await?;
+        let sight = self.look_for(&actor, cluster, &mut run, variables).await?;
         let mut planning = Planning { run: Arc::new(run), actor, refusals: BTreeMap::new(), expect: Vec::new() };
         let first = self.decide(cluster, &sight, planning.decider()).await?;
         let plan = self.rehearsed(cluster, &sight, &mut planning, first).await?.value;
@@ -104,11 +112,18 @@ impl App {
 
     /// Commits every item that can be done, in one transaction. So an apply that is cut off has either done nothing
     /// or is finished by the worker. `expect` holds the digests of the plan that the caller saw.
-    pub async fn apply(&self, actor: &Actor, cluster: &str, mut run: Run, expect: Vec<String>) -> Result<Report> {
+    pub async fn apply(
+        &self,
+        actor: &Actor,
+        cluster: &str,
+        mut run: Run,
+        variables: &Variables,
+        expect: Vec<String>,
+    ) -> Result<Report> {
         let name = run.declaration.source.as_ref().map_or("a file", |source| &source.name).to_string();
         self.attempt(actor, Entry::new("file.apply", &name).on(cluster), async {
             let cluster = self.cluster(cluster)?;
-            let sight = self.look_for(actor, cluster, &mut run).await?;
+            let sight = self.look_for(actor, cluster, &mut run, variables).await?;
             let mut planning =
                 Planning { run: Arc::new(run), actor: actor.clone(), refusals: BTreeMap::new(), expect: Vec::new() };
             let mut decided = self.decide(cluster, &sight, planning.decider()).await?;
@@ -119,7 +134,8 @@ impl App {
             // A create is refused whole, so it needs no rehearsal unless something hangs on it.
             let only_creates = plan.rehearsal().iter().all(|step| matches!(step, engine::Step::CreateTopic { .. }));
             let asks = plan.items.iter().any(|item| matches!(item.fate, Fate::Ask(_)));
-            if !only_creates || plan.has_removals() || asks || !expect.is_empty() {
+            if !only_creates || !planning.run.connectors.is_empty() || plan.has_removals() || asks || !expect.is_empty()
+            {
                 decided = self.rehearsed(cluster, &sight, &mut planning, decided).await?;
             }
             planning.expect = if is_of_format_1 { vec![decided.value.digest()] } else { expect };
@@ -183,9 +199,16 @@ impl App {
         own: Uuid,
     ) -> Result<Vec<i64>> {
         let others = changes::pending_beside(&mut *self.db().await?, &cluster.name, own).await?;
+        let mut connectors = Vec::new();
+        if !others.is_empty() && !run.connectors.is_empty() {
+            connectors =
+                store::connectors::some(&mut *self.db().await?, &cluster.name, store::connectors::Wanted::All).await?;
+            connectors.retain(|one| run.declaration.connectors.contains_key(&one.name));
+        }
         let is_declared = |(_, topic, work): &(i64, Option<String>, Work)| {
             topic.as_ref().is_some_and(|name| run.declaration.topics.contains_key(name))
                 || matches!(work, Work::Grant { grant } if grants.contains(grant))
+                || connectors.iter().any(|one| work.connector() == Some(one.id))
         };
         Ok(others.into_iter().filter(is_declared).map(|(id, ..)| id).collect())
     }

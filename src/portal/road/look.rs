@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 use clients::kafka::{self, Kafka};
 use clients::registry::Registry;
 use engine::{Broker, Concern, Plan, Seen, SubjectFacts};
+use model::acl::Resource;
 use model::activity::GroupActivity;
+use model::ownership::Name;
 use model::schema::DeclaredSubject;
-use store::identity;
 use store::observed::{self, NameKind};
-use store::{acls, clusters, drift, users};
+use store::{acls, clusters, drift, identity, users};
 use uuid::Uuid;
 
 use crate::portal::{App, Cluster, Error, Kind, Result, offsets, schemas};
@@ -201,6 +202,15 @@ impl App {
                 .await?
                 .iter()
                 .for_each(|row| concern.add_finding(row));
+        }
+        for workers in cluster
+            .rules()
+            .connect
+            .iter()
+            .filter(|_| concern.connectors)
+            .filter_map(|one| one.exactly_once_group.as_ref())
+        {
+            concern.names.insert(Name::prefix(Resource::TransactionalId, &format!("{workers}-")));
         }
         for name in concern.rotating.clone().iter().filter(|name| !name.contains('\0')) {
             let user = users::by_name(&mut *self.db().await?, &cluster.name, name).await?;

@@ -89,6 +89,8 @@ pub struct Made {
     pub preview: Preview,
     /// The topics that it creates, or else the one that it is about.
     pub topics: Vec<String>,
+    /// The connector that it is about.
+    pub connector: Option<String>,
     /// The grant that it makes.
     pub grant: Option<GrantId>,
     /// The principal whose password it sets, and that password unless it couldn't be sent.
@@ -140,6 +142,7 @@ impl App {
             return Err(Error::conflict(why).at("schema"));
         }
         self.rehearse_whole(cluster, &sight, &plan).await?;
+        self.rehearse_connectors(cluster, &plan).await?.pop_first().map_or(Ok(()), |(_, refusal)| Err(refusal))?;
         let preview = Preview::of(&plan);
         let notes = Vec::from_iter(preview.note.iter().cloned().chain(wish.notes)).join(" ");
         Ok(Preview { note: Some(notes).filter(|text| !text.is_empty()), ..preview })
@@ -163,6 +166,7 @@ impl App {
         let intent = self.spell_team(intent).await?;
         let sight = self.look_anew(cluster, Concern::of([&intent])).await?;
         let (topic, reason) = (intent.topic().map(String::from), terms.reason.trim());
+        let connector = intent.connector().map(String::from);
         let wanted = Arc::new((intent, actor.clone(), terms.expect.map(String::from)));
         let stance = if terms.ask { Stance::Asking } else { Stance::Doing };
         let decide = move |snapshot: &mut Snapshot| {
@@ -172,6 +176,10 @@ impl App {
         };
         let first = self.decide(cluster, &sight, decide.clone()).await?;
         self.rehearse_whole(cluster, &sight, &first.value).await?;
+        self.rehearse_connectors(cluster, &first.value)
+            .await?
+            .pop_first()
+            .map_or(Ok(()), |(_, refusal)| Err(refusal))?;
 
         let filing = Filing { reason, run: Uuid::now_v7() };
         let (desk, plan, written) = self.write_for(cluster, &sight, first, decide, (actor, filing)).await?;
@@ -203,6 +211,7 @@ impl App {
                 .find_map(|job| if let Work::Grant { grant } = job.work { Some(grant) } else { None }),
             password: login.map(|login| (format!("User:{login}"), yielded.passwords.pop())),
             landed: yielded.landed.pop(),
+            connector,
         };
         Ok(Outcome::settled(is_done, made))
     }

@@ -31,8 +31,14 @@ impl App {
     ) -> Result<(bool, Yield)> {
         let (prompt, queued): (Vec<_>, Vec<_>) = written.jobs(plan).partition(|(_, job)| job.work == Work::Prompt);
         // A park that waits for consumers to stop is not waited for.
-        let lingers =
-            |job: &Job| matches!(&job.work, Work::Recover(it) if it.skip.as_ref().is_some_and(|skip| skip.waits));
+        // Nor is a Connect cluster that is down, or a removal that waits for it.
+        let is_down =
+            self.awaits_connect(cluster, queued.iter().filter_map(|(_, job)| job.work.connector()).collect()).await?;
+        let lingers = |job: &Job| {
+            let is_held = job.work.connector().is_some() || (job.turn.adds.is_none() && !job.turn.awaits.is_empty());
+            (is_down && is_held)
+                || matches!(&job.work, Work::Recover(it) if it.skip.as_ref().is_some_and(|skip| skip.waits))
+        };
         let (lingering, queued): (Vec<_>, Vec<_>) = queued.into_iter().partition(|(_, job)| lingers(job));
         let ids = |is_early: bool| -> Vec<i64> {
             let chosen = queued.iter().filter(|(_, job)| (prompt.is_empty() || job.turn.awaits.is_empty()) == is_early);

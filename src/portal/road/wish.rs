@@ -2,6 +2,7 @@
 
 use engine::{Intent, Managed};
 use model::audit::Entry;
+use model::connector::RunState;
 
 use crate::portal::Result;
 
@@ -47,6 +48,13 @@ fn attempt(intent: &Intent) -> Entry {
         Intent::IssuePassword { user } => Entry::new("user.password", user),
         Intent::Service(order) => Entry::new("service.change", &order.membership.name),
         Intent::Gather { user, .. } => Entry::new("service.join", user),
+        Intent::Connector(order) => Entry::new("connector.edit", &order.name),
+        Intent::SetConnectorState { name, state: RunState::Running } => Entry::new("connector.resume", name),
+        Intent::SetConnectorState { name, state: RunState::Paused } => Entry::new("connector.pause", name),
+        Intent::SetConnectorState { name, state: RunState::Stopped } => Entry::new("connector.stop", name),
+        Intent::RestartConnector { name, .. } => Entry::new("connector.restart", name),
+        Intent::AdoptConnector { name, .. } => Entry::new("connector.adopt", name),
+        Intent::DeleteConnector { name } => Entry::new("connector.delete", name),
         Intent::Onboard { .. } => Entry::new("cluster.onboard", "teams"),
         Intent::CreateUser { name, .. } => Entry::new("user.create", name),
         Intent::RegisterUser { name, .. } => Entry::new("user.register", name),
@@ -72,7 +80,9 @@ fn attempt(intent: &Intent) -> Entry {
         Intent::CreateNamespace { prefix, team } => Entry::new("namespace.create", prefix).team(team.as_str()),
         Intent::DeleteNamespace { prefix } => Entry::new("namespace.delete", prefix),
         Intent::SetLimits { team, .. } => Entry::new("limits.set", team).team(team.as_str()),
-        Intent::Release { what: Managed::Topic(name) | Managed::User(name) } => Entry::new("source.release", name),
+        Intent::Release { what: Managed::Topic(name) | Managed::User(name) | Managed::Connector(name) } => {
+            Entry::new("source.release", name)
+        }
         Intent::Release { what: Managed::Grant(id) } => Entry::new("source.release", id.to_string()),
         Intent::Several { title, .. } => Entry::new("change", title),
         Intent::DeclareTopic { .. }

@@ -18,6 +18,7 @@ impl App {
         | Intent::CreateUser { team, .. }
         | Intent::RegisterUser { team, .. }
         | Intent::Claim { team, .. }
+        | Intent::AdoptConnector { team, .. }
         | Intent::CreateNamespace { team, .. }
         | Intent::SetLimits { team, .. } = &mut intent
         {
@@ -30,7 +31,8 @@ impl App {
         let known = teams::names(&mut *self.db().await?).await?;
         let of_topics = declaration.topics.values_mut().map(|topic| &mut topic.team);
         let of_users = declaration.users.values_mut().map(|user| &mut user.team);
-        for team in of_topics.chain(of_users).chain([&mut declaration.team]).flatten() {
+        let of_connectors = declaration.connectors.values_mut().map(|one| &mut one.team);
+        for team in of_topics.chain(of_users).chain(of_connectors).chain([&mut declaration.team]).flatten() {
             if let Some(name) = choice::name(team, known.iter().map(String::as_str)) {
                 *team = name.into();
             }

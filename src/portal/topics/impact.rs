@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use crate::portal::connectors::Uses;
 use model::acl::{Acl, Resource};
 use model::activity::Activity;
 use model::authorizer::Authorizer;
+use model::grant::Role;
 use model::ownership::Name;
 use model::record::Grant;
 use model::typed::TopicName;
@@ -21,6 +23,8 @@ pub struct Impact {
     pub grants: Vec<Grant>,
     /// The ACLs that let a client in and that no grant holds, as of the last scan.
     pub outside: Vec<Acl>,
+    /// The connectors that read or write it, each in a sentence.
+    pub connectors: Vec<String>,
     /// Absent if the cluster has never said.
     pub activity: Option<Activity>,
     /// When the activity was read. It is just now unless the cluster didn't answer.
@@ -34,6 +38,7 @@ impl Impact {
         };
         let mut words: Vec<String> = self.grants.iter().filter(|_| with_grants).map(holder).collect();
         words.extend(self.outside.iter().filter(|_| with_grants).map(|acl| format!("no grant holds “{acl}”")));
+        words.extend(self.connectors.clone());
         let Some(activity) = &self.activity else { return [words, vec!["who uses it is not known".into()]].concat() };
         words.extend(
             activity
@@ -82,13 +87,20 @@ impl App {
         let rules = cluster.rules();
         let unheld = routes.into_iter().filter(|route| route.via == "outside").map(|route| route.acl);
         let unheld: Authorizer = unheld.filter(|acl| acl.rule.gives_use() && !rules.is_own(&acl.principal)).collect();
+        let uses = Uses::on(&mut *self.db().await?, cluster).await?;
         let impact = |TopicView { topic, grants, .. }| {
+            let using = |(role, verb)| {
+                uses.of(role, &topic.name)
+                    .map(move |one| format!("the connector {} ({}) {verb} it", one.name, one.team))
+            };
+            let connectors =
+                [(Role::Producer, "writes"), (Role::Consumer, "reads")].into_iter().flat_map(using).collect();
             let outside = unheld.overlapping(&Name::literal(Resource::Topic, &topic.name)).cloned().collect();
             let (activity, as_of) = match fresh.remove(topic.name.as_str()) {
                 Some(activity) => (Some(activity), Some(OffsetDateTime::now_utc())),
                 None => (topic.activity, scanned_at),
             };
-            (topic.name, Impact { grants, outside, activity, as_of })
+            (topic.name, Impact { grants, outside, connectors, activity, as_of })
         };
         Ok(views.into_iter().map(impact).collect())
     }

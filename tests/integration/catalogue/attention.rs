@@ -78,8 +78,11 @@ async fn a_new_installation_shows_its_next_step_and_a_cluster_its_lost_broker() 
     api.get_until("/clusters/own", |cluster| cluster["disks"]["2"]["total"].as_i64() > Some(0)).await;
 
     second.stop().await;
-    api.get_until("/clusters/own", |cluster| { let health = &cluster["health"]; health["offline"] == 1 && health["short"] == 2 && health["brokers"][1]["up"] == false })
-        .await;
+    api.get_until("/clusters/own", |cluster| {
+        let health = &cluster["health"];
+        health["offline"] == 1 && health["short"] == 2 && health["brokers"][1]["up"] == false
+    })
+    .await;
     admin.get("/").await.expect(200, "1 broker down, 1 partition offline, 2 partitions short of replicas");
     admin
         .get("/clusters/main/own")

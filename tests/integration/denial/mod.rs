@@ -141,7 +141,11 @@ impl Scene {
             )
             .await
             .expect(201);
+        let connector =
+            json!({"name": portal.name("c-dev"), "config": crate::connectors::log(&topic), "state": "paused"});
+        api.post("/connectors", connector).await.expect(201);
         let values = vec![
+            ("connector", portal.name("c-dev")),
             ("service", portal.name("s")),
             ("expiring", expiring["id"].as_str().unwrap().into()),
             ("recovery", crate::support::text(&api.get("/recoveries").await.expect(200)["recoveries"][0]["id"])),
@@ -200,6 +204,7 @@ pub async fn portal() -> Portal {
             "test-int",
             &format!("prices = {{ currency = \"EUR\" }}\nschema_registry.url = {:?}", stack::registry()),
         )
+        .connect("")
         .quick_scans()
         .start()
         .await

@@ -33,7 +33,7 @@ async fn audit(browser: &Browser, found: &mut Vec<String>) {
 async fn axe_finds_no_violation_on_any_page() {
     let portal = denial::portal().await;
     let (browser, mut found) = (Browser::open(&portal).await, Vec::new());
-    
+
     browser.sign_in("admin").await;
     let scene = Scene::set(portal).await;
     for path in scene.pages().into_iter().chain(["/nowhere".into()]) {

@@ -146,7 +146,7 @@ impl Drop for Pairs<'_> {
 #[tokio::test]
 async fn every_write_has_a_preview_that_changes_nothing_and_runs_only_with_its_digest() {
     let registry = format!("schema_registry.url = {:?}", stack::registry());
-    let portal = Portal::builder().clusters(&CLUSTERS).cluster_toml("test-int", &registry).start().await;
+    let portal = Portal::builder().clusters(&CLUSTERS).cluster_toml("test-int", &registry).connect("").start().await;
     let (team, logistics) = (portal.team("payments", "test-int"), portal.team("logistics", "test-int"));
     let (admin, broker, none) = (portal.admin("test-int"), Cluster::named("test-int"), || Value::Null);
     let brokers = CLUSTERS.map(Cluster::named);
@@ -273,6 +273,21 @@ async fn every_write_has_a_preview_that_changes_nothing_and_runs_only_with_its_d
             200,
         )
         .await;
+
+    // Connectors.
+    let (sink, config) = (portal.name("sink-dev"), crate::connectors::log(&topic));
+    let (c, mut edited) = (format!("/connectors/{sink}"), config.clone());
+    edited["pin"] = "1234".into();
+    pairs.post(&team, "/connectors", json!({"name": sink, "config": config, "state": "stopped"}), 201).await;
+    pairs.check(&team, &format!("POST {c}/edit-preview"), &format!("PUT {c}"), json!({"config": edited}), 200).await;
+    pairs.put(&team, &format!("{c}/state"), json!({"state": "paused"})).await;
+    pairs.post(&team, &format!("{c}/restart"), none(), 200).await;
+    pairs
+        .post(&team, &format!("{c}/promote"), json!({"to": "staging", "config": {"pin": null, "topics": topic}}), 200)
+        .await;
+    for name in [sink, portal.name("sink-staging")] {
+        pairs.delete(&team, &format!("/connectors/{name}"), "delete-preview").await;
+    }
 
     // Files, and deletes.
     let run = json!({"declaration": {"source": {"name": "files"}, "topics": {portal.name("declared"): {}}}});

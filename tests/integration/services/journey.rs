@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{ENVIRONMENTS, ORDER, everywhere, with_registry};
 use crate::support::browser::Browser;
-use crate::support::{Client, Cluster, java, json, stack};
+use crate::support::{Client, Cluster, java, stack};
 
 async fn java(class: &str, settings: &Path, arguments: &[&str], input: &str) -> String {
     let lines = tempfile::NamedTempFile::new().unwrap();

@@ -80,5 +80,8 @@ async fn a_topic_takes_its_schemas_and_the_grants_whose_users_have_a_counterpart
         .await
         .expect(200);
     let there = text(&team.post(&format!("/topics/{plain}/promote"), to).await.expect(200)["name"]);
-    assert_eq!(team.get(&format!("/topics/{there}/subjects")).await.expect(200)["subjects"][0]["compatibility"], "full");
+    assert_eq!(
+        team.get(&format!("/topics/{there}/subjects")).await.expect(200)["subjects"][0]["compatibility"],
+        "full"
+    );
 }

@@ -24,6 +24,7 @@ pub struct Portal {
     config: toml::Table,
     env: Vec<(String, String)>,
     shared_clusters: Vec<String>,
+    has_connect: bool,
     tokens: Mutex<BTreeMap<String, String>>,
     dir: TempDir,
 }
@@ -71,6 +72,15 @@ impl Builder {
     /// Merges TOML into one cluster's table.
     pub fn cluster_toml(mut self, cluster: &str, text: &str) -> Self {
         merge(self.cluster_table(cluster), text.parse().unwrap());
+        self
+    }
+
+    /// Gives `test-int` the stack's Connect worker, with these keys in place of the stack's.
+    pub fn connect(mut self, text: &str) -> Self {
+        let mut table = stack::connect_config();
+        merge(&mut table, text.parse().unwrap());
+        self.cluster_table("test-int").insert("connect".into(), vec![table].into());
+        self.0.has_connect = true;
         self
     }
 
@@ -154,6 +164,7 @@ impl Portal {
             config: stack::config(),
             env: Vec::new(),
             shared_clusters: Vec::new(),
+            has_connect: false,
             tokens: Mutex::default(),
             dir: TempDir::new().unwrap(),
         };
@@ -351,11 +362,25 @@ impl Portal {
     }
 }
 
+async fn remove_connectors_with(id: &str) -> reqwest::Result<()> {
+    let all = format!("{}/connectors", stack::connect());
+    for name in http().get(&all).send().await?.json::<Vec<String>>().await?.iter().filter(|name| name.contains(id)) {
+        // A rebalance answers 409.
+        while http().delete(format!("{all}/{name}")).send().await?.status() == 409 {
+            tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        }
+    }
+    Ok(())
+}
+
 impl Drop for Portal {
     fn drop(&mut self) {
         self.kill();
         self.replicas.clear();
         let clean = async {
+            if self.has_connect {
+                remove_connectors_with(&self.id).await?;
+            }
             for cluster in &self.shared_clusters {
                 Cluster::named(cluster).remove_names_with(&self.id).await?;
             }

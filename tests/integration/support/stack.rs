@@ -35,11 +35,23 @@ pub fn config() -> toml::Table {
     std::fs::read_to_string(file("topicdesk.toml")).unwrap().parse().unwrap()
 }
 
-/// The `[[clusters]]` table of one of the stack's clusters.
+/// The `[[clusters]]` table of one of the stack's clusters, without Kafka Connect.
 pub fn cluster_config(name: &str) -> toml::Table {
     let config = config();
     let found = config["clusters"].as_array().unwrap().iter().find(|cluster| cluster["name"].as_str() == Some(name));
-    found.unwrap_or_else(|| panic!("the stack has no cluster {name}")).as_table().unwrap().clone()
+    let mut table = found.unwrap_or_else(|| panic!("the stack has no cluster {name}")).as_table().unwrap().clone();
+    table.remove("connect");
+    table
+}
+
+/// The `[[clusters.connect]]` table of `test-int`.
+pub fn connect_config() -> toml::Table {
+    config()["clusters"][0]["connect"][0].as_table().unwrap().clone()
+}
+
+/// The Connect worker, which all tests share.
+pub fn connect() -> String {
+    connect_config()["url"].as_str().unwrap().into()
 }
 
 /// Keycloak's realm.

@@ -80,6 +80,11 @@ impl RegistryConfig {
     }
 
     pub fn open(&self) -> anyhow::Result<Registry> {
+        self.rest("The schema registry").map(Registry::new)
+    }
+
+    /// Any service that is reached and signed in to in the same way.
+    pub fn rest(&self, name: &'static str) -> anyhow::Result<Rest> {
         let Self { username, password, token, ca, certificate, key, key_password, .. } = self.clone();
         ensure!(username.is_some() == password.is_some(), "a username and a password go together");
         ensure!(certificate.is_some() == key.is_some(), "a certificate and its key go together");
@@ -88,13 +93,8 @@ impl RegistryConfig {
             anyhow::Ok(format!("{}{}", key.plain_key(key_password.as_ref())?, certificate.read()?).into())
         });
         let tls = Tls { ca: ca.as_ref().map(Pem::read).transpose().context("ca")?, identity: identity.transpose()? };
-        let rest = Rest::of_several(
-            "The schema registry",
-            self.urls(),
-            basic.or(token.map(Login::Bearer)).unwrap_or_default(),
-            tls,
-        );
-        rest.map(Registry::new).map_err(|why| anyhow!("url: {why}"))
+        let rest = Rest::of_several(name, self.urls(), basic.or(token.map(Login::Bearer)).unwrap_or_default(), tls);
+        rest.map_err(|why| anyhow!("url: {why}"))
     }
 
     /// For another process or a file to hold. It includes the secrets.

@@ -10,7 +10,7 @@ mod whole;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use config::RegistryConfig;
+pub use config::{RegistryConfig, Urls};
 use model::schema::{self, Reference, Schema, SchemaFormat};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

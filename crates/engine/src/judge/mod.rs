@@ -1,5 +1,6 @@
 //! Permission, ownership, policy, limits, and who must agree. It looks at what an item does, never at its intent.
 
+mod connectors;
 mod grants;
 mod messages;
 mod topics;
@@ -71,6 +72,7 @@ pub(crate) fn judge(s: &Snapshot, item: &Item, Asker { actor, stance }: Asker<'_
             Record::Topic(change) => judge.topic(change)?,
             Record::User(change) => judge.user(change)?,
             Record::Grant(change) => judge.grant(change)?,
+            Record::Connector(change) => judge.connector(change)?,
             Record::Managed { acls, now } => judge.managed(acls, *now)?,
             Record::Pass { topic, change } => judge.pass(topic, change)?,
             // Whose these are is among the touches.

@@ -133,7 +133,7 @@ impl Judge<'_> {
         let (policy, class) = (&self.s.rules.policy, topic.about.classification);
         let known = before.map(|before| policy.omissions(&before.description, &before.about)).unwrap_or_default();
         let mut found = policy.omissions(&topic.description, &topic.about);
-        found.retain(|omission| !known.contains(omission));
+        found.retain(|omission| !known.contains(omission) && (before.is_some() || !topic.by_application));
         let keeps_otherwise =
             changed.is_some_and(|delta| [RETENTION, CLEANUP].iter().any(|key| delta.configs.contains_key(*key)));
         if keeps_otherwise || before.is_none_or(|before| before.about.classification != class) {
@@ -156,7 +156,7 @@ impl Judge<'_> {
         Ok(())
     }
 
-    fn production_delete(&mut self) -> Result<()> {
+    pub(super) fn production_delete(&mut self) -> Result<()> {
         match self.s.rules.is_production {
             true => self.admins_consent(Error::forbidden("Only admins delete in production. You can ask one to.")),
             false => Ok(()),
@@ -209,12 +209,11 @@ impl Judge<'_> {
             }
             Step::SendMessage { topic, .. } => self.sending(topic)?,
             Step::CopyMessages { .. } => self.copying()?,
+            Step::SetPassword { user } | Step::DeleteCredential { user } => self.no_connectors(user)?,
             // These are judged by the records that they follow from, and by what they give.
             Step::AddAcl { .. }
             | Step::RemoveAcl { .. }
             | Step::SetQuota { .. }
-            | Step::SetPassword { .. }
-            | Step::DeleteCredential { .. }
             | Step::MoveOffsets { .. }
             | Step::DeleteGroup { .. } => {}
             // Only a cluster with no portal has these.

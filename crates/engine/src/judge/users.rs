@@ -15,6 +15,9 @@ impl Judge<'_> {
             self.unmanaged(before.source.as_ref(), name)?;
         }
         self.source(&before.source, &after.source, name)?;
+        if before.service != after.service || before.source != after.source {
+            self.no_connectors(name)?;
+        }
 
         if before.organisation != after.organisation {
             self.only_admins("Only an admin registers an external organisation's principal.")?;

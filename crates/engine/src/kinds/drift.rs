@@ -29,7 +29,7 @@ fn finding(
     action: &'static str,
 ) -> Result<(Drift, Option<TopicRecord>, Entry)> {
     let row = d.s.records.drift.get(&id).cloned().ok_or_else(settled)?;
-    let principal = row.finding.principal().unwrap_or_default();
+    let principal = row.finding.principal().or(row.finding.connector()).unwrap_or_default();
     let object = row.topic.as_deref().unwrap_or(principal);
     d.label(Sign::Change, format!("drift of {object}"), format!("{verb} an outside change to {object}"));
     d.act_for(row.standing(), row.team.as_deref());
@@ -60,7 +60,10 @@ fn parts(finding: &Drift) -> Option<[Delta; 2]> {
         | Drift::ReplacedTopic
         | Drift::MissingAcl { .. }
         | Drift::ForeignAcl { .. }
-        | Drift::MissingPassword { .. } => return None,
+        | Drift::MissingPassword { .. }
+        | Drift::MissingConnector { .. }
+        | Drift::ChangedConnector { .. }
+        | Drift::ConnectorState { .. } => return None,
     })
 }
 
@@ -70,7 +73,9 @@ fn is_of_quarantine(topic: &TopicRecord, acls: &[Acl]) -> bool {
 
 pub(crate) fn restore(d: &mut Draft<'_>, id: i64) -> Result<()> {
     let (finding, topic, entry) = finding(d, id, "Undo", "drift.restore")?;
-    if let Some(why) = finding.beyond_repair() {
+    if let Some(name) = finding.connector() {
+        return super::connector::restore(d, name, &finding, entry);
+    } else if let Some(why) = finding.beyond_repair() {
         return Err(Error::conflict(format!("{why} This can only be accepted.")));
     }
     match (&finding, topic) {
@@ -113,6 +118,9 @@ pub(crate) fn restore(d: &mut Draft<'_>, id: i64) -> Result<()> {
 
 pub(crate) fn accept(d: &mut Draft<'_>, id: i64) -> Result<()> {
     let (finding, topic, entry) = finding(d, id, "Accept", "drift.accept")?;
+    if let Some(name) = finding.connector() {
+        return super::connector::accept(d, name, &finding, entry);
+    }
     // The records must not come to promise what the broker has dropped again since the scan.
     let still_holds = match (&finding, &topic) {
         (Drift::ForeignAcl { acls, .. }, _) => acls.iter().all(|acl| d.s.broker.acls.contains(acl)),

@@ -2,6 +2,7 @@
 
 pub mod adoption;
 pub mod bare;
+pub mod connector;
 pub mod drift;
 pub mod files;
 pub mod grant;

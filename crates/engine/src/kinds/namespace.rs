@@ -69,7 +69,8 @@ pub(crate) fn set_limits(d: &mut Draft<'_>, team: &str, after: Option<Limits>) -
     d.label(Sign::Change, format!("limits of {team}"), format!("Set the limits of {team}"));
     d.touch(Touch::Platform);
     let (mut problems, given) = (Problems::default(), after.unwrap_or_default());
-    for (field, limit) in [("topics", given.topics), ("partitions", given.partitions)] {
+    for (field, limit) in [("topics", given.topics), ("partitions", given.partitions), ("connectors", given.connectors)]
+    {
         if limit.is_some_and(|n| n < 0) {
             problems.add(field, "Enter 0 or more, or leave it empty.");
         }

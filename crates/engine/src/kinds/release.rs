@@ -2,6 +2,7 @@
 
 use model::actor::Standing;
 use model::audit::Entry;
+use model::connector::ConnectorRecord;
 use model::error::{Error, Result};
 use model::record::{Grant, KafkaUser, TopicRecord};
 use model::typed::GrantId;
@@ -17,6 +18,7 @@ pub enum Managed {
     /// With the grants on it that the same files manage.
     Topic(String),
     User(String),
+    Connector(String),
     #[schema(value_type = String, format = Uuid)]
     Grant(GrantId),
 }
@@ -36,6 +38,11 @@ pub(crate) fn release(d: &mut Draft<'_>, what: &Managed) -> Result<()> {
             let user = d.user(name)?;
             d.put_user(KafkaUser { source: None, ..user.clone() });
             (user.source.clone(), user.entry("source.release"))
+        }
+        Managed::Connector(name) => {
+            let record = d.connector(name, Standing::Owner)?;
+            d.put_connector(ConnectorRecord { source: None, ..record.clone() });
+            (record.source.clone(), record.entry("source.release"))
         }
         Managed::Grant(id) => {
             let grant = d.s.records.grant(*id).cloned().ok_or_else(|| Error::not_found("There is no such grant."))?;

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::actor::Standing;
-use model::configs::{self, Configs};
 use model::error::{Error, Problems, Result};
 use model::grant::{GrantSpec, Role};
 use model::names;
@@ -18,8 +17,6 @@ use serde_json::json;
 use super::{grant, subject, topic, user};
 use crate::diff::Draft;
 use crate::{GrantOrder, Sign, TopicOrder, Turn, platform};
-
-const LARGEST_MESSAGE: &str = "max.message.bytes";
 
 /// One environment of a service, as it is to be.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -150,21 +147,12 @@ fn own_user(d: &mut Draft<'_>, order: &ServiceOrder) -> Result<KafkaUser> {
     }
 }
 
-/// A message that has failed must fit, and is guarded as it was where it came from.
 fn companion(name: &str, order: &ServiceOrder, sources: &[TopicRecord]) -> TopicOrder {
-    let largest = sources.iter().filter_map(|topic| topic.configs.get(LARGEST_MESSAGE)?.parse::<i64>().ok()).max();
-    let strictest = sources.iter().max_by_key(|topic| topic.about.classification);
-    let retention = strictest.and_then(|topic| topic.configs.get_key_value(configs::RETENTION));
-    let mut configs = Configs::from_iter(retention.map(|(key, value)| (key.clone(), value.clone())));
-    configs.extend(largest.map(|bytes| (LARGEST_MESSAGE.into(), bytes.to_string())));
     let fate = if name.ends_with(&format!("-dlq{}", order.suffix)) { "gave up on" } else { "has to try again" };
     TopicOrder {
         name: name.into(),
         description: format!("Messages that {} {fate}.", order.membership.name),
-        masks: Vec::from_iter(sources.iter().flat_map(|topic| topic.masks.clone()).collect::<BTreeSet<_>>()),
-        about: strictest.map(|topic| topic.about.clone()).unwrap_or_default(),
-        configs,
-        ..TopicOrder::default()
+        ..TopicOrder::for_copies_of(sources)
     }
 }
 

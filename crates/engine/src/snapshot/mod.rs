@@ -36,7 +36,7 @@ pub struct Snapshot {
     pub source: Option<ManagedBy>,
     /// The teams whose grants the files may take over and mend. `None` is every team.
     pub(crate) speaks_for: Option<BTreeSet<TeamName>>,
-    /// What Kafka's controller has said that it would refuse, by topic.
+    /// What Kafka's controller has said that it would refuse, by topic, and Connect by the item's subject.
     pub refusals: BTreeMap<String, String>,
     /// The subjects and versions that the plan so far registers.
     pub(crate) registering: BTreeSet<(String, i64)>,

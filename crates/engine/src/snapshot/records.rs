@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use model::acl::{self, Acl, Pattern, Resource, Rule};
 use model::cluster::ClusterFacts;
 use model::configs::SIZE_LIMIT;
+use model::connector::{ConnectorRecord, Found};
 use model::message::Position;
 use model::names::{EVERYONE, collision_key, user_name};
 use model::ownership::Name;
@@ -65,6 +66,9 @@ pub struct Stored {
     pub awaiting_password: BTreeSet<String>,
     /// Those that were admitted once, and are not now.
     pub suspended: BTreeSet<TeamName>,
+    /// All where they are concerned, and otherwise those of the users.
+    pub connectors: Vec<ConnectorRecord>,
+    pub found: Vec<Found>,
 }
 
 /// One environment of a service.
@@ -105,6 +109,8 @@ pub(crate) struct Records {
     pub deployments: Vec<Deployment>,
     pub suspended: BTreeSet<TeamName>,
     pub awaiting_password: BTreeSet<String>,
+    pub connectors: BTreeMap<String, ConnectorRecord>,
+    pub found: Vec<Found>,
     /// By collision key, then name.
     topics: BTreeMap<(String, String), TopicRecord>,
     sizes: BTreeMap<String, i64>,
@@ -171,6 +177,8 @@ impl Records {
             replayed: stored.replayed,
             deployments: stored.deployments,
             suspended: stored.suspended,
+            connectors: stored.connectors.into_iter().map(|one| (one.name.clone(), one)).collect(),
+            found: stored.found,
             awaiting_password: stored.awaiting_password,
             ..Self { admitted, limits, sizes, scanned, logins, managed, creating, ..Self::default() }
         };
@@ -187,6 +195,13 @@ impl Records {
             Record::Topic(change) => self.swap(change, forward, Self::set_topic),
             Record::User(change) => self.swap(change, forward, Self::set_user),
             Record::Grant(change) => self.swap(change, forward, Self::set_grant),
+            Record::Connector(change) => self.swap(change, forward, |records, one, present| {
+                drop(if present {
+                    records.connectors.insert(one.name.clone(), one)
+                } else {
+                    records.connectors.remove(&one.name)
+                });
+            }),
             Record::Reservation(change) => self.swap(change, forward, Self::set_reservation),
             Record::Managed { acls, now } => {
                 acls.iter().for_each(|acl| toggle(&mut self.managed, acl.clone(), *now == forward));

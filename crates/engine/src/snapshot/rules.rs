@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use model::acl::Acl;
+use model::connector::ConnectRules;
 use model::names::{EVERYONE, user_name};
 use model::policy::Policy;
 use model::quota::Limits;
@@ -19,6 +20,7 @@ pub struct Rules {
     pub is_production: bool,
     pub is_external: bool,
     pub has_registry: bool,
+    pub connect: Vec<ConnectRules>,
     pub messages: MessageSwitches,
     pub quarantine: Duration,
     pub approvals: Approvals,

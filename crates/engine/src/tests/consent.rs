@@ -137,7 +137,11 @@ fn a_delete_by_a_form_or_by_pruning() {
 
         let declaration =
             Declaration { team: Some("pay".into()), inactive: ["other".into()].into(), ..Default::default() };
-        let plan = decide_files(&mut pruned.snapshot(1), &Run { declaration, prune: true, only: None }, actor);
+        let plan = decide_files(
+            &mut pruned.snapshot(1),
+            &Run { declaration, prune: true, only: None, connectors: Vec::new() },
+            actor,
+        );
         vec![consent(&asked), plan.ok().and_then(|plan| consent(&plan.items[0]))]
     });
 }

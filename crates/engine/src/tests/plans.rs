@@ -86,9 +86,12 @@ fn a_rename_that_kafka_refuses_removes_nothing() {
     let going = |refused: &[&str]| {
         let mut snapshot = world.snapshot(1);
         snapshot.refusals = refused.iter().map(|topic| (topic.to_string(), "no".into())).collect();
-        let plan =
-            decide_files(&mut snapshot, &Run { declaration: declaration.clone(), prune: true, only: None }, &admin())
-                .unwrap();
+        let plan = decide_files(
+            &mut snapshot,
+            &Run { declaration: declaration.clone(), prune: true, only: None, connectors: Vec::new() },
+            &admin(),
+        )
+        .unwrap();
         (Vec::from_iter(plan.going().map(|item| item.subject.clone())), plan.warnings.len())
     };
     let all =

@@ -57,6 +57,7 @@ impl StateFile {
             deletable: self.included,
             spared: self.spared,
             principals: Vec::new(),
+            connectors: Default::default(),
             warnings: self.warnings,
             blockers: self.blockers,
         }

@@ -13,7 +13,7 @@ use super::reader::PLACEHOLDER;
 use super::write::{grant_block, topic_block, user_block, with_clients};
 
 /// The keys whose override adds to what they hold, where that of any other replaces it.
-const ADDITIVE: [&str; 6] = ["producers", "consumers", "deny", "configs", "schemas", "quota"];
+const ADDITIVE: [&str; 8] = ["producers", "consumers", "deny", "configs", "schemas", "quota", "config", "secrets"];
 
 /// What one cluster has, with every name final.
 pub struct Part {
@@ -36,6 +36,7 @@ struct Lane<'a> {
     topics: BTreeMap<(String, bool), Versions<'a>>,
     users: BTreeMap<String, Versions<'a>>,
     services: BTreeMap<String, Versions<'a>>,
+    connectors: BTreeMap<String, Versions<'a>>,
     /// By user, and by their lines.
     grants: BTreeMap<String, BTreeMap<Vec<String>, Vec<&'a str>>>,
     /// The topics that are named as they are, which no shorter key may be taken for.
@@ -176,6 +177,14 @@ impl<'a> Lane<'a> {
                 }
             }
         }
+        for (name, one) in stage.part.declaration.connectors.iter().filter(|(name, _)| stage.has(name)) {
+            // One with no suffix is read for each environment, and must come out the same.
+            let general = |value: &str| if stage.base(name).is_some() { stage.general(value) } else { value.into() };
+            self.connectors
+                .entry(stage.general(name))
+                .or_default()
+                .push((stage.environment, super::connectors::block(one, general)));
+        }
         for (name, topic) in topics.iter().filter(|(name, _)| stage.has(name)) {
             let mut topic = topic.clone();
             let references = topic
@@ -264,6 +273,12 @@ impl<'a> Lane<'a> {
             none().nest("topics", topics),
             none().nest("services", services),
             none().nest("users", users),
+            none().nest(
+                "connectors",
+                self.connectors
+                    .iter()
+                    .fold(none(), |all, (name, versions)| all.always(name, self.merged(versions, none()))),
+            ),
             none().items("grants", loose),
         ])
     }

@@ -1,6 +1,7 @@
 //! Topicdesk's own file format. docs/file-format.md describes it.
 
 mod block;
+mod connectors;
 mod fold;
 mod grants;
 mod outline;
@@ -80,9 +81,21 @@ pub(super) fn recognises(document: &Node) -> bool {
     let is_own = |key: &&str| {
         document.get(key).is_some() && document.get("context").is_none() && document.get("projects").is_none()
     };
-    ["grants", "source", "team", "environments", "suffix", "defaults", "presets", "ignore", "scope", "clusters"]
-        .iter()
-        .any(is_own)
+    [
+        "grants",
+        "source",
+        "team",
+        "environments",
+        "suffix",
+        "defaults",
+        "presets",
+        "ignore",
+        "scope",
+        "clusters",
+        "connectors",
+    ]
+    .iter()
+    .any(is_own)
 }
 
 pub(super) fn read_documents(
@@ -176,11 +189,12 @@ fn read_together(
     Ok(Reading { declaration, others, warnings: problems, is_foreign: false })
 }
 
-/// Where each topic and user is declared, by its final name.
+/// Where each topic, user and connector is declared, by its final name.
 #[derive(Default)]
 struct Places {
     topics: BTreeMap<String, Position>,
     users: BTreeMap<String, Position>,
+    connectors: BTreeMap<String, Position>,
 }
 
 /// Adds one environment to the others, and returns the names on which they disagree.
@@ -192,6 +206,10 @@ fn merge<'a>(all: &mut Declaration, part: Declaration, places: &'a Places) -> Ve
     let user_differs = |name: &String| all.users.get(name).is_some_and(|other| part.users.get(name) != Some(other));
     let mut clashes: Vec<_> = places.topics.iter().filter(|(name, _)| topic_differs(name)).collect();
     clashes.extend(places.users.iter().filter(|(name, _)| user_differs(name)));
+    let connector_differs =
+        |name: &String| all.connectors.get(name).is_some_and(|other| part.connectors.get(name) != Some(other));
+    clashes.extend(places.connectors.iter().filter(|(name, _)| connector_differs(name)));
+    all.connectors.extend(part.connectors);
     all.topics.extend(part.topics);
     all.users.extend(part.users);
     all.grants.extend(part.grants);

@@ -23,14 +23,15 @@ pub struct Outline<'a> {
     pub topics: BTreeMap<&'a str, &'a Entry>,
     pub users: BTreeMap<&'a str, &'a Entry>,
     pub services: BTreeMap<&'a str, &'a Entry>,
+    pub connectors: BTreeMap<&'a str, &'a Entry>,
 }
 
 impl<'a> Outline<'a> {
     pub fn of(documents: &'a [Node], context: &Context, problems: &mut Problems) -> Self {
         let [source, team, listed, suffix, defaults] =
             ["source", "team", "environments", "suffix", "defaults"].map(|key| once(documents, key, problems));
-        let [presets, topics, users, services] =
-            ["presets", "topics", "users", "services"].map(|key| named(documents, key, problems));
+        let [presets, topics, users, services, connectors] =
+            ["presets", "topics", "users", "services", "connectors"].map(|key| named(documents, key, problems));
         Self {
             documents,
             source: source.and_then(|node| read_source(node, problems)),
@@ -43,6 +44,7 @@ impl<'a> Outline<'a> {
             topics,
             users,
             services,
+            connectors,
         }
     }
 

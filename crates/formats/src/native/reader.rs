@@ -58,6 +58,7 @@ impl<'a> Reader<'a> {
         self.read_topics();
         self.read_users();
         self.read_services();
+        self.read_connectors();
         for node in documents.iter().flat_map(|document| document.items_of("grants")) {
             if let Some(user) = node.get("user").and_then(|user| self.grantee(user, node.get("acls").is_some())) {
                 self.read_grant(&user, node);

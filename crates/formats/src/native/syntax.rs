@@ -104,6 +104,15 @@ const CONNECTOR: &[Field] = &[
     optional("writes", NAMES, "The topics of a source."),
     optional("dead_letter", Text, "A sink's dead-letter topic."),
 ];
+const RUNNING: &[Field] = &[
+    optional("config", Named(&Text), "Its settings, by Connect's names for them."),
+    optional("secrets", Named(&Text), "For each setting that is a secret, the environment variable that holds it."),
+    optional("state", Text, "running, paused or stopped. Left out, it is left alone."),
+    optional("connect", Text, "The Connect cluster, where there are several."),
+    optional("team", Text, "The owner, if it is not the file's team."),
+];
+const BY_STAGE: &[Field] =
+    &[optional("overrides", Named(&Record("connector override", &[RUNNING])), "What differs, by environment.")];
 const ACL: &[Field] = &[
     optional("allow", NAMES, "Operations to allow, such as read or describe_configs."),
     optional("deny", NAMES, "Operations to deny."),
@@ -176,6 +185,11 @@ const TOP: &[Field] = &[
         "grants",
         List(&Record("user grant", &[USER, GRANT, PRODUCING, CONSUMING, ONLY_IN])),
         "Grants for users that these files don't declare.",
+    ),
+    optional(
+        "connectors",
+        Named(&Record("team connector", &[RUNNING, BY_STAGE, ONLY_IN])),
+        "Kafka Connect's connectors by name.",
     ),
     optional("ignore", NAMES, "Topic prefixes to leave alone."),
     optional("scope", Record("scope", &[SCOPE]), "What --prune may delete in direct mode."),

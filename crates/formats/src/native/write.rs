@@ -22,7 +22,7 @@ pub fn write(declaration: &Declaration) -> String {
     let (mut by_topic, mut by_user, mut loose) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
     let mut tidied = declaration.clone();
     super::tidy(&mut tidied);
-    let Declaration { source, team, topics, users, grants, inactive, ignore, scope } = &tidied;
+    let Declaration { source, team, topics, users, grants, connectors, inactive, ignore, scope } = &tidied;
     for grant in grants {
         match grant.grant.topic().filter(|topic| topics.contains_key(*topic) || inactive.contains(*topic)) {
             Some(topic) => by_topic.entry(topic).or_insert_with(Vec::new).push(grant),
@@ -50,6 +50,12 @@ pub fn write(declaration: &Declaration) -> String {
         header.nest("scope", scope),
         Block::default().nest("topics", topics),
         Block::default().nest("users", users),
+        Block::default().nest(
+            "connectors",
+            connectors.iter().fold(Block::default(), |all, (name, one)| {
+                all.always(name, super::connectors::block(one, str::to_string))
+            }),
+        ),
         Block::default().items("grants", loose),
     ];
     document(&sections)
@@ -152,7 +158,11 @@ pub(super) fn grant_block(block: Block, grant: &GrantSpec) -> Block {
             .text("status_topic", Some(status_topic))
             .raw("exactly_once", exactly_once.then_some(true))
             .items("connectors", connectors.iter().map(connector_block).collect()),
-        GrantSpec::Custom { rules } => {
+        GrantSpec::Custom { .. } | GrantSpec::Connector { .. } => {
+            let rules = match grant {
+                GrantSpec::Custom { rules } => rules.clone(),
+                other => Vec::from_iter(other.rules()),
+            };
             let alike = |a: &Rule, b: &Rule| *a == Rule { operation: a.operation, ..b.clone() };
             block.sequence("acls", rules.chunk_by(alike).map(acl_entry).collect())
         }

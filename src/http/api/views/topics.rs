@@ -84,6 +84,8 @@ view! {
         grants: Vec<Grant> = all,
         /// The ACLs that let a client in and that no grant holds.
         outside: Vec<model::acl::Acl>,
+        /// The connectors that read or write it, each in a sentence.
+        connectors: Vec<String>,
         /// Absent if the cluster has never said.
         activity: Option<Activity>,
         /// When the activity was read. It is just now unless the cluster didn't answer.

@@ -73,6 +73,11 @@ impl Form {
         self.text(name, label).attribute("inputmode", "numeric").class("short")
     }
 
+    /// The form must hold no value for it.
+    pub fn password(&self, name: impl Display, label: impl Display) -> Field<'_> {
+        self.field("password", name, label).attribute("autocomplete", "new-password")
+    }
+
     pub fn date(&self, name: impl Display, label: impl Display) -> Field<'_> {
         self.field("date", name, label)
     }

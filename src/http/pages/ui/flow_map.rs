@@ -83,6 +83,11 @@ impl FlowMap {
                 let name = access.principal.strip_prefix("User:").unwrap_or(&access.principal);
                 let mut client = node(2 * side, y, name, &access.team, access.user.as_deref().map(&user_href));
                 client.owner.extend(access.organisation.iter().map(|name| format!(", for {name}")));
+                if let Some(connector) = &access.connector {
+                    (client.name, client.href) =
+                        (connector.clone(), Some(model::connector::path(&topics[0].cluster, connector)));
+                    client.owner = format!("connector of {}", client.owner);
+                }
                 map.nodes.push(client);
                 for index in reached {
                     let topic_y = top(*index, topics.len());

@@ -24,6 +24,7 @@ use askama::filters::HtmlSafe;
 pub use diff::{Diff, diff, laid_out};
 use engine::Line;
 pub use entries::entries;
+pub use field::Field;
 pub use history::history;
 pub use icon::icon;
 pub use impact::{effects, expect, groups, impact, preview};
@@ -99,10 +100,11 @@ pub fn contact(text: &str) -> Contact<'_> {
 pub fn state(word: impl Display) -> Badge {
     let text = word.to_string();
     let tone = match text.as_str() {
-        "active" | "done" | "approved" | "admitted" | "delivered" => "good",
-        "pending" | "open" => "info",
-        "quarantined" | "deleting" | "revoking" | "retiring" | "suspended" | "undone" | "unknown" | "expired" => "warn",
-        "refused" | "declined" | "failed" | "down" => "bad",
+        "running" | "active" | "done" | "approved" | "admitted" | "delivered" => "good",
+        "pending" | "open" | "restarting" | "unassigned" => "info",
+        "paused" | "quarantined" | "deleting" | "revoking" | "retiring" | "suspended" | "undone" | "unknown"
+        | "expired" => "warn",
+        "missing" | "refused" | "declined" | "failed" | "down" => "bad",
         "production" => "production",
         _ => "plain",
     };

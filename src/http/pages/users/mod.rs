@@ -6,6 +6,7 @@ use askama::Template;
 use axum::extract::Path;
 use engine::Intent;
 use model::cluster::ClusterFacts;
+use model::connector::ConnectorRecord;
 use model::names::user_name;
 use model::platform::Feature;
 use model::quota::Quota;
@@ -73,6 +74,7 @@ struct Show<'a> {
     /// The digest of resetting its password, if the visitor may.
     reset: String,
     facts: ClusterFacts,
+    connector: Option<ConnectorRecord>,
 }
 
 impl Show<'_> {
@@ -83,6 +85,9 @@ impl Show<'_> {
 
     /// Why the page offers nothing that changes its password.
     fn no_password_change(&self) -> Option<&str> {
+        if self.connector.is_some() {
+            return Some("Only Connect has this password. Restarting the connector sets it again.");
+        }
         if self.facts.platform.is_iam(&self.user.principal) {
             return Some(model::iam::UNBOUND);
         }
@@ -106,6 +111,7 @@ async fn show(visitor: &Visitor, cluster: &str, name: &str, form: Option<Form>) 
     let users = format!("/users?cluster={}", cluster.name);
     let reset = Wish::new(&cluster.name, Intent::ResetPassword { user: user.name.clone() });
     form.render(&Show {
+        connector: visitor.app.connector_of(&user).await?,
         reset: visitor
             .app
             .preview_briefly(&visitor.actor, reset)

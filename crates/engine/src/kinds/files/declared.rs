@@ -25,7 +25,11 @@ fn owner(team: &Option<String>) -> Result<&str> {
 }
 
 /// The source that something passes to, unless it has it already or the files name none.
-fn take_over(d: &mut Draft<'_>, current: &Option<ManagedBy>, entry: impl FnOnce() -> Entry) -> Option<ManagedBy> {
+pub(crate) fn take_over(
+    d: &mut Draft<'_>,
+    current: &Option<ManagedBy>,
+    entry: impl FnOnce() -> Entry,
+) -> Option<ManagedBy> {
     let source = d.s.source.as_ref().filter(|source| current.as_ref().is_none_or(|by| by.id != source.id))?.clone();
     d.say(Sign::Change, format!("managed by {} from now on", source.name));
     d.record(entry().detail(format!("By {}.", source.name)));

@@ -6,7 +6,8 @@ mod prune;
 use std::collections::BTreeSet;
 
 use crate::Broker;
-pub(crate) use declared::{grant, topic, user};
+use crate::ConnectorOrder;
+pub(crate) use declared::{grant, take_over, topic, user};
 use model::actor::{Actor, Standing};
 use model::declaration::{Declaration, Only};
 use model::error::{Error, Kind, Problems, Result};
@@ -20,6 +21,7 @@ use crate::{Asker, Concern, Fate, Intent, Item, Plan, Sign, Snapshot, Stance};
 
 const MAX_ITEMS: usize = 50_000;
 const MAX_SUBJECTS: usize = 2000;
+const MAX_CONNECTORS: usize = 200;
 
 #[derive(Debug, Clone, Default)]
 pub struct Run {
@@ -27,6 +29,8 @@ pub struct Run {
     /// Deletes what the source made or took over, and no longer declares.
     pub prune: bool,
     pub only: Option<Only>,
+    /// The declaration's connectors, with their secrets sealed.
+    pub connectors: Vec<ConnectorOrder>,
 }
 
 impl Run {
@@ -42,6 +46,9 @@ impl Run {
         }
         if self.includes(Only::Topics) && declared.subjects().len() > MAX_SUBJECTS {
             return too_many(format!("{MAX_SUBJECTS} subjects"));
+        }
+        if declared.connectors.len() > MAX_CONNECTORS {
+            return too_many(format!("{MAX_CONNECTORS} connectors"));
         }
         if let Some(source) = &declared.source {
             let name = if source.name.trim().is_empty() { Err("Enter a name.".into()) } else { Ok(()) };
@@ -92,12 +99,15 @@ impl Run {
             subject: subject.into(),
             wanted: wanted.clone(),
         });
-        topics.chain(users).chain(grants).chain(subjects)
+        let connectors =
+            self.connectors.iter().filter(|_| self.only.is_none()).map(|order| Intent::Connector(order.clone().into()));
+        topics.chain(users).chain(connectors).chain(grants).chain(subjects)
     }
 
     /// `managed` are the topics that its source has now.
     pub fn concern(&self, managed: &[String]) -> Concern {
-        let mut concern = Concern { everything: true, topic_names: true, acls: self.prune, ..Concern::default() };
+        let mut concern =
+            Concern { everything: true, topic_names: true, acls: self.prune, connectors: true, ..Concern::default() };
         self.intents(None, &Broker::default()).for_each(|intent| concern.add(&intent));
         for topic in managed.iter().filter(|topic| self.prune && !self.declaration.topics.contains_key(*topic)) {
             concern.add_settings(topic);
@@ -177,6 +187,7 @@ impl Walk<'_> {
                     declared.grant.rules().into_iter().filter_map(|rule| Some(format!("topic {}", rule.topic()?)));
                 topics.chain([format!("user {}", declared.user)]).collect()
             }
+            Intent::Connector(order) => order.topics().iter().map(|topic| format!("topic {topic}")).collect(),
             Intent::DeclareSubject { topic, subject, wanted } => {
                 let is_settled = |facts: &crate::SubjectFacts| facts.has_version && wanted.compatibility.is_none();
                 let facts = self.planner.s.broker.schemas.get(subject).and_then(|facts| facts.as_ref().ok());

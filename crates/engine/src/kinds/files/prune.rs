@@ -72,6 +72,13 @@ impl Walk<'_> {
         let spared: BTreeSet<String> =
             s.records.grants().into_iter().filter(is_spared).map(|g| g.user.clone()).collect();
 
+        let connectors =
+            s.records.connectors.values().filter(|one| is_ours(s, &one.source) && !one.deleting && run.only.is_none());
+        for name in Vec::from_iter(
+            connectors.filter(|one| !declared.connectors.contains_key(&one.name)).map(|one| one.name.clone()),
+        ) {
+            self.prune(&format!("connector {name}"), &Intent::DeleteConnector { name }, true);
+        }
         for grant in grants.iter().filter(|_| run.includes(Only::Acls)) {
             let (subject, intent) = (format!("grant {}: {}", grant.user, grant.spec.summary()), grant.id);
             // A user that goes altogether may have been renamed, so its access waits for all the rest.
@@ -108,6 +115,10 @@ impl Walk<'_> {
                 is_wanted || (run.prune && run.includes(Only::Topics))
             }
             _ if intent.topic().is_some_and(|topic| declared.leaves_alone(topic)) => false,
+            Intent::Connector(_) => run.only.is_none(),
+            Intent::DeleteConnector { name } => {
+                declared.connectors.contains_key(name) || (run.prune && run.only.is_none())
+            }
             Intent::Revoke { grant, .. } => self.matched.contains(grant) || (run.prune && run.includes(Only::Acls)),
             Intent::DeclareSubject { wanted, .. } => run.includes(Only::Topics) && (run.prune || !wanted.delete),
             Intent::DeclareTopic { .. } | Intent::CreateTopics { .. } | Intent::EditTopic { .. } => {

@@ -43,6 +43,9 @@ fn topics(d: &mut Draft<'_>, grant: &Grant, name: &Name, team: &str) -> Result<(
         d.pin_topic(&topic);
         return topic.require_usable();
     }
+    if matches!(grant.spec, GrantSpec::Connector { .. }) {
+        return d.reserve(name, team);
+    }
     let has_namespace = holders.namespace().is_some();
     if matches!(grant.spec, GrantSpec::Prefix { .. } | GrantSpec::Create { .. }) {
         let why = || Error::invalid("prefix", format!("{text} is in no namespace. An admin reserves one for a team."));

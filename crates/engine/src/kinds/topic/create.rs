@@ -1,5 +1,7 @@
 //! Creating a topic.
 
+use std::collections::BTreeSet;
+
 use model::about::About;
 use model::acl::Resource;
 use model::actor::Standing;
@@ -15,6 +17,8 @@ use serde::{Deserialize, Serialize};
 use crate::diff::Draft;
 use crate::snapshot::Holders;
 use crate::{Rules, Sign, Step, Turn, Work};
+
+const LARGEST_MESSAGE: &str = "max.message.bytes";
 
 /// One topic under its final name. A count that is left out takes the cluster's default.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -32,9 +36,27 @@ pub struct TopicOrder {
     pub masks: Vec<String>,
     #[serde(default, skip_serializing_if = "About::is_empty")]
     pub about: About,
+    /// A connector writes it, so it is no part of any files.
+    #[serde(skip)]
+    pub by_application: bool,
 }
 
 impl TopicOrder {
+    /// A message that has failed must fit, and is guarded as it was where it came from.
+    pub(crate) fn for_copies_of(sources: &[TopicRecord]) -> Self {
+        let largest = sources.iter().filter_map(|topic| topic.configs.get(LARGEST_MESSAGE)?.parse::<i64>().ok()).max();
+        let strictest = sources.iter().max_by_key(|topic| topic.about.classification);
+        let retention = strictest.and_then(|topic| topic.configs.get_key_value(model::configs::RETENTION));
+        let mut configs = Configs::from_iter(retention.map(|(key, value)| (key.clone(), value.clone())));
+        configs.extend(largest.map(|bytes| (LARGEST_MESSAGE.into(), bytes.to_string())));
+        Self {
+            masks: Vec::from_iter(sources.iter().flat_map(|topic| topic.masks.clone()).collect::<BTreeSet<_>>()),
+            about: strictest.map(|topic| topic.about.clone()).unwrap_or_default(),
+            configs,
+            ..Self::default()
+        }
+    }
+
     /// Takes in settings as someone gave them, spelled as Kafka does.
     pub fn checked(self, counts: (Option<i64>, Option<i64>), rules: &Rules, problems: &mut Problems) -> Self {
         let (partitions, replication_factor) = problems.counts(counts.0, counts.1);
@@ -42,6 +64,7 @@ impl TopicOrder {
         let given = self.configs.iter().take(200);
         Self {
             default_in_sync: self.default_in_sync,
+            by_application: self.by_application,
             masks: self.masks.clone(),
             about: self.about.clone(),
             configs: given.filter_map(|(key, value)| Some((key.clone(), problems.config(key, Some(value))?))).collect(),
@@ -99,6 +122,7 @@ pub(crate) fn create(d: &mut Draft<'_>, team: &str, orders: &[TopicOrder]) -> Re
             organisation: order.organisation.clone(),
             source: d.s.source.clone(),
             masks: order.masks.clone(),
+            by_application: order.by_application,
             about: order.about.clone(),
             prior_subjects: d.s.broker.subjects_of(&order.name),
             ..TopicRecord::new(d.s.new_id(), &order.name, team, Status::Pending, spec.clone())
