@@ -55,6 +55,14 @@ fn has_key(key: Option<&Part<'_>>, wanted: &str) -> bool {
         || matches!((key, json::open(text)), (Some(Part::Decoded { .. }), Some(Node::Text(inner))) if inner == wanted)
 }
 
+/// Kafka Connect's workers keep configs, traces and their signing key in topics of any name, with every secret in the clear.
+fn is_connects_own(key: &[u8], value: &[u8]) -> bool {
+    let kinds = [("connector-", "properties"), ("task-", "properties"), ("status-", "state"), ("session-key", "key")];
+    let first_field = value.strip_prefix(b"{\"").unwrap_or_default();
+    kinds.iter().any(|(kind, field)| key.starts_with(kind.as_bytes()) && first_field.starts_with(field.as_bytes()))
+        && (!key.starts_with(b"status-") || memchr::memmem::find(value, b"\"trace\":\"").is_some())
+}
+
 impl<'a> Lens<'a> {
     /// The error is the filter's.
     pub fn new(
@@ -81,7 +89,10 @@ impl<'a> Lens<'a> {
     fn parts<'m>(&mut self, Body { key, value, headers }: &'m Body) -> (Parts<'m>, bool) {
         let parts = Parts {
             key: key.as_deref().map(|key| self.codecs.decode(key, "key", headers)),
-            value: value.as_deref().map(|value| self.codecs.decode(value, "value", headers)),
+            value: value.as_deref().map(|value| match key.as_deref().is_some_and(|key| is_connects_own(key, value)) {
+                true => Part::Hidden("This is Kafka Connect's own record, which may hold a connector's secrets."),
+                false => self.codecs.decode(value, "value", headers),
+            }),
             headers: headers
                 .iter()
                 .map(|(name, value)| (String::from_utf8_lossy(name), value.as_deref().map(Part::plain)))

@@ -154,7 +154,7 @@ impl Gathering<'_> {
         let ids = grants::expiring(db, on, self.teams.as_deref(), room).await?;
         for grant in if ids.is_empty() { Vec::new() } else { grants::by_ids(db, on, &ids).await? } {
             let left = grant.expires_at.map_or(0, |at| (at - OffsetDateTime::now_utc()).whole_milliseconds() as i64);
-            let text = format!("It is {} for another {}.", grant.spec.label(), rough_duration(left.max(1000)));
+            let text = format!("Its grant as {} ends in {}.", grant.spec.label(), rough_duration(left.max(1000)));
             let open = ("Open", format!("/users/{on}/{}", model::text::encode(&grant.user)));
             let remedy = if self.actor.may_write() { ("Extend", extension_path(on, grant.id)) } else { open };
             self.add(MatterKind::Expiring, (on, &grant.user), text, remedy);
@@ -200,7 +200,7 @@ impl Gathering<'_> {
             } else {
                 ("See them", format!("/adopt/{on}"))
             };
-            self.add(MatterKind::Unowned, (on, on), format!("No team owns {}.", all.join(", ")), remedy);
+            self.add(MatterKind::Unowned, (on, on), format!("Without an owner: {}.", all.join(", ")), remedy);
         }
         Ok(())
     }

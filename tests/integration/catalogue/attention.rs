@@ -72,7 +72,7 @@ async fn a_new_installation_shows_its_next_step_and_a_cluster_its_lost_broker() 
     }
     let api = portal.as_admin();
     api.get_until("/attention", |all| {
-        all["next_step"]["path"] == "/onboard/own" && all["matters"][0]["text"] == "No team owns 2 topics."
+        all["next_step"]["path"] == "/onboard/own" && all["matters"][0]["text"] == "Without an owner: 2 topics."
     })
     .await;
     api.get_until("/clusters/own", |cluster| cluster["disks"]["2"]["total"].as_i64() > Some(0)).await;

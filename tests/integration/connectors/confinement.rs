@@ -104,7 +104,11 @@ async fn a_config_that_reaches_past_its_team_is_refused_before_connect_hears_of_
         s.admin.post("/connectors", with(new.clone(), json!({"team": "payments"}))).await.expect_problem(422, &field);
         s.payments.put(&path, json!({"config": config})).await.expect_problem(422, &field);
         let applied = s.payments.post("/apply", run).await;
-        assert!(applied.status == 422 || applied.text.contains("\"error\""), "{key}: {}", applied.text);
+        assert!(
+            applied.json["items"][0]["status"] == "failed" && applied.text.contains(&field),
+            "{key}: {}",
+            applied.text
+        );
         assert_eq!(alice.submit(&form, "See the plan", &[("more", &new.to_string())]).await.status, 422, "{key}");
     }
     assert_eq!(s.gate.heard(), before);

@@ -4,8 +4,7 @@ use super::gate::Mood;
 use super::{STRINGS, Scene, await_printed, on_connect, with, words};
 use crate::support::{Cli, eventually, json, stack};
 
-const FILE: &str = "version: 1
-topics:
+const FILE: &str = "topics:
   $-words: {partitions: 1}
 connectors:
   $-feed:

@@ -42,14 +42,8 @@ async fn a_connector_is_edited_steered_promoted_and_deleted_and_leaves_its_name_
             .contains(&format!("the connector {name}"))
     );
     assert!(s.payments.get(&format!("/topics/{topic}/flow")).await.text.contains(&format!("\"connector\":\"{name}\"")));
-    assert!(
-        s.portal
-            .as_team("logistics")
-            .get(&format!("/search?q={name}"))
-            .await
-            .text
-            .contains(&format!("/connectors/test-int/{name}"))
-    );
+    let found = s.portal.as_team("logistics").get(&format!("/search?q={name}")).await.expect(200);
+    assert_eq!((&found["results"][0]["kind"], &found["results"][0]["name"]), (&json!("connector"), &json!(name)));
 
     let plan = s.payments.get(&format!("{path}/delete-preview")).await.expect(200);
     assert!(plan["plan"].to_string().contains(&format!("the topic {topic} stays")), "{plan}");
@@ -119,6 +113,11 @@ async fn a_failed_task_is_shown_alerted_and_restarted_and_its_secrets_never_come
     seen.push(alice.get(&format!("/connectors/test-int/{name}/edit")).await.html);
     for path in ["/export", "/connectors"] {
         seen.push(s.admin.get(path).await.expect(200).to_string());
+    }
+    for (topic, key) in [("configs", format!("connector-{name}")), ("status", format!("status-task-{name}-0"))] {
+        let read = s.admin.get(&format!("/topics/_connect-workers-{topic}/messages?key={key}")).await.expect(200).to_string();
+        assert!(read.contains("Kafka Connect's own record"), "{read}");
+        seen.push(read);
     }
     for hidden in [secret, &password] {
         assert!(seen.iter().all(|text| !text.contains(hidden)));

@@ -69,7 +69,7 @@ async fn a_pasted_config_is_made_and_a_stale_or_reloaded_form_changes_nothing() 
     let review = alice.submit(&form, "See the plan", &[("more", &pasted)]).await.expect(200, "<b>bold</b>");
     assert!(!broken.html.contains(secret) && broken.html.contains("samples.Log") && !review.html.contains(secret));
     alice.submit(&review, "Create the connector", &[]).await.expect(200, "is on Connect");
-    alice.submit(&review, "Create the connector", &[]).await.expect(409, "exists already");
+    alice.submit(&review, "Create the connector", &[]).await.expect(200, "nothing was done again");
 
     let page = format!("/connectors/test-int/{name}");
     let (form, stale) = (alice.get(&format!("{page}/edit")).await, alice.get(&format!("{page}/edit")).await);

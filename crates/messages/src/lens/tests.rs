@@ -129,3 +129,19 @@ fn all_else_stays_as_it_was() {
     );
     assert!(matches && shown["key"]["text"] == "o-1" && shown["headers"][0]["value"]["text"] == "web");
 }
+
+#[test]
+fn connects_own_records_are_neither_shown_nor_searched() {
+    let config = format!(r#"{{"properties":{{"pin":"{SECRET}"}}}}"#);
+    let status = format!(r#"{{"state":"FAILED","trace":"{SECRET}"}}"#);
+    for (key, value, is_shown) in [
+        ("connector-a", &config, false),
+        ("task-a-0", &config, false),
+        ("status-task-a-0", &status, false),
+        ("task-7", &ORDER.to_string(), true),
+        ("house-7", &config, true),
+    ] {
+        let (found, shown) = look("open", &raw(Some(key), Some(value), &[]), contains(SECRET)).unwrap();
+        assert_eq!((found, shown.contains(SECRET)), (is_shown, is_shown), "{key}");
+    }
+}
