@@ -180,6 +180,7 @@ impl ClusterConfig {
             environments: self.environments.clone(),
             is_production: self.is_production(),
             is_external: self.is_external(),
+            suffix: self.suffix.clone(),
             has_registry: self.schema_registry.is_some(),
             connect: self.connect.iter().map(|one| one.rules(protocol.to_string())).collect(),
             quarantine: self.quarantine,

@@ -74,7 +74,7 @@ async fn each_valid_state_file_converts_to_the_same_topics_and_acls() {
 async fn each_valid_descriptor_converts_to_the_same_topics_and_acls() {
     let Some(fixtures) = stack::fixtures("julieops") else { return };
     let [roles, plans] = ["roles-goodTest.yaml", "plans.yaml"].map(|name| fixtures.join(name).display().to_string());
-    let connect = "platform.servers.connect.0=connector0:http://127.0.0.1:1";
+    let connect = format!("platform.servers.connect.0=connector0:{}", stack::connect());
     let (cli, mut tried) =
         (cli_with(&format!("julie.roles={roles}\njulie.multiple.context.per.dir.enabled=true\n{connect}")), 0);
     let invalid =
@@ -91,7 +91,7 @@ async fn each_valid_descriptor_converts_to_the_same_topics_and_acls() {
         let file = format!("{} --plans {plans}", entry.path().display());
         let (mut topics, mut acls) = (BTreeSet::new(), BTreeSet::new());
         if name.contains("conn") || name == "dir_with_subdir" {
-            // A dry run of these would ask a Connect server, or read the schemas as descriptors.
+            // A dry run of these would manage connectors, or read the schemas as descriptors.
             let path = entry.path();
             let read = formats::julie::files_at(&Disk, &path, false).unwrap();
             let settings = formats::julie::Settings::new(Default::default(), None).unwrap();

@@ -81,7 +81,7 @@ async fn the_yaml_of_a_topic_and_of_a_team_plans_to_nothing() {
         let output = plan.output().unwrap();
         assert_eq!(output.status.code(), Some(0), "{output:?}");
     }
-    bob.get("/teams/logistics/yaml").await.expect(200, "Nothing on this cluster");
+    bob.get("/teams/logistics/yaml").await.expect(200, "Nothing here");
     bob.get("/teams/nobody/yaml").await.expect(404, "no admitted team");
 }
 

@@ -44,7 +44,7 @@ async fn a_topic_can_have_no_cleanup_policy() {
     assert_eq!(cluster.await_topic(&topic).await.configs["cleanup.policy"], "");
     payments.scan().await;
     assert_eq!(payments.get("/drift").await.expect(200)["drift"], json!([]));
-    alice.get(&format!("/clusters/main/test-int/{topic}")).await.expect(200, "forever");
+    alice.get(&format!("/clusters/main/test-int/{topic}")).await.expect(200, "cleanup.policy none");
     let form = alice.get(&format!("/topics/test-int/{topic}/edit")).await;
     assert_eq!(form.attribute("input[name='configs.cleanup.policy'][checked]", "value"), "none");
     let preview = alice.submit(&form, "Preview the change", &[("partitions", "2")]).await.expect(200, "1 → 2");

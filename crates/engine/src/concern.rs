@@ -310,6 +310,8 @@ impl Concern {
         (self.topic_names, self.groups, self.acls) = (true, true, true);
         if !self.everything {
             self.add_user(user);
+            // For the retry and dead-letter topics of a service.
+            self.of_users.extend((spec.role() == Some(model::grant::Role::Consumer)).then(|| user.into()));
             spec.rules().iter().for_each(|rule| self.add_rule(rule));
         }
     }

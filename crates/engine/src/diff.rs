@@ -187,20 +187,22 @@ impl Draft<'_> {
         Ok(user)
     }
 
-    /// Ties the plan to this very topic, as opposed to a later one of its name.
+    /// Ties the plan to this very record, as opposed to a later one of its name.
+    pub fn pin(&mut self, id: impl Into<uuid::Uuid>, team: &TeamName, status: Status) {
+        let id = id.into();
+        let pins = if self.s.is_made(id) { &mut self.item.unborn } else { &mut self.item.pins };
+        pins.entry(id).or_insert(Pin { team: Some(team.clone()), status });
+    }
+
     pub fn pin_topic(&mut self, topic: &TopicRecord) {
-        if !self.s.is_made(topic.id) {
-            self.item.is_in_flux |= topic.status == Status::Pending || !topic.edits.is_empty();
-            // A create that lands meanwhile changes nothing that was shown.
-            let status = if topic.status == Status::Pending { Status::Active } else { topic.status };
-            self.item.pins.entry(topic.id.0).or_insert(Pin { team: Some(topic.team.clone()), status });
-        }
+        let is_pending = topic.status == Status::Pending;
+        self.item.is_in_flux |= !self.s.is_made(topic.id) && (is_pending || !topic.edits.is_empty());
+        // A create that lands meanwhile changes nothing that was shown.
+        self.pin(topic.id, &topic.team, if is_pending { Status::Active } else { topic.status });
     }
 
     pub fn pin_user(&mut self, user: &KafkaUser) {
-        if user.team.is_some() && !self.s.is_made(user.id) {
-            self.item.pins.entry(user.id.0).or_insert(Pin { team: user.team.clone(), status: Status::Active });
-        }
+        user.team.iter().for_each(|team| self.pin(user.id, team, Status::Active));
     }
 
     pub fn watch(&mut self, topic: &str) {
@@ -267,6 +269,12 @@ impl Draft<'_> {
 
     pub fn say(&mut self, sign: Sign, text: impl Into<String>) {
         self.item.lines.push(Line::new(sign, text));
+    }
+
+    /// For an item whose grants share a group.
+    pub fn say_acls_once(&mut self) {
+        let mut said = std::collections::BTreeSet::new();
+        self.item.lines.retain(|line| !line.text.starts_with("User:") || said.insert(line.text.clone()));
     }
 
     /// An ACL would not bind an IAM identity, so none is written for one.

@@ -79,6 +79,10 @@ pub struct Item {
     pub(crate) guarded: Vec<String>,
     pub(crate) touches: Vec<Touch>,
     pub(crate) pins: BTreeMap<Uuid, Pin>,
+    /// Those that the plan itself makes, whose ids are others each time that it is worked out.
+    pub(crate) unborn: BTreeMap<Uuid, Pin>,
+    /// The item as it will be once the plan's earlier ones are done, if it asks and relies on any.
+    pub(crate) filed: Option<Box<Item>>,
     /// Each with whether it only follows from another, so that no rule or digest looks at it.
     pub(crate) records: Vec<(Record, bool)>,
     /// Before the item, for each team whose topics it changes.
@@ -119,6 +123,11 @@ pub(crate) struct Pin {
 impl Item {
     pub fn goes(&self) -> bool {
         matches!(self.fate, Fate::Go)
+    }
+
+    /// What a request for it is checked against.
+    pub fn as_filed(&self) -> &Self {
+        self.filed.as_deref().unwrap_or(self)
     }
 
     pub fn failure(&self) -> Option<&Error> {

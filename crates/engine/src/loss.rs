@@ -1,9 +1,7 @@
 //! What an item takes away: access, data, or the chance to go back.
 
-use model::acl::Acl;
-use model::acl::Resource;
+use model::acl::{Acl, Resource};
 use model::configs::Configs;
-use model::connector::ConnectorRecord;
 use model::harm::{self, HarmKind};
 use model::ownership::Name;
 use model::record::{Password, Status};
@@ -182,7 +180,7 @@ impl Loss {
             Self::Place { connector } => (
                 Data,
                 format!(
-                    "The connector {connector} loses its place. Whatever takes it up again starts over, and may repeat or skip changes."
+                    "The connector {connector} loses its place in what it reads, so messages or changes may be repeated or skipped from there."
                 ),
             ),
             Self::Connector { name } => (Final, format!("The connector {name} is deleted.")),
@@ -233,11 +231,10 @@ pub(crate) fn of(s: &Snapshot, item: &Item, access: Vec<Access>) -> Vec<Loss> {
         if let Record::Connector(change) = record
             && let (Some(before), Some(after)) = (&change.before, &change.after)
         {
-            let place = |one: &ConnectorRecord| {
-                (one.settings.slot().map(|(slot, _)| slot.to_string()), one.needs().group, one.deleting)
-            };
+            let moves =
+                before.settings.place() != after.settings.place() || before.needs().group != after.needs().group;
             losses.extend(
-                (before.applied.is_some() && place(before) != place(after))
+                (before.applied.is_some() && (moves || after.deleting))
                     .then(|| Loss::Place { connector: after.name.clone() }),
             );
             losses.extend(after.deleting.then(|| Loss::Connector { name: after.name.clone() }));

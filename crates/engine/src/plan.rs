@@ -61,6 +61,7 @@ impl<'a> Planner<'a> {
 
     /// Diffs and judges. The item must then be kept, or taken back.
     pub fn try_out(&mut self, intent: &Intent) -> Item {
+        let is_earlier = self.s.made_so_far();
         let mut item = diff(self.s, intent);
         match (judge(self.s, &item, self.asker), item.failure()) {
             // Whoever may not touch something learns no more about it.
@@ -73,6 +74,13 @@ impl<'a> Planner<'a> {
                 item.effect = digest::effect(self.s, &item);
                 if !item.needs.is_empty() && self.asker.stance != Stance::Approved {
                     item.fate = Fate::Ask(Box::new(intent.clone()));
+                    item.unborn.retain(|id, _| is_earlier(id));
+                    if !item.unborn.is_empty() {
+                        let mut filed = item.clone();
+                        filed.pins.append(&mut filed.unborn);
+                        filed.effect = digest::effect(self.s, &filed);
+                        item.filed = Some(filed.into());
+                    }
                 }
             }
             _ => {}

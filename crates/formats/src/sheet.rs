@@ -32,14 +32,21 @@ fn cell(row: &csv::StringRecord, column: usize) -> &str {
 /// An error names its line.
 pub fn read(text: &str) -> Result<Vec<Assignment>, String> {
     let text = text.trim_start_matches('\u{feff}');
+    if text.starts_with("PK\u{3}\u{4}") {
+        return Err("This is a spreadsheet's own file. Save it as CSV, or paste its cells.".into());
+    }
     let header = |delimiter| {
         let mut rows = rows(text, delimiter);
-        let columns = rows.by_ref().take(TITLE_ROWS).find_map(|row| columns(&row.ok()?))?;
-        Some((rows, columns))
+        let header = rows.by_ref().take(TITLE_ROWS).flatten().find(|row| columns(row).is_some())?;
+        Some((rows, columns(&header)?, header))
     };
     let found = [b',', b';', b'\t'].into_iter().find_map(header);
-    let (rows, [kind, name, team]) =
+    let (rows, [kind, name, team], header) =
         found.ok_or("The sheet needs a header row with the columns kind, name and team.")?;
+    let is_doubled = |own: &&str| header.iter().filter(|cell| cell.eq_ignore_ascii_case(own)).count() > 1;
+    if let Some(own) = [kind, name, team].into_iter().map(|column| &header[column]).find(is_doubled) {
+        return Err(format!("Two columns are headed “{own}”. Rename or remove one."));
+    }
     let mut all = Vec::new();
     for row in rows {
         let row = row.map_err(|why| why.to_string())?;
@@ -82,6 +89,7 @@ mod tests {
         }
         assert!(read("kind,name,team\r\n\r\ntopics and more,a,b").unwrap_err().starts_with("Line 3"));
         assert!(read("kind,name,team\ntopic,a,b,\"x\ntopic,c,d\n").unwrap_err().contains("quote"));
+        assert!(read("kind,name,team,Team\ntopic,a,b,c").unwrap_err().contains("Two columns"));
         assert!(read("topic,a,b").unwrap_err().contains("header"));
     }
 }

@@ -61,6 +61,8 @@ struct ConnectorView {
     /// The topics that its config names. A prefix ends in `*`.
     reads: Vec<String>,
     writes: Vec<String>,
+    /// The grants that it needs and has lost. Sending its config again restores them.
+    lacks: Vec<String>,
     /// A sink's, as of the last scan.
     lag: Option<i64>,
     version: Option<i64>,
@@ -82,6 +84,7 @@ async fn view(app: &App, one: Connector) -> portal::Result<ConnectorView> {
         cause: status.and_then(|status| status.failure()?.cause()).map(String::from),
         user: record.and_then(|record| record.user_name.clone()),
         workers_rights: one.has_workers_rights(),
+        lacks: app.connector_lacks(&one).await?,
         lag: app.connector_group(&one).await?.map(|group| group.detail.lag()),
         version: record.map(|record| record.version),
         problem: record.and_then(|record| record.problem.clone()),

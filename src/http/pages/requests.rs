@@ -116,8 +116,12 @@ async fn approve(Path(id): Path<i64>, Posted(visitor, form): Posted) -> Result {
     let mut seen = BTreeMap::from_iter(shown.filter_map(|(id, digest)| Some((id.parse::<i64>().ok()?, digest))));
     let left_out = seen.keys().copied().filter(|id| !form.all("environments").contains(&id.to_string())).collect();
     seen.extend(form.terms().expect.map(|digest| (id, digest)));
+    let is_whole = seen.len() < 2 || form.all("environments").len() == seen.len();
     let decision = Decision { seen, left_out, expires: form.get("expires") };
     let (tone, text) = match visitor.app.approve(&visitor.actor, id, &decision).await {
+        Ok(Outcome::Done(true)) if !is_whole => {
+            (Tone::Good, "Approved, and done, for the environments that you chose.")
+        }
         Ok(Outcome::Done(true)) => (Tone::Good, "Approved, and done."),
         Ok(Outcome::Pending(_)) => (Tone::Info, "Approved. The change is made as soon as the cluster answers."),
         Ok(_) => (Tone::Good, "You have approved. Nothing changes until the others have too."),

@@ -97,6 +97,12 @@ impl Connector {
         live.or(self.record.as_ref().map(|record| &record.settings)).is_some_and(Settings::has_workers_rights)
     }
 
+    /// The keys that another tool has changed.
+    pub fn drifted(&self) -> Vec<String> {
+        let both = self.record.as_ref().zip(self.found.as_ref()).filter(|_| !self.is_busy);
+        both.map(|(record, found)| record.settings.differences(&found.settings)).unwrap_or_default()
+    }
+
     pub fn needs(&self) -> Needs {
         Needs::of(&self.name, self.direction, &self.settings)
     }
@@ -209,6 +215,23 @@ impl App {
             self.cluster(&one.cluster)?.workers_named(Some(&one.connect)).filter(|_| one.server.error.is_none());
         let workers = workers.ok_or_else(|| Error::new(Kind::Unavailable, "Kafka Connect is down."))?;
         Ok(if one.found.is_some() { workers.api.within(GLANCE).offsets(&one.name).await? } else { Vec::new() })
+    }
+
+    /// The grants that its config implies and its user no longer has, as after a revoke or a topic's delete.
+    pub async fn connector_lacks(&self, one: &Connector) -> Result<Vec<String>> {
+        let Some(record) =
+            one.record.as_ref().filter(|record| record.settings.is_confined() && !record.deleting && !one.is_busy)
+        else {
+            return Ok(Vec::new());
+        };
+        let db = &mut *self.db().await?;
+        let own = store::users::some(db, &one.cluster, &Vec::from_iter(record.user_name.clone()), &[]).await?;
+        let held = store::grants::of_users(db, &one.cluster, &Vec::from_iter(own.iter().map(|user| user.id))).await?;
+        let lacking = record
+            .grants(None)
+            .into_iter()
+            .filter(|(_, spec)| spec.topic().is_some() && !held.iter().any(|grant| grant.spec == *spec));
+        Ok(lacking.map(|(_, spec)| spec.summary()).collect())
     }
 
     /// A sink's group, as of the last scan.

@@ -208,7 +208,7 @@ impl App {
         Wish::checked(cluster, attempt, self.connector_intent(actor, cluster, existing, input).await)
     }
 
-    /// `variables` has the values of those that are set.
+    /// `variables` has the values of those that are set. A secret that has none, and none stored, gets a blank in its place.
     pub(in crate::portal) async fn declared_connectors(
         &self,
         cluster: &Cluster,
@@ -216,7 +216,8 @@ impl App {
         team: Option<&str>,
         variables: &BTreeMap<String, String>,
     ) -> Result<Vec<ConnectorOrder>> {
-        let mut all = Vec::new();
+        let (servers, mut all) =
+            (Vec::from_iter(cluster.workers.iter().map(|one| one.config.name.as_str())), Vec::new());
         for (name, declared) in &declaration.connectors {
             let given = declared
                 .secrets
@@ -232,7 +233,18 @@ impl App {
                 expects: Expects::Either,
             };
             let config = declared.config.clone().into_iter().chain(given).collect();
-            let order = self.completed(cluster, order, config, declared.secrets.keys().cloned().collect()).await?;
+            let mut order = self.completed(cluster, order, config, declared.secrets.keys().cloned().collect()).await?;
+            let known = connectors::one(&mut *self.db().await?, &cluster.name, Wanted::Named(name))
+                .await?
+                .map(|one| one.settings);
+            let found = store::connect::found(&mut *self.db().await?, &cluster.name, &servers, Some(name))
+                .await?
+                .pop()
+                .map(|one| one.settings);
+            let held = known.or(found).unwrap_or_default().config;
+            for key in declared.secrets.keys().filter(|key| held.get(*key).is_none_or(|text| text != MASK)) {
+                order.settings.secrets.entry(key.clone()).or_default();
+            }
             if let Some(key) = order.settings.secrets.keys().find(|key| !declared.secrets.contains_key(*key)) {
                 let why =
                     "This is a secret, which a file never holds. Under “secrets”, name the variable that holds it.";
@@ -283,7 +295,12 @@ impl App {
         for record in
             passed.into_iter().filter(|one| states.get(&one.connect).is_none_or(|state| state.error.is_none()))
         {
-            checks.extend(cluster.workers_named(Some(&record.connect)).map(|workers| (workers, record)));
+            checks.extend(
+                cluster
+                    .workers_named(Some(&record.connect))
+                    .filter(|_| record.settings.blanks().next().is_none())
+                    .map(|workers| (workers, record)),
+            );
         }
         for some in checks.chunks(8) {
             let answers = futures_util::future::join_all(Vec::from_iter(

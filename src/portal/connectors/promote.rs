@@ -56,11 +56,26 @@ impl App {
         };
         let mut input =
             ConnectorInput { name: there.clone(), team: one.team().map(String::from), ..ConnectorInput::default() };
+        // On one cluster, a topic or a group with no environment in its name would be shared by the two.
+        let needs = one.needs();
+        let is_shared = |key: &String, text: &str| {
+            let names_one = key == model::connector::needs::GROUP
+                || needs.reads.values().chain(needs.writes.values()).any(|by| by == key);
+            names_one
+                && stage.cluster == cluster
+                && !text.contains('$')
+                && text.split(',').any(|item| renamed(item) == item)
+        };
         for (key, text) in &one.settings.config {
-            let carried = (!is_local(key, text)).then(|| Vec::from_iter(text.split(',').map(renamed)).join(","));
+            let carried = (!is_local(key, text) && !is_shared(key, text))
+                .then(|| Vec::from_iter(text.split(',').map(renamed)).join(","));
             input.config.insert(key.clone(), carried.map(Scalar));
         }
-        let kept = existing.iter().flat_map(|other| &other.settings.config).filter(|(key, text)| is_local(key, text));
+        let left = Vec::from_iter(input.config.iter().filter(|(_, text)| text.is_none()).map(|(key, _)| key.clone()));
+        let kept = existing
+            .iter()
+            .flat_map(|other| &other.settings.config)
+            .filter(|(key, text)| is_local(key, text) || left.contains(key));
         input.config.extend(kept.map(|(key, text)| (key.clone(), Some(Scalar(text.clone())))));
         let workers = target.workers_named(Some(&one.connect)).or(target.workers.first());
         input.connect =

@@ -40,8 +40,23 @@ struct Planning {
     expect: Vec<String>,
 }
 
+/// A sentence for each variable that an apply can't do without.
+fn unset_variables(run: &Run) -> Vec<String> {
+    let mut all = Vec::new();
+    for order in run.connectors.iter().filter(|_| run.only.is_none()) {
+        let named = |key| run.declaration.connectors.get(&order.name)?.secrets.get(key).zip(Some(key));
+        let say = |(variable, key)| format!("To apply, set {variable} to the {key} of the connector {}.", order.name);
+        all.extend(order.settings.blanks().filter_map(named).map(say));
+    }
+    all
+}
+
 fn as_expected(plan: Plan, expect: &[String]) -> Result<Plan> {
-    let why = "What this plan touches has changed since it was made, so nothing was applied. Plan again.";
+    let mut why =
+        "What this plan touches has changed since it was made, so nothing was applied. Plan again.".to_string();
+    if plan.items.iter().flat_map(|item| item.connectors()).any(|one| !one.settings.secrets.is_empty()) {
+        why += " A saved plan also needs the values that its connectors' variables had.";
+    }
     if expect.iter().all(|seen| *seen == plan.digest()) { Ok(plan) } else { Err(Error::conflict(why)) }
 }
 
@@ -102,6 +117,7 @@ impl App {
         let hurt = |item: &engine::Item| item.watched.clone().filter(|_| hurts(item)).map(|(topic, _)| topic);
         let topics = Vec::from_iter(plan.items.iter().filter_map(hurt).collect::<BTreeSet<_>>());
         let (impacts, mut report) = (self.impacts(cluster, &topics).await?, plan.report());
+        report.warnings.extend(unset_variables(&planning.run));
         for (shown, item) in report.items.iter_mut().zip(&plan.items) {
             if let Some(impact) = hurt(item).and_then(|topic| impacts.get(topic.as_str())) {
                 shown.impact = impact.in_words(item.revoked.is_none());
@@ -124,6 +140,9 @@ impl App {
         self.attempt(actor, Entry::new("file.apply", &name).on(cluster), async {
             let cluster = self.cluster(cluster)?;
             let sight = self.look_for(actor, cluster, &mut run, variables).await?;
+            if let Some(why) = unset_variables(&run).into_iter().next() {
+                return Err(Error::invalid("secrets", why));
+            }
             let mut planning =
                 Planning { run: Arc::new(run), actor: actor.clone(), refusals: BTreeMap::new(), expect: Vec::new() };
             let mut decided = self.decide(cluster, &sight, planning.decider()).await?;

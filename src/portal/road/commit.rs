@@ -216,7 +216,7 @@ impl<'a> Desk<'a> {
     /// Asking again for the very same thing finds the open request.
     async fn file(&mut self, actor: &Actor, plan: &Plan, filing: &Filing<'_>) -> Result<BTreeMap<usize, i64>> {
         let (mut positions, mut all) = (Vec::new(), Vec::new());
-        for (position, item) in plan.items.iter().enumerate() {
+        for (position, item) in plan.items.iter().map(Item::as_filed).enumerate() {
             if let Fate::Ask(intent) = &item.fate {
                 let filed = Filed::new((**intent).clone(), item, plan.source.as_ref().map(|source| source.id));
                 positions.push(position);

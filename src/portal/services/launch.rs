@@ -186,7 +186,29 @@ impl App {
             let order = self.service_order(input, &team, (&stage, &chosen), known.as_ref())?;
             Ok(Part { stage, intent: Intent::Service(order.into()) })
         };
-        stages.into_iter().map(part).collect()
+        let parts = stages.into_iter().map(part).collect::<Result<Vec<_>>>()?;
+        self.require_new_topics(input, &parts).await.map(|()| parts)
+    }
+
+    /// Settings for a topic that exists in every environment would be dropped.
+    async fn require_new_topics(&self, input: &ServiceInput, parts: &[Part]) -> Result<()> {
+        let mut idle = Vec::from_iter(0..input.topics.len());
+        for Part { stage, intent } in parts {
+            let Intent::Service(order) = intent else { continue };
+            let there = self
+                .existing_topics(&stage.cluster, &Vec::from_iter(order.topics.iter().map(|one| one.name.to_string())))
+                .await?;
+            idle.retain(|n| {
+                order.topics.get(*n).is_some_and(|one| one.has_settings() && there.contains(&one.name.to_string()))
+            });
+        }
+        idle.first().map_or(Ok(()), |n| {
+            let name = &input.topics[*n].name;
+            Err(Error::invalid(
+                &format!("topics.{name}.name"),
+                format!("{name} exists, and keeps its settings. Leave them out, and edit the topic itself."),
+            ))
+        })
     }
 
     /// Launches a service, or changes the `existing` one.

@@ -105,7 +105,7 @@ async fn a_config_that_reaches_past_its_team_is_refused_before_connect_hears_of_
         s.payments.put(&path, json!({"config": config})).await.expect_problem(422, &field);
         let applied = s.payments.post("/apply", run).await;
         assert!(
-            applied.json["items"][0]["status"] == "failed" && applied.text.contains(&field),
+            (applied.status == 422 || applied.json["items"][0]["status"] == "failed") && applied.text.contains(&field),
             "{key}: {}",
             applied.text
         );
@@ -148,7 +148,9 @@ async fn a_sources_topics_are_its_teams_and_meet_the_policy_and_the_limits() {
     let made = format!("{space}made-seed");
     assert_eq!(s.broker.await_topic(&made).await.partitions, 2);
     s.payments.get_until(&format!("/topics/{made}"), |topic| topic["team"] == "payments").await;
-    s.create("second", log(&own)).await;
+    let (second, _) = s.create("second", log(&own)).await;
+    let twin = with(log(&own), json!({"consumer.override.group.id": format!("connect-{second}")}));
+    s.ask("twin", twin).await.expect_problem(422, "has this group");
     s.ask("third", log(&own)).await.expect_problem(422, "2 connectors");
 }
 
@@ -183,4 +185,29 @@ async fn an_exactly_once_source_gets_its_own_ids_and_offsets_topic() {
         "{acls:?}"
     );
     assert_eq!(team.get(&format!("/topics/connect-{name}-offsets")).await.expect(200)["team"], "payments");
+}
+
+#[tokio::test]
+async fn a_dead_letter_topic_that_exists_is_masked_as_what_the_sink_reads() {
+    let s = Scene::start().await;
+    let (topic, dead) =
+        (s.payments.topic_with("cards", json!({"classification": "personal"})).await, s.payments.topic("dead").await);
+    let mask =
+        async |paths: &[&str]| s.payments.patch(&format!("/topics/{topic}"), json!({"masks": paths})).await.expect(200);
+    mask(&["card"]).await;
+    let letters =
+        json!({"errors.tolerance": "all", "errors.deadletterqueue.topic.name": dead, "value.converter": null});
+    s.create("sink", with(log(&topic), letters)).await;
+    let guarded = s.payments.get(&format!("/topics/{dead}")).await.expect(200);
+    assert_eq!((&guarded["masks"], &guarded["classification"]), (&json!(["card"]), &json!("personal")));
+
+    // The worker's converter wants a schema, so this is a dead letter. A later mask holds for it too.
+    mask(&["card", "iban"]).await;
+    s.broker.super_client().produce(&topic, &[r#"{"card": "4111-2222", "iban": "DE89-3704", "shop": "north"}"#]).await;
+    let read = s
+        .payments
+        .get_until(&format!("/topics/{dead}/messages"), |page| page["messages"][0].is_object())
+        .await
+        .to_string();
+    assert!(read.contains("north") && !read.contains("4111-2222") && !read.contains("DE89-3704"), "{read}");
 }

@@ -27,7 +27,8 @@ async fn an_apply_that_is_killed_halfway_is_finished_by_the_next() {
     for one in [&bare, &cli] {
         one.declare(&s.portal.id, &file);
     }
-    bare.run("plan -f topics.yaml").await.fails_with("set its variable");
+    assert!(bare.run("plan -f topics.yaml").await.exits(0).contains("set SINK_PIN"));
+    bare.run("apply -f topics.yaml").await.fails_with("set SINK_PIN");
     let plan = cli.run("plan -f topics.yaml --source repo -o saved.json").await.exits(0);
     assert!(
         plan.contains(&sink)

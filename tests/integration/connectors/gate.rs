@@ -92,8 +92,9 @@ impl Gate {
                 );
             }
             Mood::LandsLate(part) | Mood::LandsLast(part) if is_write && call.contains(&part) => {
+                let next = if matches!(self.mood(), Mood::LandsLast(_)) { Mood::Silent } else { Mood::Fine };
                 sent.send().await.unwrap();
-                self.set(if matches!(self.mood(), Mood::LandsLast(_)) { Mood::Silent } else { Mood::Fine });
+                self.set(next);
                 return error(StatusCode::INTERNAL_SERVER_ERROR, "Request timed out");
             }
             _ => {}

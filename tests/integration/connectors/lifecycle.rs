@@ -115,7 +115,8 @@ async fn a_failed_task_is_shown_alerted_and_restarted_and_its_secrets_never_come
         seen.push(s.admin.get(path).await.expect(200).to_string());
     }
     for (topic, key) in [("configs", format!("connector-{name}")), ("status", format!("status-task-{name}-0"))] {
-        let read = s.admin.get(&format!("/topics/_connect-workers-{topic}/messages?key={key}")).await.expect(200).to_string();
+        let read =
+            s.admin.get(&format!("/topics/_connect-workers-{topic}/messages?key={key}")).await.expect(200).to_string();
         assert!(read.contains("Kafka Connect's own record"), "{read}");
         seen.push(read);
     }
@@ -129,4 +130,24 @@ async fn a_failed_task_is_shown_alerted_and_restarted_and_its_secrets_never_come
     inbox.next("connector.recovered", &name).await;
     s.payments.scan().await;
     assert_eq!(s.payments.get("/drift").await.expect(200)["drift"], json!([]));
+}
+
+#[tokio::test]
+async fn a_connector_says_what_access_it_has_lost_and_shares_no_topic_with_its_next_environment() {
+    let s = Scene::start().await;
+    let config = words(&s.portal.name("plain"), "a");
+    let (name, path) = s.create("feed-dev", config.clone()).await;
+    s.payments.post(&format!("{path}/promote"), json!({"to": "staging"})).await.expect_problem(422, "config.topic");
+
+    s.await_messages(&s.portal.name("plain"), &["a"]).await;
+    s.payments.delete(&format!("/topics/{}", s.portal.name("plain"))).await.expect(204);
+    s.payments.get_until(&path, |one| one["lacks"] == json!([format!("producer of {}", s.portal.name("plain"))])).await;
+    s.portal
+        .sign_in("alice")
+        .await
+        .get(&format!("/connectors/test-int/{name}"))
+        .await
+        .expect(200, "has lost its access");
+    s.portal.settle().await;
+    assert_eq!(s.payments.put(&path, json!({"config": config})).await.expect(200)["lacks"], json!([]));
 }

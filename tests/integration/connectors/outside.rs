@@ -21,17 +21,16 @@ async fn an_existing_connector_is_adopted_as_it_is_and_confined_by_its_first_edi
 
     let request =
         s.payments.post(&format!("{path}/adopt"), json!({"team": "payments", "reason": "Ours."})).await.expect(202);
+    for line in [&format!("it reads the topic {topic}, of payments"), "the worker's rights"] {
+        assert!(request["plan"].to_string().contains(line), "{request}");
+    }
     s.approve("admin", &request).await;
     let adopted = s.payments.get(&path).await.expect(200);
     assert_eq!((&adopted["team"], &adopted["workers_rights"]), (&json!("payments"), &json!(true)));
     assert_eq!(s.gate.heard(), "");
     assert!(s.payments.get(&format!("/topics/{topic}/flow")).await.text.contains(&format!("Connector:{name}")));
 
-    let edited = s
-        .payments
-        .put(&path, json!({"config": with(adopted["config"].clone(), json!({"tasks.max": 1}))}))
-        .await
-        .expect(200);
+    let edited = s.payments.put(&path, json!({"config": adopted["config"]})).await.expect(200);
     assert_eq!(edited["workers_rights"], false);
     let sent = on_connect(&name).await.unwrap();
     assert!(
@@ -66,6 +65,18 @@ async fn outside_changes_are_drift() {
     assert_eq!(on_connect(&name).await.unwrap(), sent);
 
     behind(Method::PUT, &own, with(sent, json!({"words": "a,b"}))).await.expect(200);
+    drift(&s.payments, "changed_connector", &name).await;
+    s.portal
+        .sign_in("alice")
+        .await
+        .get(&format!("/connectors/test-int/{name}"))
+        .await
+        .expect(200, "Another tool has changed it");
+    let edit = s
+        .payments
+        .post(&format!("{path}/edit-preview"), json!({"config": with(words(&topic, "a"), json!({"tasks.max": 1}))}))
+        .await;
+    assert!(edit.text.contains("change of words is undone"), "{}", edit.text);
     settle("changed_connector", "accept").await.expect(204);
     assert_eq!(s.payments.get(&path).await.expect(200)["config"]["words"], "a,b");
     s.payments.get_until(&format!("{path}/offsets"), |all| all["offsets"][0]["offset"]["written"] == 2).await;

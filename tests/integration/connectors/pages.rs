@@ -47,7 +47,11 @@ async fn a_team_streams_a_table_from_the_template_and_sees_the_row() {
     browser.sees("teapot").await;
     browser.sees("samovar").await;
 
-    let twin = json!({"name": s.portal.name("twin"), "config": s.payments.get(&format!("/connectors/{name}")).await.expect(200)["config"]});
+    let config = s.payments.get(&format!("/connectors/{name}")).await.expect(200)["config"].take();
+    let moved = json!({"config": with(config.clone(), json!({"database.dbname": "postgres"}))});
+    let moved = s.payments.post(&format!("/connectors/{name}/edit-preview"), moved).await.text;
+    assert!(moved.contains("loses its place") && moved.contains("fills its disk"), "{moved}");
+    let twin = json!({"name": s.portal.name("twin"), "config": config});
     s.payments.post("/connectors", twin).await.expect_problem(422, "has this slot");
     browser.go(&format!("/connectors/test-int/{name}")).await;
     browser.press("Delete").await;
@@ -66,6 +70,9 @@ async fn a_pasted_config_is_made_and_a_stale_or_reloaded_form_changes_nothing() 
         .submit(&form, "See the plan", &[("more", &pasted[..pasted.len() - 1])])
         .await
         .expect(422, "not valid JSON");
+    let misnamed =
+        alice.submit(&form, "See the plan", &[("more", &format!("connector.class=Log\npin {secret}"))]).await;
+    assert!(misnamed.status == 422 && !misnamed.html.contains(secret));
     let review = alice.submit(&form, "See the plan", &[("more", &pasted)]).await.expect(200, "<b>bold</b>");
     assert!(!broken.html.contains(secret) && broken.html.contains("samples.Log") && !review.html.contains(secret));
     alice.submit(&review, "Create the connector", &[]).await.expect(200, "is on Connect");

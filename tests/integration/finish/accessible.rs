@@ -45,6 +45,7 @@ async fn axe_finds_no_violation_on_any_page() {
     browser.press("See the plan").await;
     audit(&browser, &mut found).await;
     browser.fill("Name", &scene.fill("{fresh}")).await;
+    browser.select("Team", "payments").await;
     for button in ["See the plan", "Launch"] {
         browser.press(button).await;
         audit(&browser, &mut found).await;

@@ -300,6 +300,8 @@ async fn every_write_has_a_preview_that_changes_nothing_and_runs_only_with_its_d
     let t = format!("/topics/{}", team.topic("ledger").await);
     pairs.delete(&admin, &t, "delete-preview").await;
     pairs.post(&team, &format!("{t}/restore"), none(), 204).await;
+    // Its own retention returns a little later.
+    Cluster::named("prod-ext").topic_until(&t["/topics/".len()..], |spec| spec.configs.is_empty()).await;
     let (preview, write) = (format!("GET {t}/delete-preview"), format!("DELETE {t}"));
     pairs
         .check(&admin, &format!("{preview}?immediately=true"), &format!("{write}?immediately=true"), none(), 204)

@@ -76,3 +76,45 @@ async fn a_file_launches_a_service_and_pages_then_leave_it_alone() {
     cli.declare(&portal.id, &file.replace("[$-orders]", "[$-orders-dev]"));
     cli.run("plan -f topics.yaml").await.fails_with("Leave the environment's suffix off");
 }
+
+#[tokio::test]
+async fn a_request_that_relies_on_its_own_run_is_approved_and_the_dead_letters_are_guarded() {
+    let portal = Portal::builder().clusters(&["test-int"]).start().await;
+    let (payments, logistics, bob) =
+        (portal.team("payments", "test-int"), portal.team("logistics", "test-int"), portal.sign_in("bob").await);
+    for (topic, mask) in [("people", "email"), ("parcels", "street")] {
+        let topic = logistics.topic_with(topic, json!({"classification": "personal"})).await;
+        logistics.patch(&format!("/topics/{topic}"), json!({"masks": [mask]})).await.expect(200);
+    }
+    let approve = async || {
+        let open = portal.as_admin().get("/requests?state=open").await.expect(200)["requests"].take();
+        assert_eq!(open.as_array().unwrap().len(), 1);
+        bob.submit(&super::request_page(&bob, &open[0]).await, "Approve", &[]).await.expect(200, "Approved, and done");
+    };
+    let guards = async |service: &str| {
+        let topic = payments.get(&format!("/topics/{}-dlq-dev", portal.name(service))).await.expect(200);
+        json!([topic["masks"], topic["classification"]])
+    };
+
+    let cli = Cli::through(&portal, "payments", "test-int");
+    cli.declare(
+        &portal.id,
+        "source: repo\nenvironments: [dev]\nservices:\n  $-shop: {style: retrying, consumes: [$-people]}",
+    );
+    cli.run("plan -f topics.yaml -o saved.json").await.exits(0);
+    assert!(cli.run("apply -p saved.json").await.out.contains("1 awaiting approval"));
+    approve().await;
+    assert_eq!(guards("shop").await, json!([["email"], "personal"]));
+    cli.run("plan -f topics.yaml --detailed-exitcode").await.exits(0);
+
+    let (api, own) = (portal.as_team("payments"), portal.name("own"));
+    let launch = json!({"name": portal.name("desk"), "environments": ["dev"], "style": "retrying", "produces": [own], "consumes": [own]});
+    api.post("/services", launch).await.expect(201);
+    let path = format!("/services/{}", portal.name("desk"));
+    api.patch(&path, json!({"topics": [{"name": own, "partitions": 9}]}))
+        .await
+        .expect_problem(422, "keeps its settings");
+    api.patch(&path, json!({"consumes": [portal.name("parcels")], "reason": "To track."})).await.expect(202);
+    approve().await;
+    assert_eq!(guards("desk").await, json!([["street"], "personal"]));
+}

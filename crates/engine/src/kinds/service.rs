@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use model::acl::{Operation, Resource};
 use model::actor::Standing;
 use model::error::{Error, Problems, Result};
 use model::grant::{GrantSpec, Role};
@@ -156,6 +157,17 @@ fn companion(name: &str, order: &ServiceOrder, sources: &[TopicRecord]) -> Topic
     }
 }
 
+/// Has a service's retry and dead-letter topics follow a grant, by whatever route that comes.
+pub(super) fn guard_companions(d: &mut Draft<'_>, user: &KafkaUser, grant: &GrantSpec) {
+    let (Some(own), Some(team)) = (&user.service, &user.team) else { return };
+    let reads =
+        grant.rules().into_iter().filter(|rule| (rule.operation, rule.resource) == (Operation::Read, Resource::Topic));
+    let sources = Vec::from_iter(reads.flat_map(|rule| d.s.records.topics_of(&rule)).cloned());
+    for base in service::companions(&own.name) {
+        topic::guard_copies(d, &(base + &d.s.rules.suffix.suffix(&own.environment)), team, &sources);
+    }
+}
+
 fn make_topics(d: &mut Draft<'_>, order: &ServiceOrder) -> Result<()> {
     let (own, companions, mut sources) = (order.own_topics(), order.companions(), Vec::new());
     for name in
@@ -250,6 +262,7 @@ pub(crate) fn align(d: &mut Draft<'_>, order: &ServiceOrder) -> Result<()> {
         subject::declare(d, topic, &format!("{topic}-value"), wanted).map_err(|error| error.at(&field))?;
     }
     rewire(d, order, &user)?;
+    d.say_acls_once();
     (d.item.team, d.item.turn) = (Some(order.team.clone()), Turn::adding(Turn::user(&user.name)));
     Ok(())
 }

@@ -88,6 +88,12 @@ impl Snapshot {
         self.made.contains(&id.into())
     }
 
+    /// Tells the ids that have been made by now from later ones.
+    pub(crate) fn made_so_far(&self) -> impl Fn(&Uuid) -> bool + use<> {
+        let (seed, count) = (self.seed.as_u128(), self.made.len() as u128);
+        move |id| id.as_u128().wrapping_sub(seed) <= count
+    }
+
     /// The broker's ACLs, as the plan so far would leave them.
     pub(crate) fn acls(&self) -> &Authorizer {
         self.acls.get_or_init(|| self.broker.acls.iter().cloned().collect())

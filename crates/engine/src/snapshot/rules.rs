@@ -17,6 +17,7 @@ pub struct Rules {
     /// The cluster's page.
     pub path: String,
     pub environments: Vec<String>,
+    pub suffix: model::names::SuffixPattern,
     pub is_production: bool,
     pub is_external: bool,
     pub has_registry: bool,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use model::connector::secrets;
 use model::declaration::{Declaration, DeclaredGrant, DeclaredUser};
 use model::grant::GrantSpec;
 use model::names::SuffixPattern;
@@ -180,10 +181,13 @@ impl<'a> Lane<'a> {
         for (name, one) in stage.part.declaration.connectors.iter().filter(|(name, _)| stage.has(name)) {
             // One with no suffix is read for each environment, and must come out the same.
             let general = |value: &str| if stage.base(name).is_some() { stage.general(value) } else { value.into() };
+            let (mut one, own) = (one.clone(), secrets::variable(name, ""));
+            let open = secrets::variable(&stage.general(name).replace("{env}", "0env0"), "").replace("0ENV0", "{env}");
+            one.secrets.values_mut().for_each(|variable| *variable = variable.replacen(&own, &open, 1));
             self.connectors
                 .entry(stage.general(name))
                 .or_default()
-                .push((stage.environment, super::connectors::block(one, general)));
+                .push((stage.environment, super::connectors::block(&one, general)));
         }
         for (name, topic) in topics.iter().filter(|(name, _)| stage.has(name)) {
             let mut topic = topic.clone();

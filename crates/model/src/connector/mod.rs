@@ -182,6 +182,11 @@ impl Settings {
         self.config.clone().into_iter().chain(self.added.clone()).collect()
     }
 
+    /// The keys of the secrets that a plan has no value for.
+    pub fn blanks(&self) -> impl Iterator<Item = &String> {
+        self.secrets.iter().filter(|(_, secret)| secret.sealed.is_empty()).map(|(key, _)| key)
+    }
+
     pub fn is_confined(&self) -> bool {
         self.added.keys().any(|key| key.ends_with(JAAS))
     }
@@ -201,6 +206,11 @@ impl Settings {
             }
         };
         BTreeSet::from_iter(ours.keys().chain(theirs.keys())).into_iter().filter(differs).cloned().collect()
+    }
+
+    /// The database and the slot that Debezium's offsets belong to.
+    pub fn place(&self) -> Option<((&str, String), Option<&str>)> {
+        self.slot().map(|slot| (slot, value(&self.config, "database.dbname")))
     }
 
     /// The replication slot that Debezium keeps in Postgres, with that server's address.

@@ -12,7 +12,7 @@ use super::confinement::Reach;
 pub const MASK: &str = "********";
 
 /// A value that only the portal can open.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Secret {
     pub sealed: String,
     /// A keyed hash. Unlike the sealed text, it is the same for the same value.
@@ -25,15 +25,16 @@ fn pattern(source: &str) -> Regex {
 }
 
 static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    let endings =
-        r"password|passwd|pwd|passphrase|secret|token|credentials?(\.json)?|jaas\.config|user\.info|authorization";
-    pattern(&format!(r"(?i)({endings}|(secret|private|api|access|account|auth|license|store)[._-]?key(\.id)?)$"))
+    let endings = r"password|passwd|pwd|passphrase|[._-]pass|connection[._-]?string|secret|token|credentials?(\.json)?|jaas\.config|user\.info|authorization";
+    pattern(&format!(
+        r"(?i)({endings}|(secret|private|api|access|account|auth|license|store|sas|shared|signing|encryption|subscription)[._-]?key(\.id)?)$"
+    ))
 });
 
 /// A login in a URL, or a password among its parameters.
 static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?i)://[^/@\s:]*:([^@\s]+)@|\b(?:password|pwd|secret|token|api_?key|sig|accountkey)="?([^&;\s"]+)|\b(?:bearer|basic) (\S{12,})"#,
+        r#"(?i)://[^/@\s:]*:([^@\s]+)@|(?:\b(?:password|pwd|secret|token|api_?key|sig)|accountkey|accesskey)="?([^&;\s"]+)|(?:authorization|api-key)"?\s*[:=]\s*"?(?:\w+ )?([^\s,;"]+)|\b(?:bearer|basic) (\S{12,})"#,
     )
 });
 

@@ -134,3 +134,19 @@ fn secrets_are_known_by_their_key_or_their_look_and_a_masked_one_is_no_differenc
     assert!(sealed("a").differences(&settings(&format!("pin={MASK}"))).is_empty());
     assert_eq!([sealed("a").differences(&sealed("b")), sealed("a").differences(&settings(""))], [["pin"], ["pin"]]);
 }
+
+#[test]
+fn a_secret_is_known_by_its_key_or_by_what_it_holds() {
+    for (key, text, expected) in [
+        ("db.pass", "x", true),
+        ("sas.key", "x", true),
+        ("azure.connection.string", "x", true),
+        ("http.headers", "Accept: a, Authorization: Bearer x", true),
+        ("hub", "Endpoint=a;SharedAccessKey=x", true),
+        ("http.headers", "Authorization: Bearer ${file:/secrets/pay/a:b}", false),
+        ("cache.bypass", "true", false),
+        ("partition.key", "id", false),
+    ] {
+        assert_eq!(secrets::is_secret(key, text, false), expected, "{key}={text}");
+    }
+}

@@ -102,6 +102,7 @@ struct Show<'a> {
     /// Those of its topics that exist.
     topics: Vec<String>,
     next: Option<Stage>,
+    lacks: Vec<String>,
 }
 
 impl Show<'_> {
@@ -143,7 +144,9 @@ impl Show<'_> {
             .as_ref()?
             .trouble
             .filter(|_| self.one.record.as_ref().is_some_and(|record| record.state == RunState::Running))?;
-        OffsetDateTime::from_unix_timestamp(trouble.due).ok().map(|at| at.max(OffsetDateTime::now_utc()))
+        OffsetDateTime::from_unix_timestamp(trouble.due)
+            .ok()
+            .filter(|at| *at > OffsetDateTime::now_utc() + time::Duration::seconds(10))
     }
 
     /// Each as its verb, its name, and its page if it has one.
@@ -188,6 +191,7 @@ async fn open(visitor: Reader, Path((cluster, name)): Named) -> Result {
         form: Form::default(),
         teams: if one.record.is_none() { app.teams_to_act_for(actor, Standing::Owner).await? } else { Vec::new() },
         group: app.connector_group(&one).await?,
+        lacks: app.connector_lacks(&one).await?,
         offsets: Some(offsets).filter(|all| !all.as_ref().is_err_and(|error| error.kind == Kind::Forbidden)),
         topics: app.existing_topics(&cluster, &named).await?,
         next: app.connector_stages(&cluster, &name).into_iter().next().map(|(stage, _)| stage),

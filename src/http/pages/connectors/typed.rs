@@ -50,7 +50,9 @@ pub async fn read(
     let name = form.optional("name").or(pasted_name).unwrap_or_default();
 
     let connect = form.optional("connect");
-    let (passwords, _) = app.passwords_in(cluster, connect.as_deref(), &config).await?;
+    // Every class's too, since this config's may be misspelt.
+    let known = app.every_password(cluster, connect.as_deref()).await?;
+    let passwords = &app.passwords_in(cluster, connect.as_deref(), &config).await?.0 | &known;
     let is_password = |key: &str| passwords.contains(key) || was_secret.iter().any(|other| other == key);
     let others = form.pairs().filter(|(field, _)| setting(field).is_none() && ![MORE, "name"].contains(field));
     let mut shown = others.fold(Form::default(), |all, (field, text)| all.with(field, text)).with("name", &name);
@@ -61,7 +63,6 @@ pub async fn read(
         };
     }
     if let Err(why) = pasted {
-        let known = app.every_password(cluster, connect.as_deref()).await?;
         let blanked = secrets::blank_out(form.get(MORE), |key| known.contains(key));
         let why = if blanked == form.get(MORE) {
             why

@@ -54,7 +54,8 @@ pub(crate) fn accept(d: &mut Draft<'_>, name: &str, finding: &Drift, entry: Entr
         // Nothing confines it, so whatever it is to do next is an admin's to agree to.
         (_, Some(seen)) => {
             d.touch(Touch::Unowned);
-            d.say(Sign::Change, format!("in the record, {}", record.settings.differences(&seen.settings).join(", ")));
+            settings::show(d, &record.settings, &seen.settings);
+            super::say_what_it_reaches(d, &ConnectorRecord { settings: seen.settings.clone(), ..record.clone() });
             send(d, &record, true, None, record.entry("connector.edit").detail("As another tool had changed it."));
             d.put_connector(ConnectorRecord { settings: seen.settings, version: record.version + 1, ..record });
             Ok(())

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use super::user;
 use crate::diff::Draft;
-use crate::item::{Pin, Touch};
+use crate::item::Touch;
 use crate::record::{Change, Record};
 use crate::{Sign, Turn, Work};
 
@@ -70,9 +70,7 @@ impl Draft<'_> {
         };
         self.act_for(standing, record.team.as_str());
         self.item.team = Some(record.team.clone());
-        if !self.s.is_made(record.id) {
-            self.item.pins.entry(record.id).or_insert(Pin { team: Some(record.team.clone()), status: Status::Active });
-        }
+        self.pin(record.id, &record.team, Status::Active);
         if record.deleting { Err(Error::conflict(format!("{name} is being deleted."))) } else { Ok(record) }
     }
 
@@ -193,7 +191,15 @@ fn edit(d: &mut Draft<'_>, order: &ConnectorOrder) -> Result<()> {
     if let Some(source) = super::files::take_over(d, &record.source, || record.entry("connector.take_over")) {
         record.source = Some(source);
     }
-    settings::configure(d, record, &order.settings, true)?;
+    // Files that say what an adopted connector has already leave it as it is.
+    if order.expects == Expects::Either
+        && !record.settings.is_confined()
+        && order.settings.differences(&record.settings).is_empty()
+    {
+        d.put_connector(record);
+    } else {
+        settings::configure(d, record, &order.settings, true)?;
+    }
     order.state.map_or(Ok(()), |state| set_state(d, name, state))
 }
 
@@ -244,6 +250,24 @@ pub(crate) fn restart(d: &mut Draft<'_>, name: &str, what: Restart) -> Result<()
     Ok(())
 }
 
+/// For the admin who agrees to a connector that the portal doesn't confine.
+fn say_what_it_reaches(d: &mut Draft<'_>, record: &ConnectorRecord) {
+    let needs = record.needs();
+    d.say(Sign::Change, format!("it is a {} of the class {:.200}", record.direction, record.settings.class()));
+    for (verb, name) in
+        needs.reads.keys().map(|name| ("reads", name)).chain(needs.writes.keys().map(|name| ("writes", name))).take(50)
+    {
+        let owners = Vec::from_iter(d.s.holders(name.clone()).teams().into_keys()).join(" and ");
+        d.say(
+            Sign::Change,
+            format!("it {verb} the {name}, of {}", if owners.is_empty() { "no team" } else { &owners }),
+        );
+    }
+    if record.settings.has_workers_rights() {
+        d.say(Sign::Change, "it has the worker's rights, until its first edit gives it a Kafka user of its own");
+    }
+}
+
 /// Nothing changes on Connect, so it goes on with whatever rights it has.
 pub(crate) fn adopt(d: &mut Draft<'_>, connect: Option<&str>, name: &str, team: &str) -> Result<()> {
     d.label(Sign::Add, subject(name), format!("Assign the connector {name} to {team}"));
@@ -272,6 +296,7 @@ pub(crate) fn adopt(d: &mut Draft<'_>, connect: Option<&str>, name: &str, team: 
         ..blank(d, name, team, &found.connect, found.direction)
     };
     d.say(Sign::Add, format!("connector {name} goes to {team}, as it is"));
+    say_what_it_reaches(d, &record);
     let group = Name::literal(Resource::Group, &record.needs().group);
     if record.direction == Direction::Sink
         && names::check_id(&group.name).is_ok()
@@ -280,27 +305,28 @@ pub(crate) fn adopt(d: &mut Draft<'_>, connect: Option<&str>, name: &str, team: 
         d.say(Sign::Add, format!("{group} goes to {team}"));
         d.put(d.assignment(&group, team, false));
     }
-    if record.settings.has_workers_rights() {
-        d.item.note = Some("It runs with the worker's rights. Its first edit gives it a Kafka user of its own.".into());
-    }
+
     d.record(record.entry("connector.adopt").detail(record.settings.class()));
     d.put_connector(record);
     Ok(())
 }
 
-fn say_what_stays(d: &mut Draft<'_>, record: &ConnectorRecord) {
-    let (needs, config) = (record.needs(), &record.settings.config);
-    if let Some((slot, server)) = record.settings.slot() {
-        let (remedy, publication) =
-            (format!("SELECT pg_drop_replication_slot('{slot}')"), value(config, "publication.name"));
+fn say_that_slot_stays(d: &mut Draft<'_>, settings: &Settings) {
+    if let Some((slot, server)) = settings.slot() {
+        let remedy = format!("SELECT pg_drop_replication_slot('{slot}')");
         d.say(
             Sign::Change,
             format!("the replication slot {slot} stays on {server}, and fills its disk until you run {remedy}"),
         );
-        d.say(
-            Sign::Change,
-            format!("the publication {} stays in the database", publication.unwrap_or("dbz_publication")),
-        );
+    }
+}
+
+fn say_what_stays(d: &mut Draft<'_>, record: &ConnectorRecord) {
+    let needs = record.needs();
+    say_that_slot_stays(d, &record.settings);
+    if record.settings.slot().is_some() {
+        let publication = value(&record.settings.config, "publication.name").unwrap_or("dbz_publication");
+        d.say(Sign::Change, format!("the publication {publication} stays in the database"));
     }
     needs.writes.keys().for_each(|name| d.say(Sign::Change, format!("the {name} stays, with its messages")));
     if record.direction == Direction::Sink {

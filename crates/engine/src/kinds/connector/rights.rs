@@ -29,6 +29,7 @@ fn make_topics(d: &mut Draft<'_>, record: &ConnectorRecord, needs: &Needs) -> Re
     let sources = Vec::from_iter(needs.reads.keys().flat_map(|name| d.s.records.topics_under(name)).cloned());
     for (name, key) in needs.writes.iter().filter(|(name, _)| !name.is_prefix()) {
         if d.s.records.topic(&name.name).is_some() {
+            topic::guard_copies(d, &name.name, &record.team, &sources);
             continue;
         }
         let Creation { partitions, replication_factor, configs } =
@@ -94,9 +95,9 @@ fn regrant(
     );
     let [earlier, wanted] = [before, after].map(|record| record.grants(rules.exactly_once_group.as_deref()));
     for (key, spec) in wanted.iter().filter(|(_, spec)| !held.iter().any(|grant| grant.spec == *spec)) {
-        let in_form = |error: Error| {
-            let is_of_group = error.fields.iter().any(|one| one.field == "group");
-            error.at(&format!("config.{}", if is_of_group { needs::GROUP } else { key }))
+        let in_form = |error: Error| match error.fields.iter().any(|one| one.field == "group") {
+            true if needs.group == name => error.at("name"),
+            is_of_group => error.at(&format!("config.{}", if is_of_group { needs::GROUP } else { key })),
         };
         grant::allow(d, &GrantOrder { principal: name.clone(), spec: spec.clone(), expires_at: None, span: None })
             .map_err(in_form)?;
@@ -126,6 +127,7 @@ pub(super) fn align(
 ) -> Result<Vec<GrantId>> {
     let source = d.s.source.take();
     let grants = regrant(d, before, after, rules);
+    d.say_acls_once();
     (d.s.source, d.item.team, d.item.turn) = (source, Some(after.team.clone()), Turn::adding(subject(&after.name)));
     (d.item.watched, d.item.revoked) = (None, None);
     grants

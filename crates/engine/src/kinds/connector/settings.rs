@@ -30,7 +30,7 @@ fn with_kept_secrets(record: &ConnectorRecord, given: &Settings, problems: &mut 
     settings
         .secrets
         .extend(kept.iter().filter_map(|key| Some((key.to_string(), record.settings.secrets.get(*key)?.clone()))));
-    let is_changed = !settings.differences(&record.settings).is_empty();
+    let is_changed = !record.settings.is_confined() || !settings.differences(&record.settings).is_empty();
     let has_new_host = !confinement::hosts(&settings).is_subset(&confinement::hosts(&record.settings));
     for key in kept.into_iter().filter(|_| is_changed) {
         if !settings.secrets.contains_key(key) {
@@ -65,12 +65,18 @@ fn check_identity(d: &Draft<'_>, record: &ConnectorRecord, settings: &Settings, 
             );
         }
     }
+    let group = needs::Needs::of(&record.name, record.direction, settings).group;
     for other in d.s.records.connectors.values().filter(|other| other.id != record.id) {
         if prefix(settings).is_some() && prefix(settings) == prefix(&other.settings) {
             problems.add(
                 "config.topic.prefix",
                 format!("The connector {} has this prefix, and each needs its own.", other.name),
             );
+        }
+        if [record, other].iter().all(|one| one.direction == Direction::Sink) && group == other.needs().group {
+            let why =
+                format!("The connector {} has this group, and two that share one each miss messages.", other.name);
+            problems.add(&format!("config.{}", needs::GROUP), why);
         }
         if settings.slot().is_some() && settings.slot() == other.settings.slot() {
             problems.add(
@@ -95,6 +101,10 @@ fn additions(d: &Draft<'_>, record: &ConnectorRecord, rules: &ConnectRules) -> C
     if record.direction == Direction::Source && rules.exactly_once_group.is_some() {
         added.insert(needs::OFFSETS.into(), format!("{user}-offsets"));
     }
+    // By these headers a dead letter is masked as its origin is, and can be replayed.
+    if value(config, needs::DEAD_LETTERS).is_some() {
+        added.insert("errors.deadletterqueue.context.headers.enable".into(), "true".into());
+    }
     if record.needs().makes_topics() {
         let mut spec = rights::spec_of(d.s, &needs::creations(config)["default"]);
         if d.s.rules.policy.may_guard(&spec) {
@@ -115,7 +125,7 @@ fn additions(d: &Draft<'_>, record: &ConnectorRecord, rules: &ConnectRules) -> C
 }
 
 /// Returns the values that change, before and after, for the audit log.
-fn show(d: &mut Draft<'_>, before: &Settings, after: &Settings) -> [BTreeMap<String, String>; 2] {
+pub(super) fn show(d: &mut Draft<'_>, before: &Settings, after: &Settings) -> [BTreeMap<String, String>; 2] {
     let (sides, mut logged) = ([before.whole(), after.whole()], [BTreeMap::new(), BTreeMap::new()]);
     let is_login = |key: &String| CLIENTS.iter().any(|client| key.starts_with(client)) && after.added.contains_key(key);
     for key in before.differences(after).into_iter().filter(|key| !is_login(key)) {
@@ -133,6 +143,20 @@ fn show(d: &mut Draft<'_>, before: &Settings, after: &Settings) -> [BTreeMap<Str
     logged
 }
 
+/// What an edit undoes on Connect, and what it leaves behind in a database.
+fn say_what_else_changes(d: &mut Draft<'_>, record: &ConnectorRecord, after: &Settings) {
+    let (Some(applied), false) = (&record.applied, *after == record.settings) else { return };
+    if let Some(seen) = super::found(d, &record.connect, &record.name) {
+        let overwritten = after.differences(&seen.settings);
+        for key in applied.differences(&seen.settings).iter().filter(|key| overwritten.contains(key)) {
+            d.say(Sign::Change, format!("another tool's change of {key} is undone"));
+        }
+    }
+    if applied.place() != after.place() {
+        super::say_that_slot_stays(d, applied);
+    }
+}
+
 /// `is_described` is whether Connect has said what the class is, and so which of its settings are secrets.
 pub(super) fn configure(
     d: &mut Draft<'_>,
@@ -142,11 +166,7 @@ pub(super) fn configure(
 ) -> Result<()> {
     let (rules, mut problems, name) = (server(d, Some(&record.connect))?, Problems::default(), record.name.clone());
     let (settings, is_new) = (with_kept_secrets(&record, given, &mut problems), record.version == 0);
-    let is_same = !is_new && settings.differences(&record.settings).is_empty();
-    if is_same && !record.settings.is_confined() {
-        d.put_connector(record);
-        return problems.finish();
-    }
+    let is_same = record.settings.is_confined() && settings.differences(&record.settings).is_empty();
     let mut wanted = ConnectorRecord { settings, user_name: Some(user_of(&name)), ..record.clone() };
     let in_form = |(key, why): (String, String)| (format!("config.{key:.250}"), why);
     if !is_same {
@@ -167,14 +187,16 @@ pub(super) fn configure(
     problems.extend(wanted.needs().problems.into_iter().map(in_form));
     problems.finish()?;
 
-    if wanted.settings.differences(&record.settings).is_empty() {
+    if record.settings.is_confined() && wanted.settings.differences(&record.settings).is_empty() {
         wanted.settings = record.settings.clone();
     } else if is_new {
         d.say(Sign::Add, format!("{} connector {name}, on {}", wanted.direction, rules.name));
     }
     let [before, after] = show(d, &record.settings, &wanted.settings);
     let is_changed = wanted.settings != record.settings;
-    wanted.version += i64::from(is_changed);
+    // A form that was opened on a deleted namesake must not fit this one.
+    wanted.version = if is_new { d.s.now.unix_timestamp().max(1) } else { wanted.version + i64::from(is_changed) };
+    say_what_else_changes(d, &record, &wanted.settings);
     d.put_connector(wanted.clone());
     let grants = rights::align(d, &record, &wanted, &rules)?;
     if is_changed {

@@ -108,7 +108,7 @@ impl Walk<'_> {
     pub(super) fn unwanted_requests(&mut self) {
         let (run, declared) = (self.run, &self.run.declaration);
         let asked = self.planner.plan.items.iter().filter(|item| matches!(item.fate, Fate::Ask(_)));
-        let asked: BTreeSet<String> = asked.map(|item| item.digest()).collect();
+        let asked: BTreeSet<String> = asked.map(|item| item.as_filed().digest()).collect();
         let is_in_run = |intent: &Intent| match intent {
             Intent::DeleteTopic { topic, .. } => {
                 let is_wanted = declared.topics.contains_key(topic.as_str()) || declared.leaves_alone(topic);

@@ -122,6 +122,7 @@ pub(crate) fn allow(d: &mut Draft<'_>, order: &GrantOrder) -> Result<()> {
         d.say(Sign::Change, expiry::term(order.expires_at, order.span));
     }
     let until = grant.expires_at.map(|at| expiry::until(Some(at)));
+    crate::kinds::service::guard_companions(d, &user, &spec);
     (d.item.team, d.item.span) = (user.team.or(d.item.team.take()), order.span.or(d.item.span));
     let detail = format!("{}: {summary} {}", user.name, until.unwrap_or_default());
     let entry = super::entry(d.s, &grant, "grant.create").detail(detail.trim()).after(&spec);

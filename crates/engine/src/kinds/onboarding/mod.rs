@@ -85,14 +85,14 @@ fn read(d: &Draft<'_>, rows: &[Assignment], unowned: &Unowned) -> Result<Table> 
             Some((other, _)) if other != *team => Some((row, "Another row gives it to another team.".into())),
             _ if d.s.records.suspended.contains(team.as_str()) => Some((row, format!("The team {team} is suspended."))),
             _ if team.is_empty() => None,
-            _ => names::check_label(team).err().map(|why| (row, format!("In its team: {why}"))),
+            _ => names::check_label(team).err().map(|why| (row, format!("Its team's name won't do. {why}"))),
         });
     }
-    let mut problems = Problems::default();
+    let (mut problems, is_sound) = (Problems::default(), faults.is_empty());
     problems.extend(
         faults.into_iter().take(20).map(|(row, why)| ("rows", format!("The {} {:.250}: {why}", row.kind, row.name))),
     );
-    if table.values().all(|(team, _)| team.is_empty()) {
+    if is_sound && table.values().all(|(team, _)| team.is_empty()) {
         problems.add("rows", "Give at least one row a team.");
     }
     problems.finish().map(|()| table)

@@ -90,8 +90,8 @@ impl<'a> Guesses<'a> {
             let stem = team_name(prefix);
             let named = choice::name(&stem, s.records.admitted.iter().map(|team| team.as_str()));
             let (team, why) = match (holders.first().filter(|_| holders.len() == 1), named) {
-                (Some(team), _) => (team.to_string(), "the team has others that do"),
-                (None, Some(team)) => (team.into(), "it is the team's name"),
+                (Some(team), _) => (team.to_string(), "of others that the team has"),
+                (None, Some(team)) => (team.into(), "is the team's name"),
                 // One topic makes no team.
                 (None, None)
                     if under.len() == 1
@@ -102,7 +102,7 @@ impl<'a> Guesses<'a> {
                 (None, None) => (stem, "the team is new"),
             };
             let kind = if holders.len() > 1 { RowKind::Prefix } else { RowKind::Namespace };
-            self.add(kind, prefix, &team, format!("{} with it, and {why}", count(under.len(), "topic")));
+            self.add(kind, prefix, &team, format!("it starts the name of {}, and {why}", count(under.len(), "topic")));
             self.topics.extend(under.into_iter().map(|topic| (topic, team.clone())));
             self.prefixes.insert(prefix, team);
         }

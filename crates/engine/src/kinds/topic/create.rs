@@ -1,7 +1,5 @@
 //! Creating a topic.
 
-use std::collections::BTreeSet;
-
 use model::about::About;
 use model::acl::Resource;
 use model::actor::Standing;
@@ -17,8 +15,6 @@ use serde::{Deserialize, Serialize};
 use crate::diff::Draft;
 use crate::snapshot::Holders;
 use crate::{Rules, Sign, Step, Turn, Work};
-
-const LARGEST_MESSAGE: &str = "max.message.bytes";
 
 /// One topic under its final name. A count that is left out takes the cluster's default.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -42,19 +38,9 @@ pub struct TopicOrder {
 }
 
 impl TopicOrder {
-    /// A message that has failed must fit, and is guarded as it was where it came from.
-    pub(crate) fn for_copies_of(sources: &[TopicRecord]) -> Self {
-        let largest = sources.iter().filter_map(|topic| topic.configs.get(LARGEST_MESSAGE)?.parse::<i64>().ok()).max();
-        let strictest = sources.iter().max_by_key(|topic| topic.about.classification);
-        let retention = strictest.and_then(|topic| topic.configs.get_key_value(model::configs::RETENTION));
-        let mut configs = Configs::from_iter(retention.map(|(key, value)| (key.clone(), value.clone())));
-        configs.extend(largest.map(|bytes| (LARGEST_MESSAGE.into(), bytes.to_string())));
-        Self {
-            masks: Vec::from_iter(sources.iter().flat_map(|topic| topic.masks.clone()).collect::<BTreeSet<_>>()),
-            about: strictest.map(|topic| topic.about.clone()).unwrap_or_default(),
-            configs,
-            ..Self::default()
-        }
+    pub fn has_settings(&self) -> bool {
+        self.partitions.or(self.replication_factor).is_some()
+            || !(self.configs.is_empty() && self.description.is_empty() && self.about.is_empty())
     }
 
     /// Takes in settings as someone gave them, spelled as Kafka does.

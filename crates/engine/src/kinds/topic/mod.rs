@@ -1,11 +1,13 @@
 //! Topics: creating, editing, deleting and transferring them.
 
+mod copies;
 mod create;
 mod delete;
 mod edit;
 mod hold;
 mod transfer;
 
+pub(crate) use copies::guard_copies;
 pub use create::TopicOrder;
 pub(crate) use create::{create, recreate};
 pub(crate) use delete::{delete, forget, purge, restart_quarantine, restore};
