@@ -76,8 +76,8 @@ pub async fn ranked(db: &mut Db, filter: &Filter, after: &Key, limit: i64) -> Re
     let query = sqlx::query_as!(
         Key,
         r#"SELECT rank AS "rank!", f.name AS "name!", f.cluster AS "cluster!"
-           FROM ((SELECT -traffic AS rank, name, cluster FROM topic_figures WHERE $1 = 'traffic' AND traffic > 0)
-                 UNION ALL (SELECT -lag, name, cluster FROM topic_figures WHERE $1 = 'lag' AND lag > 0)) f
+           FROM (SELECT CASE WHEN $1 = 'lag' THEN -lag ELSE -traffic END AS rank, name, cluster FROM topic_figures
+                 WHERE CASE WHEN $1 = 'lag' THEN lag > 0 ELSE traffic > 0 END) f
                 LEFT JOIN topics t USING (cluster, name)
            WHERE (rank, f.name, f.cluster) > ($2, $3, $4) AND f.cluster = ANY($5) AND ($6::text[] IS NULL OR team = ANY($6))
              AND (NOT $7 OR t.id IS NULL) AND ($8 = '%%' OR lower(f.name) LIKE $8) AND ($9::jsonb IS NULL OR about @> $9)

@@ -187,7 +187,11 @@ impl App {
             Ok(Part { stage, intent: Intent::Service(order.into()) })
         };
         let parts = stages.into_iter().map(part).collect::<Result<Vec<_>>>()?;
-        self.require_new_topics(input, &parts).await.map(|()| parts)
+        // A launch that is sent again is told that the service exists.
+        if known.is_some() || self.service(actor, input.name.trim()).await.is_err() {
+            self.require_new_topics(input, &parts).await?;
+        }
+        Ok(parts)
     }
 
     /// Settings for a topic that exists in every environment would be dropped.

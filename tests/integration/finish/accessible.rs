@@ -56,6 +56,11 @@ async fn axe_finds_no_violation_on_any_page() {
         ("/users/{cluster}/{service}-dev", "Start a rotation"),
     ] {
         browser.go(&scene.fill(path)).await;
+        browser
+            .client
+            .execute("document.querySelectorAll('details:not(.dropdown)').forEach((one) => (one.open = true))", vec![])
+            .await
+            .unwrap();
         browser.press(button).await;
         audit(&browser, &mut found).await;
     }

@@ -87,9 +87,10 @@ async fn a_request_that_relies_on_its_own_run_is_approved_and_the_dead_letters_a
         logistics.patch(&format!("/topics/{topic}"), json!({"masks": [mask]})).await.expect(200);
     }
     let approve = async || {
-        let open = portal.as_admin().get("/requests?state=open").await.expect(200)["requests"].take();
-        assert_eq!(open.as_array().unwrap().len(), 1);
-        bob.submit(&super::request_page(&bob, &open[0]).await, "Approve", &[]).await.expect(200, "Approved, and done");
+        let all = portal.as_admin().get("/requests").await.expect(200)["requests"].take();
+        let open = Vec::from_iter(all.as_array().unwrap().iter().filter(|one| one["state"] == "open"));
+        assert_eq!(open.len(), 1, "{all}");
+        bob.submit(&super::request_page(&bob, open[0]).await, "Approve", &[]).await.expect(200, "Approved, and done");
     };
     let guards = async |service: &str| {
         let topic = payments.get(&format!("/topics/{}-dlq-dev", portal.name(service))).await.expect(200);

@@ -73,6 +73,10 @@ async fn a_change_gives_and_takes_in_the_chosen_environments_only() {
         .post("/topics", json!({"name": b, "environments": ["dev"]}))
         .await
         .expect(201);
+    let taken = alice.submit(&review, "Apply the change", &[]).await.expect(422, "keeps its settings");
+    let review = alice.submit(&taken, "See the plan", &[("0.partitions", "")]).await.expect(200, "can no longer");
+    let grant = json!({"principal": format!("{name}-dev"), "role": "producer"});
+    api.on("test-int").post(&format!("/topics/{b}-dev/grants"), grant).await.expect(201);
     let again = alice.submit(&review, "Apply the change", &[]).await.expect(409, "has changed since you saw it");
     dev.produce(&format!("{a}-dev"), &["still"]).await;
     alice.submit(&again, "Apply the change", &[]).await.expect(200, "not here");
