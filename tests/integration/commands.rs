@@ -93,6 +93,33 @@ async fn it_answers_probes_and_stops_cleanly() {
     assert!(portal.log().contains("shutting down") && !portal.log().contains("before all work"), "{}", portal.log());
 }
 
+/// Of two types with one name, the document would describe only one.
+#[test]
+fn no_two_schemas_share_a_name() {
+    let root = env!("CARGO_MANIFEST_DIR");
+    let files = std::process::Command::new("grep")
+        .args(["-rlw", "--include=*.rs", "ToSchema", "src", "crates"])
+        .current_dir(root)
+        .output()
+        .unwrap();
+    let item =
+        regex::Regex::new(r"derive\([^)]*ToSchema[^)]*\)\]((?:\s*(?:#\[|///).*)*)\s*(?:pub\S* )?(?:struct|enum) (\w+)")
+            .unwrap();
+    let mut seen = std::collections::BTreeMap::new();
+    for file in String::from_utf8(files.stdout).unwrap().lines() {
+        for found in item.captures_iter(&std::fs::read_to_string(format!("{root}/{file}")).unwrap()) {
+            let alias = found[1].split("(as = ").nth(1).and_then(|rest| rest.split(')').next());
+            assert_eq!(
+                seen.insert(alias.unwrap_or(&found[2]).to_string(), file.to_string()),
+                None,
+                "{} in {file}",
+                &found[2]
+            );
+        }
+    }
+    assert!(seen.len() > 100);
+}
+
 /// Adding to this is free. Changing or removing a line breaks someone's program.
 #[test]
 fn the_api_keeps_its_shape() {

@@ -7,9 +7,13 @@ use model::connector::{ConnectorStatus, Direction, Plugin, RunState, Setting, se
 use model::declaration::ConnectorConfig;
 use reqwest::Method;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::rest::{Rest, Result, Retries, found};
+
+/// In milliseconds.
+const REBALANCE_PAUSES: [u64; 7] = [50, 100, 200, 400, 800, 1600, 3200];
 
 #[derive(Clone)]
 pub struct Connect(Rest);
@@ -58,29 +62,43 @@ impl Connect {
         Self(rest)
     }
 
-    /// The same cluster, with each call tried once and for this long.
+    /// The same cluster, with each call given this long, and each write tried once.
     pub fn within(&self, limit: Duration) -> Self {
         let mut rest = self.0.clone();
         (rest.timeout, rest.retries) = (Some(limit), Retries(0, Duration::ZERO));
         Self(rest)
     }
 
+    /// While a rebalance is due, a read gets 409 or 500. That is no outage, so it is waited out.
+    async fn get<T: DeserializeOwned>(&self, path: &[&str], query: &[(&str, &str)]) -> Result<T> {
+        let mut pauses = REBALANCE_PAUSES.into_iter();
+        loop {
+            let answer = self.0.send(Method::GET, self.0.url(path, query), None).await;
+            let is_rebalancing =
+                answer.as_ref().is_err_and(|error| error.status.is_some() && error.message.contains("rebalance"));
+            match pauses.next().filter(|_| is_rebalancing) {
+                Some(pause) => tokio::time::sleep(Duration::from_millis(pause)).await,
+                None => return self.0.read(answer?),
+            }
+        }
+    }
+
     pub async fn version(&self) -> Result<String> {
-        Ok(self.0.get::<Value>(&[]).await?["version"].as_str().unwrap_or_default().into())
+        Ok(self.get::<Value>(&[], &[]).await?["version"].as_str().unwrap_or_default().into())
     }
 
     pub async fn names(&self) -> Result<Vec<String>> {
-        self.0.get(&["connectors"]).await
+        self.get(&["connectors"], &[]).await
     }
 
     /// By name.
     pub async fn all(&self) -> Result<BTreeMap<String, Live>> {
-        let url = self.0.url(&["connectors"], &[("expand", "info"), ("expand", "status")]);
-        let mut all: BTreeMap<String, Expanded> = self.0.read(self.0.send(Method::GET, url, None).await?)?;
+        let mut all: BTreeMap<String, Expanded> =
+            self.get(&["connectors"], &[("expand", "info"), ("expand", "status")]).await?;
         // That list leaves out one that has no status yet.
         for name in self.names().await? {
             if !all.contains_key(&name)
-                && let Some(info) = found(self.0.get(&["connectors", &name]).await)?
+                && let Some(info) = found(self.get(&["connectors", &name], &[]).await)?
             {
                 all.insert(name, Expanded { info, status: None });
             }
@@ -95,18 +113,17 @@ impl Connect {
     }
 
     pub async fn config(&self, name: &str) -> Result<Option<ConnectorConfig>> {
-        Ok(found(self.0.get(&["connectors", name, "config"]).await)?.map(without_nulls))
+        Ok(found(self.get(&["connectors", name, "config"], &[]).await)?.map(without_nulls))
     }
 
     /// `None` also just after it was made.
     pub async fn status(&self, name: &str) -> Result<Option<ConnectorStatus>> {
-        Ok(found(self.0.get(&["connectors", name, "status"]).await)?.map(in_lower_case))
+        Ok(found(self.get(&["connectors", name, "status"], &[]).await)?.map(in_lower_case))
     }
 
     /// Those of the classes that the workers have. An alias counts too.
     pub async fn plugins(&self, classes: &[&str]) -> Result<BTreeMap<String, Plugin>> {
-        let listed =
-            self.0.send(Method::GET, self.0.url(&["connector-plugins"], &[("connectorsOnly", "false")]), None).await?;
+        let listed: Value = self.get(&["connector-plugins"], &[("connectorsOnly", "false")]).await?;
         let mut all = BTreeMap::new();
         for class in classes {
             let is_it = |one: &&Value| {
@@ -116,7 +133,7 @@ impl Connect {
             };
             let Some(plugin) = listed.as_array().into_iter().flatten().find(is_it) else { continue };
             let settings: Vec<Setting> =
-                self.0.get(&["connector-plugins", plugin["class"].as_str().unwrap_or(class), "config"]).await?;
+                self.get(&["connector-plugins", plugin["class"].as_str().unwrap_or(class), "config"], &[]).await?;
             all.insert(
                 class.to_string(),
                 Plugin { direction: plugin["type"].as_str().and_then(|kind| kind.parse().ok()), settings },
@@ -168,7 +185,7 @@ impl Connect {
 
     /// Each has a `partition` and an `offset`, whose fields are the plugin's own.
     pub async fn offsets(&self, name: &str) -> Result<Vec<Value>> {
-        let mut answer: Value = self.0.get(&["connectors", name, "offsets"]).await?;
+        let mut answer: Value = self.get(&["connectors", name, "offsets"], &[]).await?;
         self.0.read(answer["offsets"].take())
     }
 

@@ -19,6 +19,7 @@ impl RowKind {
 /// A name's own row comes before any prefix's, and a longer prefix before a shorter one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = OnboardingRow)]
 pub struct Assignment {
     pub kind: RowKind,
     pub name: String,

@@ -24,6 +24,7 @@ pub fn routes() -> Routes {
 }
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = AccessReport)]
 struct Report {
     topics: Vec<TopicAccess>,
     next_cursor: Option<String>,

@@ -214,7 +214,11 @@ impl App {
         let workers =
             self.cluster(&one.cluster)?.workers_named(Some(&one.connect)).filter(|_| one.server.error.is_none());
         let workers = workers.ok_or_else(|| Error::new(Kind::Unavailable, "Kafka Connect is down."))?;
-        Ok(if one.found.is_some() { workers.api.within(GLANCE).offsets(&one.name).await? } else { Vec::new() })
+        if one.found.is_none() {
+            return Ok(Vec::new());
+        }
+        let late = |_| Error::new(Kind::Unavailable, "Kafka Connect doesn't answer.");
+        Ok(tokio::time::timeout(GLANCE, workers.api.offsets(&one.name)).await.map_err(late)??)
     }
 
     /// The grants that its config implies and its user no longer has, as after a revoke or a topic's delete.

@@ -54,6 +54,7 @@ pub struct ServiceInput {
 /// An existing Kafka user, as a service's in one environment.
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = ServiceMember)]
 pub struct Member {
     pub cluster: String,
     pub environment: String,

@@ -17,6 +17,8 @@ pub enum Mood {
     Silent,
     /// This many writes get 409.
     Rebalancing(u32),
+    /// This many reads get the 500 of a rebalance that is due.
+    AboutToRebalance(u32),
     /// The next write whose path or body holds this takes effect, and gets the 500 of a call that has timed out.
     LandsLate(String),
     /// The same, and then it goes silent.
@@ -89,6 +91,13 @@ impl Gate {
                 return error(
                     StatusCode::CONFLICT,
                     "Cannot complete request because of a conflicting operation (e.g. worker rebalance)",
+                );
+            }
+            Mood::AboutToRebalance(left @ 1..) if !is_write => {
+                self.set(Mood::AboutToRebalance(left - 1));
+                return error(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    "Request cannot be completed because a rebalance is expected",
                 );
             }
             Mood::LandsLate(part) | Mood::LandsLast(part) if is_write && call.contains(&part) => {

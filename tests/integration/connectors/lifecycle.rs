@@ -88,15 +88,13 @@ async fn a_failed_task_is_shown_alerted_and_restarted_and_its_secrets_never_come
     let password = text(&sent["consumer.override.sasl.jaas.config"]).rsplit('"').nth(1).unwrap().to_string();
     assert_eq!(sent["pin"], secret);
 
-    // A masked value that is sent back is no change, and stays what it was through another.
+    // A masked value that is sent back is no change.
     let shown = s.until(&path, "running").await;
     assert_eq!(shown["config"]["pin"], "********");
     assert_eq!(
         s.payments.post(&format!("{path}/edit-preview"), json!({"config": shown["config"]})).await.expect(200)["plan"],
         json!([])
     );
-    s.payments.put(&path, json!({"config": with(shown["config"].clone(), json!({"tasks.max": 1}))})).await.expect(200);
-    assert_eq!(on_connect(&name).await.unwrap()["pin"], secret);
 
     // Connect refuses the restart for now, so that the failure stays to be looked at.
     s.gate.set(super::gate::Mood::Rebalancing(1000));
@@ -130,6 +128,10 @@ async fn a_failed_task_is_shown_alerted_and_restarted_and_its_secrets_never_come
     inbox.next("connector.recovered", &name).await;
     s.payments.scan().await;
     assert_eq!(s.payments.get("/drift").await.expect(200)["drift"], json!([]));
+
+    // It stays what it was through another change.
+    s.payments.put(&path, json!({"config": with(shown["config"].clone(), json!({"tasks.max": 1}))})).await.expect(200);
+    assert_eq!(on_connect(&name).await.unwrap()["pin"], secret);
 }
 
 #[tokio::test]

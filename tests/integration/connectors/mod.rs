@@ -52,7 +52,11 @@ async fn behind(method: Method, path: &str, body: Value) -> Reply {
         let reply =
             Reply::of(http().request(method.clone(), format!("{}/connectors{path}", stack::connect())).json(&body))
                 .await;
-        if reply.status == 409 { Err(reply.text) } else { Ok(reply) }
+        if reply.status == 409 || (reply.status == 500 && reply.text.contains("rebalance")) {
+            Err(reply.text)
+        } else {
+            Ok(reply)
+        }
     })
     .await
 }

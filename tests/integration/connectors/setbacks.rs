@@ -4,7 +4,7 @@ use reqwest::Method;
 
 use super::gate::Mood;
 use super::{Scene, behind, on_connect, words};
-use crate::support::json;
+use crate::support::{eventually, json};
 
 #[tokio::test]
 async fn while_connect_is_away_changes_are_pending_and_the_rest_goes_on() {
@@ -58,4 +58,15 @@ async fn a_call_that_times_out_and_then_lands_counts_once() {
     assert!(matches!(s.gate.mood(), Mood::Fine) && on_connect(&name).await.is_none());
     let rows = "SELECT count(*) FROM audit WHERE action LIKE 'connector.%' AND outcome = 'done'";
     assert_eq!(s.portal.count(rows).await, 3);
+}
+
+#[tokio::test]
+async fn a_rebalance_is_no_outage() {
+    let s = Scene::start().await;
+    s.portal.sql("CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO outages VALUES (1); RETURN NEW; END';
+        CREATE TABLE outages (n int);
+        CREATE TRIGGER note BEFORE INSERT OR UPDATE ON connect_clusters FOR EACH ROW WHEN (NEW.error IS NOT NULL) EXECUTE FUNCTION note()").await;
+    s.gate.set(Mood::AboutToRebalance(4));
+    eventually("the reads are through", async || matches!(s.gate.mood(), Mood::AboutToRebalance(0))).await;
+    assert_eq!(s.portal.count("SELECT count(*) FROM outages").await, 0);
 }

@@ -1,5 +1,7 @@
 //! What a plan needs to know of a subject, and registering a version.
 
+use std::time::Duration;
+
 use engine::SubjectFacts;
 use model::schema::{DeclaredSubject, Reference, Schema};
 use reqwest::Method;
@@ -10,6 +12,8 @@ use crate::rest::{RestError, Result, found};
 
 /// How many earlier versions a schema is compared with, apart from its layout.
 const COMPARED: usize = 20;
+/// In milliseconds. Of two registrations at one moment, Apicurio may fail one with 409 or 500. Repeating one is harmless.
+const RACE_PAUSES: [u64; 3] = [50, 200, 600];
 
 fn body(schema: &Schema) -> Value {
     let mut body = json!({"schema": schema.text, "schemaType": schema.format.to_string().to_uppercase()});
@@ -135,7 +139,13 @@ impl Registry {
     }
 
     pub(crate) async fn register(&self, subject: &str, schema: &Schema) -> Result<()> {
-        self.rest.post::<Value>(&["subjects", subject, "versions"], &body(schema)).await?;
+        let mut pauses = RACE_PAUSES.into_iter();
+        while let Err(error) = self.rest.post::<Value>(&["subjects", subject, "versions"], &body(schema)).await {
+            match pauses.next().filter(|_| matches!(error.status, Some(409 | 500))) {
+                Some(pause) => tokio::time::sleep(Duration::from_millis(pause)).await,
+                None => return Err(error),
+            }
+        }
         if schema.references.is_empty() || self.apicurio_api().is_none() {
             return Ok(());
         }
