@@ -19,7 +19,8 @@ pub fn main() -> std::io::Result<ExitCode> {
         return sandbox::work().map(|()| ExitCode::SUCCESS);
     }
     memory::tune();
-    let runtime = tokio::runtime::Runtime::new()?;
+    // An unoptimised build needs nearly all of the default stack for a change. Only what is used takes memory.
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()?;
     let code = runtime.block_on(cli::run());
     // Dropping it would wait for ever on a blocking call that was cut off.
     runtime.shutdown_timeout(Duration::from_secs(2));

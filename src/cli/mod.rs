@@ -1,5 +1,6 @@
 //! The command line: arguments in, terminal output and an exit code out.
 
+mod audit;
 mod client;
 mod code;
 pub mod credentials;
@@ -40,6 +41,9 @@ enum Command {
     /// Manage API tokens straight in the database
     #[command(subcommand)]
     Token(token::Token),
+    /// Check the audit log straight in the database
+    #[command(subcommand)]
+    Audit(audit::Audit),
     /// Sign in to a portal, by confirming a code in your browser
     Login(login::Login),
     /// End your login to a portal
@@ -80,6 +84,7 @@ impl Command {
             Command::Serve(serve) => serve.run().await,
             Command::Doctor(file) => doctor::run(&file).await,
             Command::Token(token) => token.run().await,
+            Command::Audit(audit) => audit.run().await,
             Command::Login(login) => login.run().await,
             Command::Logout(portal) => login::logout(portal).await,
             Command::Code(command) => return command.run().await,

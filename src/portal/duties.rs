@@ -6,7 +6,10 @@ use std::sync::Arc;
 use engine::drift::DriftRow;
 use engine::{Asker, Concern, Intent, Plan, Snapshot, Stance};
 use model::audit::Author;
+use model::typed::TopicName;
+use store::retirements;
 use store::{clusters, drift, grants, recovery, topics};
+use time::OffsetDateTime;
 use uuid::Uuid;
 
 use super::road::Filing;
@@ -32,13 +35,17 @@ fn harmless(snapshot: &mut Snapshot, intents: &[Intent]) -> Plan {
 }
 
 impl App {
-    /// Queues the revocations, deletes and returns of retention whose time has come.
+    /// Queues the revocations, shut-outs, deletes and returns of retention whose time has come.
     pub async fn run_deadlines(&self, cluster: &Cluster) -> Result<()> {
         self.announce_expiries(&cluster.name).await?;
         let expired = grants::expired(&mut *self.db().await?, &cluster.name).await?;
         let due = topics::due_for_purge(&mut *self.db().await?, &cluster.name).await?;
         let held = topics::due_for_hold(&mut *self.db().await?, &cluster.name).await?;
+        let (mut retiring, now) =
+            (retirements::all(&mut *self.db().await?, &cluster.name).await?, OffsetDateTime::now_utc());
+        retiring.retain(|topic| topic.deprecation.shut_out.is_some_and(|one| one.is_due(now)));
         let intents = expired.into_iter().map(|grant| Intent::Expire { grant });
+        let intents = intents.chain(retiring.into_iter().map(|topic| Intent::TendShutOut { topic: topic.name }));
         let intents = intents.chain(held.into_iter().map(|topic| Intent::TendRetention { topic }));
         let intents: Vec<Intent> = intents.chain(due.into_iter().map(|topic| Intent::PurgeTopic { topic })).collect();
         self.do_duty(cluster, Concern::of(&intents), intents, all, true).await.map(drop)
@@ -64,6 +71,11 @@ impl App {
         let intents: Vec<Intent> = late.iter().map(|row| Intent::RestoreDrift { finding: row.id }).collect();
         let concern = Concern { as_scanned: true, ..Concern::of(&intents) };
         self.do_duty(cluster, concern, intents, all, true).await.map(drop)
+    }
+
+    pub(super) async fn retire(&self, cluster: &Cluster, topic: TopicName) -> Result<()> {
+        let intents = vec![Intent::Retire { topic }];
+        self.do_duty(cluster, Concern::of(&intents), intents, all, true).await.map(drop)
     }
 
     pub(super) async fn restart_failed(&self, cluster: &Cluster, connectors: Vec<String>) -> Result<()> {

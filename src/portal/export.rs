@@ -4,6 +4,8 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use model::word_enum;
 use serde::{Deserialize, Serialize};
 use store::Page;
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
 use utoipa::IntoParams;
 
 use super::{Error, Result};
@@ -66,6 +68,11 @@ impl Download {
         let body = stream::iter([Ok(start.into_bytes())]).chain(pages).chain(stream::iter([Ok(end.into())]));
         Self { file_name: format!("{name}.{format}"), format, body: body.boxed() }
     }
+}
+
+/// A time as a cell.
+pub fn stamp(at: impl Into<Option<OffsetDateTime>>) -> String {
+    at.into().and_then(|at| at.format(&Rfc3339).ok()).unwrap_or_default()
 }
 
 fn csv_rows<T: Record>(items: &[T]) -> Result<Vec<u8>> {

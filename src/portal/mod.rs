@@ -2,6 +2,7 @@
 
 pub mod attention;
 mod audit;
+pub mod audit_chain;
 pub mod catalogue;
 pub mod client_setup;
 mod clusters;
@@ -24,11 +25,15 @@ mod offsets;
 pub mod onboarding;
 pub mod once;
 pub mod paging;
+mod passwords;
+pub mod people;
 pub mod pipelines;
 pub mod recovery;
 mod reload;
 pub mod report;
 pub mod requests;
+pub mod retirement;
+pub mod reviews;
 mod road;
 pub mod schemas;
 pub mod search;
@@ -101,6 +106,11 @@ impl Cluster {
 
     pub fn prices(&self) -> Option<config::Prices> {
         self.terms.borrow().prices.clone()
+    }
+
+    /// For how long its ACLs may go unread before that is a gap in their history.
+    pub fn scan_patience(&self) -> std::time::Duration {
+        self.scan_interval * 3 + std::time::Duration::from_secs(60)
     }
 
     /// `timeout` is the limit for each of its calls.

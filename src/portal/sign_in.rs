@@ -73,6 +73,12 @@ impl App {
 
         let mut tx = self.pool.begin().await?;
         let person = people::upsert(&mut tx, &self.config.oidc.issuer, &identity).await?;
+        if person.offboarded_at.is_some() {
+            return Err(refused(format!(
+                "your access to this portal has ended. If that is a mistake, ask {}",
+                self.config.server.contact
+            )));
+        }
         self.revoke_lapsed_tokens(&mut tx, None, Some(person.id)).await?;
         if let Some(old) = old {
             sessions::end(&mut tx, &old.row.id_hash).await?;
@@ -165,11 +171,15 @@ impl App {
 
     pub(super) async fn person_actor(&self, db: &mut Db, person: &Person) -> Result<Actor> {
         let (oidc, configured) = (&self.config.oidc, &self.config.teams);
+        if person.offboarded_at.is_some() {
+            return Ok(Actor { author: author(person), ..Actor::default() });
+        }
         let claimed = claims::teams(oidc, configured, &person.groups);
         let seats = teams::seats(db, person.id, &Vec::from_iter(claimed.keys().map(String::as_str))).await?;
         let teams = seats.into_iter().map(|seat| {
-            let has_owners = seat.has_named_owner || claims::names_owners(oidc, configured, &seat.team);
-            let owner = !has_owners || seat.owner == Some(true) || claimed.get(&seat.team) == Some(&true);
+            let names = || seat.former_names.iter().chain([&seat.team]);
+            let has_owners = seat.has_named_owner || names().any(|name| claims::names_owners(oidc, configured, name));
+            let owner = !has_owners || seat.owner == Some(true) || names().any(|name| claimed.get(name) == Some(&true));
             (seat.team.into(), if owner { Standing::Owner } else { Standing::Member })
         });
         Ok(Actor {

@@ -1,12 +1,18 @@
 //! Admitting and suspending teams, and naming their members.
 
+mod reorganise;
 mod spelling;
+mod transfer;
+
+pub use reorganise::TeamChange;
+pub use transfer::Handover;
 
 use std::collections::BTreeMap;
 
 use model::audit::Entry;
 use model::names;
 use serde_json::json;
+use store::Db;
 use store::audit;
 use store::people::{self, Person};
 use store::teams::{self, Team};
@@ -89,12 +95,26 @@ impl App {
     /// The members who have signed in at least once.
     pub async fn members(&self, actor: &Actor, team: &str) -> Result<Vec<Member>> {
         actor.require_reader()?;
-        let (oidc, configured, mut db) = (&self.config.oidc, &self.config.teams, self.db().await?);
-        let added = BTreeMap::from_iter(teams::added_members(&mut db, team).await?);
-        let has_owners = claims::names_owners(oidc, configured, team) || added.values().any(|owner| *owner);
-        let members = people::all(&mut db, &oidc.issuer).await?.into_iter().filter_map(|person| {
-            let claimed = claims::teams(oidc, configured, &person.groups).get(team).copied();
-            let added = added.get(&person.id).copied();
+        let db = &mut *self.db().await?;
+        let names = teams::with_former_names(db, &[team]).await?;
+        self.members_under(db, &names).await
+    }
+
+    /// The members that a team with all these names has.
+    async fn members_under(&self, db: &mut Db, names: &[String]) -> Result<Vec<Member>> {
+        let (oidc, configured, mut added) = (&self.config.oidc, &self.config.teams, BTreeMap::<Uuid, bool>::new());
+        for name in names {
+            for (person, owner) in teams::added_members(db, name).await? {
+                *added.entry(person).or_default() |= owner;
+            }
+        }
+        let has_owners =
+            names.iter().any(|name| claims::names_owners(oidc, configured, name)) || added.values().any(|owner| *owner);
+        let present = people::all(db, &oidc.issuer).await?.into_iter().filter(|person| person.offboarded_at.is_none());
+        let members = present.filter_map(|person| {
+            let claims = claims::teams(oidc, configured, &person.groups);
+            let (claimed, added) =
+                (names.iter().filter_map(|name| claims.get(name).copied()).max(), added.get(&person.id).copied());
             let named = claimed.max(added)?;
             Some(Member { person, owner: named || !has_owners, claimed: claimed.is_some(), added: added.is_some() })
         });
@@ -145,8 +165,9 @@ impl App {
             actor.require_admin()?;
             let mut tx = self.pool.begin().await?;
             teams::get(&mut tx, team).await?.ok_or_else(|| no_such_team(team))?;
-            let person = self.person(&mut tx, person).await?;
-            let person = person.ok_or_else(|| Error::invalid("person", "Choose someone who has signed in."))?;
+            let person = self.person(&mut tx, person).await?.filter(|person| person.offboarded_at.is_none());
+            let person = person
+                .ok_or_else(|| Error::invalid("person", "Choose someone who has signed in, and is not offboarded."))?;
             teams::set_member(&mut tx, team, person.id, owner).await?;
             // Naming a team's first owner demotes all its other members.
             self.revoke_lapsed_tokens(&mut tx, Some(team), None).await?;

@@ -4,9 +4,11 @@ use engine::Intent;
 use model::audit::Entry;
 use model::names::{self, Principal};
 use model::quota::Quota;
+use model::record::Block;
 use model::record::{Grant, KafkaUser};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize, Serializer};
+use store::acls;
 use store::{Page, grants, reservations, users};
 use utoipa::ToSchema;
 
@@ -24,12 +26,23 @@ pub struct NewUser {
     pub organisation: Option<String>,
 }
 
+pub fn user_path(cluster: &str, user: &str) -> String {
+    format!("/users/{cluster}/{}", model::text::encode(user))
+}
+
+/// Only an admin lifts an admin's.
+pub fn block(actor: &Actor, cluster: &str, user: &str) -> Wish {
+    Wish::new(cluster, Intent::Block { user: user.into(), by_admin: actor.admin })
+}
+
 #[derive(Debug, Clone)]
 pub struct UserView {
     pub user: KafkaUser,
     pub grants: Vec<Grant>,
     /// The most that the user's quota may be.
     pub quota_ceiling: Quota,
+    /// It is blocked, and the broker was last seen to have that block.
+    pub blocked: bool,
 }
 
 impl App {
@@ -50,7 +63,12 @@ impl App {
             user.team.as_ref().and_then(|team| limits.get(team)).unwrap_or(&cluster.rules().limits).quota;
         let mut grants = grants::of_users(db, &cluster.name, &[user.id]).await?;
         super::grants::note_obstacles(db, &cluster.name, &mut grants).await?;
-        Ok(UserView { grants, user, quota_ceiling })
+        let denies = Vec::from_iter(user.blocks.iter().filter(|block| !block.for_good).flat_map(Block::acls));
+        let names = Vec::from_iter(denies.iter().map(|acl| acl.rule.name.as_str()));
+        let seen =
+            if names.is_empty() { Default::default() } else { acls::observed_on(db, &cluster.name, &names).await? };
+        let blocked = user.block().is_some() && denies.iter().all(|acl| seen.contains(acl));
+        Ok(UserView { grants, user, quota_ceiling, blocked })
     }
 
     /// A user with a password, or with `signs_in_elsewhere` a principal that is registered as it is.

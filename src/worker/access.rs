@@ -8,7 +8,9 @@ use model::acl::Acl;
 use model::names::user_name;
 use model::quota::Quota;
 use model::record::{GrantStatus, Password};
+use std::time::Instant;
 use store::changes::{self, Change};
+use store::history;
 use store::observed::{self, NameKind};
 use store::{acls, drift, grants, topics, users};
 use tokio_util::task::AbortOnDropHandle;
@@ -108,7 +110,7 @@ impl Leader {
         let mut results = self.open_accounts(&mut add).await?;
         let present = match present {
             Some(all) => Ok(all),
-            None => read(&kafka, &add).await,
+            None => read(&kafka, &(&add | &remove)).await,
         };
         match present {
             Ok(present) => {
@@ -117,14 +119,24 @@ impl Leader {
                 let mut own = add.clone();
                 own.retain(|acl| (!present.contains(acl) || lingering.contains(acl)) && !copies.contains(acl));
                 acls::manage(&mut self.db, &cluster, &own).await?;
+                let (there, absent): (BTreeSet<Acl>, _) =
+                    add.union(&remove).cloned().partition(|acl| present.contains(acl) && !lingering.contains(acl));
+                super::history::note_found(&mut self.db, &cluster, &there, &absent).await?;
+                history::doubt_principals(&mut self.db, &cluster, &(&there & &add)).await?;
             }
             Err(why) => results.extend(std::mem::take(&mut add).into_iter().map(|acl| (acl, Err(why.clone())))),
         }
         // Two runs, because these changes are unrelated: a failed grant must not hold up a revocation.
         let adding = Vec::from_iter(add.iter().map(|acl| Step::AddAcl { acl: acl.clone() }));
         let removing = Vec::from_iter(remove.iter().map(|acl| Step::RemoveAcl { acl: acl.clone() }));
-        for (acls, steps) in [(&add, adding), (&remove, removing)] {
+        for (acls, steps, adds) in [(&add, adding, true), (&remove, removing, false)] {
+            let (began, mut done) = (Instant::now(), acls.clone());
             results.extend(acls.iter().cloned().zip(self.execute(&steps).await?));
+            done.retain(|acl| results.get(acl) == Some(&Ok(())));
+            match adds {
+                true => history::begin(&mut self.db, &cluster, &done, Some(began.elapsed())).await?,
+                false => history::end(&mut self.db, &cluster, &done, Some(began.elapsed())).await?,
+            }
         }
 
         let [added, removed] = [add, remove].map(|mut acls| {
@@ -227,6 +239,7 @@ impl Leader {
             }
         }
         grants::move_status(&mut tx, &granted, GrantStatus::Pending, GrantStatus::Active).await?;
+        history::doubt_origins_of(&mut tx, &revoked).await?;
         grants::remove(&mut tx, &revoked).await?;
         users::prune_unowned(&mut tx, cluster).await?;
         changes::finish(&mut tx, &changes.iter().map(|change| change.id).collect::<Vec<_>>()).await?;

@@ -17,6 +17,7 @@ impl Leader {
         if let Err(error) = self.app.run_deadlines(&self.cluster).await {
             tracing::warn!(cluster = %self.cluster.name, %error, "can't act on expiries and quarantines yet");
         }
+        store::history::renew_origins(&mut self.db, &self.cluster.name).await?;
         self.tell_of_setbacks().await
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use super::history::read_by;
 use clients::kafka::ActivityScan;
 use engine::Notice;
 use model::acl::Resource;
@@ -11,6 +12,7 @@ use model::lag::{Clock, Sighting};
 use model::times::millis;
 use model::typed::TeamName;
 use store::groups::{self, GroupRow, Point};
+use store::uses;
 use store::{clusters, outbox, reservations};
 use time::OffsetDateTime;
 
@@ -74,7 +76,8 @@ pub async fn watch(app: &App, cluster: &Cluster, scan: &mut ActivityScan) -> any
     let (all, now, began) =
         (storable(std::mem::take(&mut scan.groups)), millis(OffsetDateTime::now_utc()), Instant::now());
     let mut db = app.db().await?;
-    let before = clusters::state(&mut db, &cluster.name).await?.activity_at.map_or(now, millis);
+    let last_scan = clusters::state(&mut db, &cluster.name).await?.activity_at;
+    let before = last_scan.map_or(now, millis);
     let settings = groups::alert_settings(&mut db, &cluster.name, None).await?;
     let held = reservations::all(&mut db, &cluster.name)
         .await?
@@ -95,6 +98,13 @@ pub async fn watch(app: &App, cluster: &Cluster, scan: &mut ActivityScan) -> any
         let places = Vec::from_iter(some.iter().flat_map(|group| group.worth_a_look(earlier(group), false)));
         let found = app.looks(cluster, places, LOOKING.saturating_sub(began.elapsed())).await;
 
+        let reads = some.iter().flat_map(|group| {
+            read_by(group, earlier(group), last_scan.is_none()).into_iter().map(|topic| (topic, group.name.as_str()))
+        });
+        let reads = Vec::from_iter(reads);
+        if !reads.is_empty() {
+            uses::note_reads(&mut *app.db().await?, &cluster.name, &reads).await?;
+        }
         let (mut rows, mut points, mut notices) = (Vec::new(), Vec::new(), Vec::new());
         for group in some {
             let (old, team) = (known.get(&group.name).copied(), team_of(&group.name).cloned());

@@ -50,6 +50,8 @@ pub struct Leader {
     put_off_since: Option<Instant>,
     /// The parts of a round that has failed, which are yet to be tried by themselves.
     pub suspects: Vec<BTreeSet<i64>>,
+    /// The history of ACLs says what was last observed. A leader that was cut off may have recorded just one of them.
+    pub history_is_in_step: bool,
 }
 
 /// Says in the metrics that this replica leads a cluster, until it is dropped.
@@ -122,6 +124,7 @@ pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Resul
         company_until: Instant::now(),
         put_off_since: None,
         suspects: Vec::new(),
+        history_is_in_step: false,
     };
     let ended = tokio::select! {
            ended = leader.work(&wake, &scanned, &connecting) => ended,
@@ -297,17 +300,23 @@ async fn follow_scans(app: &App, cluster: &Cluster, scanned: &Notify) -> anyhow:
             let topics = observed::partition_counts(&mut *app.db().await?, &cluster.name).await?;
             let mut scan = cluster.kafka.activity(&topics).await?;
             cluster.kafka.confirm_identity().await?;
-            if let Err(error) = super::groups::watch(app, cluster, &mut scan).await {
+            let watched = super::groups::watch(app, cluster, &mut scan).await;
+            if let Err(error) = &watched {
                 tracing::warn!(cluster = %cluster.name, error = format!("{error:#}"), "can't record the groups' lag");
             }
             observed::put_activity(&mut *app.db().await?, &cluster.name, &scan.topics).await?;
+            if watched.is_ok()
+                && let Err(error) = app.follow_retirements(cluster, &scan.topics).await
+            {
+                tracing::warn!(cluster = %cluster.name, %error, "can't follow the retirements");
+            }
             super::usage::sample(app, cluster, &scan).await
         };
         if let Err(error) = read.await {
             tracing::warn!(cluster = %cluster.name, error = format!("{error:#}"), "can't read topics' activity");
         }
-        if let Err(error) = app.survey(cluster).await {
-            tracing::warn!(cluster = %cluster.name, %error, "can't survey the topics");
+        if let Err(error) = app.survey(cluster).await.and(app.remind_of_passwords(cluster).await) {
+            tracing::warn!(cluster = %cluster.name, %error, "can't survey the topics and passwords");
         }
         if let Ok(Err(error)) = timeout(INDEXING, app.follow_schemas(cluster, &mut indexed_until)).await {
             tracing::debug!(cluster = %cluster.name, %error, "can't read the schemas for search");

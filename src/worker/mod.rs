@@ -5,8 +5,10 @@ mod connectors;
 mod duties;
 mod echoes;
 mod edits;
+mod evidence;
 mod fence;
 mod groups;
+mod history;
 mod holds;
 mod identity;
 mod isolation;
@@ -50,6 +52,7 @@ pub fn spawn(app: &App, stop: CancellationToken, tasks: &TaskTracker) {
     }
     let (listening, wakers) = (app.clone(), Arc::new(wakers));
     tasks.spawn(keep_running("listener".into(), stop.clone(), move || listen(listening.clone(), wakers.clone())));
+    tasks.spawn(evidence::run(app.clone(), stop.clone()));
     tasks.spawn(outbox::run(app.clone(), stop));
 }
 

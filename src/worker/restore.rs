@@ -94,6 +94,7 @@ impl Leader {
         }
         recovery::keep_grants(&mut tx, cluster).await?;
         let expired = recovery::defer_expiries(&mut tx, cluster, EXPIRY_GRACE).await?;
+        let retiring = recovery::defer_retirements(&mut tx, cluster, self.cluster.quarantine).await?;
         let mut quarantined = topics::all(&mut tx, cluster, None).await?;
         quarantined.retain(|topic| topic.status == Status::Quarantined);
         for topic in &quarantined {
@@ -101,14 +102,15 @@ impl Leader {
         }
         recovery::acknowledge(&mut tx, cluster).await?;
 
-        let text = format!(
+        let mut text = format!(
             "The database was restored from a backup, or was off for a long time. Withdrew {}, restarted {} and gave {} one more day.",
             count(pending.len(), "pending change"),
             count(quarantined.len(), "quarantine"),
             count(expired, "expired grant"),
         );
+        text.extend((retiring > 0).then(|| format!(" Put off {}.", count(retiring, "retirement"))));
         tracing::warn!(%cluster, "{text}");
-        if !pending.is_empty() || !quarantined.is_empty() || expired > 0 {
+        if !pending.is_empty() || !quarantined.is_empty() || expired + retiring > 0 {
             let entry = Entry::new("cluster.recover", cluster).on(cluster).detail(&text);
             audit::record(&mut tx, &Author::portal(), &entry).await?;
             let notice = Notice::new("cluster.recovered", Vec::new(), text, format!("/audit?cluster={cluster}"));

@@ -13,6 +13,7 @@ use model::names::user_name;
 use model::platform::Feature;
 use model::record::{Password, Status, TopicRecord};
 use model::typed::{ClusterName, TeamName, TopicId};
+use std::time::Instant;
 use store::observed::{self, NameKind};
 use store::{Db, acls, audit, changes, clusters, drift, grants, outbox, reservations, topics, users};
 use uuid::Uuid;
@@ -31,6 +32,7 @@ struct Look {
     snapshot: Snapshot,
     /// The users with a password or an account, unless that list is closed to the portal.
     passwords: Option<BTreeSet<String>>,
+    began: Instant,
 }
 
 fn key(row: &DriftRow) -> (Option<TopicId>, Drift) {
@@ -38,7 +40,7 @@ fn key(row: &DriftRow) -> (Option<TopicId>, Drift) {
 }
 
 /// What differs from the records, apart from what is still on its way to Kafka.
-async fn compare(db: &mut Db, cluster: &Cluster, Look { snapshot, passwords }: &Look) -> store::Result<Findings> {
+async fn compare(db: &mut Db, cluster: &Cluster, Look { snapshot, passwords, .. }: &Look) -> store::Result<Findings> {
     let records = topics::all(db, &cluster.name, None).await?;
     let (mut busy, mut unsettled) = (BTreeSet::new(), BTreeSet::new());
     let pending = changes::pending(db, &cluster.name).await?;
@@ -94,7 +96,13 @@ async fn compare(db: &mut Db, cluster: &Cluster, Look { snapshot, passwords }: &
     Ok(findings)
 }
 
-async fn store_snapshot(db: &mut Db, cluster: &ClusterName, snapshot: &Snapshot) -> store::Result<()> {
+/// Unless `is_in_step`, the history may differ from what was last observed.
+async fn store_snapshot(
+    db: &mut Db,
+    cluster: &ClusterName,
+    snapshot: &Snapshot,
+    is_in_step: bool,
+) -> store::Result<()> {
     let known = observed::topics(db, cluster, None).await?;
     let changed = snapshot.topics.iter().filter(|(name, live)| known.get(*name) != Some(live));
     let changed: BTreeMap<_, _> = changed.map(|(name, live)| (name.clone(), live.clone())).collect();
@@ -108,6 +116,7 @@ async fn store_snapshot(db: &mut Db, cluster: &ClusterName, snapshot: &Snapshot)
     observed::put_topics(db, cluster, &changed).await?;
     if let Some(seen) = &snapshot.acls {
         let known = acls::observed(db, cluster).await?;
+        super::history::note_scan(db, cluster, Some(&known).filter(|_| is_in_step), seen).await?;
         acls::forget_observed(db, cluster, &(&known - seen)).await?;
         acls::note_observed(db, cluster, &(seen - &known)).await?;
     }
@@ -207,6 +216,7 @@ async fn store_drift(db: &mut Db, cluster: &ClusterName, mut findings: Findings)
 impl Leader {
     /// The outer error is the database's, and the inner one the cluster's.
     async fn look(&mut self) -> anyhow::Result<kafka::Result<Look>> {
+        let began = Instant::now();
         let mut snapshot = match self.cluster.kafka.snapshot().await {
             Ok(snapshot) => snapshot,
             Err(error) => return Ok(Err(error)),
@@ -229,7 +239,7 @@ impl Leader {
                 Err(error) => tracing::debug!(cluster = %self.cluster.name, %kind, %error, "can't list names"),
             }
         }
-        Ok(Ok(Look { snapshot, passwords: users.ok() }))
+        Ok(Ok(Look { snapshot, passwords: users.ok(), began }))
     }
 
     /// The errors are those of [`Self::look`].
@@ -252,8 +262,12 @@ impl Leader {
 
         // Only the leader writes what was observed, so that needs no lock until the records are compared with it.
         let (mut tx, cluster) = (store::Tx::begin(&mut self.db).await?, &self.cluster.name);
-        store_snapshot(&mut tx, cluster, snapshot).await?;
+        store_snapshot(&mut tx, cluster, snapshot, self.history_is_in_step).await?;
         clusters::lock(&mut tx, cluster).await?;
+        // Not before the lock: whoever holds that writes the cluster's row too, and the two would wait for each other.
+        if snapshot.acls.is_some() {
+            store::history::mark_read(&mut tx, cluster, look.began.elapsed(), self.cluster.scan_patience()).await?;
+        }
         clusters::mark_scanned(
             &mut tx,
             cluster,
@@ -276,6 +290,7 @@ impl Leader {
         reservations::prune(&mut tx, cluster).await?;
         clusters::raise_revision(&mut tx, cluster).await?;
         tx.commit().await?;
+        self.history_is_in_step |= snapshot.acls.is_some();
         if let Err(error) = self.cluster.kafka.end_replaced_keys().await {
             tracing::warn!(%cluster, %error, "can't delete the keys that resets have replaced");
         }

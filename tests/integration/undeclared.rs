@@ -16,9 +16,13 @@ fn operations(document: &Value) -> Vec<(Method, String, &Value)> {
     let (slot, mut found) = (Regex::new(r"\{\w+\}").unwrap(), Vec::new());
     for (route, item) in document["paths"].as_object().unwrap() {
         for (method, operation) in item.as_object().unwrap() {
-            let is_numbered = route.contains("/drift/") || route.contains("/requests/");
+            let is_numbered = ["/drift/", "/requests/", "/reviews/"].iter().any(|part| route.contains(part));
             let id = if is_numbered { "1" } else { "00000000-0000-0000-0000-000000000000" };
-            let path = route.trim_start_matches("/api/v1").replace("{cluster}", "test-int").replace("{id}", id);
+            let path = route
+                .trim_start_matches("/api/v1")
+                .replace("{cluster}", "test-int")
+                .replace("{id}", id)
+                .replace("{item}", "1");
             if method != "get" || route.ends_with("preview") || route.ends_with("/rebuild") {
                 found.push((method.to_uppercase().parse().unwrap(), slot.replace_all(&path, "x").into(), operation));
             }
@@ -77,7 +81,7 @@ async fn a_delete_with_a_dry_run_deletes_nothing() {
 }
 
 #[tokio::test]
-async fn a_custom_rule_and_a_release_refuse_unknown_fields() {
+async fn a_custom_rule_a_deprecation_and_a_release_refuse_unknown_fields() {
     let portal = Portal::builder().clusters(&["test-int"]).start().await;
     let admin = portal.admin("test-int");
     let rule = json!({
@@ -88,6 +92,11 @@ async fn a_custom_rule_and_a_release_refuse_unknown_fields() {
     admin.post("/grant-preview", grant).await.expect_problem(422, "hosts");
     let deny = json!({"principal": "app", "grant": {"kind": "deny", "topic": "t", "dry_run": true}});
     admin.post("/grant-preview", deny).await.expect_problem(422, "dry_run");
+    let deprecated = json!({"reason": "x", "retire_at": "2090-01-01T00:00:00Z", "sucessor": "u"});
+    admin
+        .post("/plan", json!({"declaration": {"topics": {"t": {"deprecated": deprecated}}}}))
+        .await
+        .expect_problem(422, "sucessor");
     let release = admin.request(Method::POST, "/release").body(r#"{"topic": "t", "dry_run": true}"#);
     Reply::of(release).await.expect(422);
 }
@@ -96,7 +105,7 @@ async fn a_custom_rule_and_a_release_refuse_unknown_fields() {
 #[test]
 fn every_object_in_a_body_is_closed() {
     // These refuse unknown fields in ways that the document can't show, and the test above tries them.
-    const TRIED: [&str; 3] = ["GrantSpec", "Managed", "Rule"];
+    const TRIED: [&str; 4] = ["GrantSpec", "Managed", "Retirement", "Rule"];
     let document = document();
     let mut todo: Vec<_> = operations(&document).into_iter().map(|(_, path, op)| (path, &op["requestBody"])).collect();
     let (mut seen, mut open) = (BTreeSet::new(), BTreeSet::new());

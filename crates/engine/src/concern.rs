@@ -96,12 +96,24 @@ impl Concern {
         match intent {
             Intent::CreateTopics { team, topics } => topics.iter().for_each(|order| self.add_new(&order.name, team)),
             Intent::EditTopic { topic, .. } | Intent::TendRetention { topic } => self.add_settings(topic),
-            Intent::DeleteTopic { topic, .. } => {
+            Intent::DeleteTopic { topic, .. } | Intent::Retire { topic } => {
                 self.add_settings(topic);
                 self.add_doomed(topic);
             }
             Intent::PurgeTopic { topic } => self.add_doomed(topic),
-            Intent::RestoreTopic { .. } => self.acls = true,
+            Intent::RestoreTopic { .. }
+            | Intent::ApproveRetirement { .. }
+            | Intent::PostponeRetirement { .. }
+            | Intent::ScheduleShutOut { .. }
+            | Intent::TendShutOut { .. } => self.acls = true,
+            Intent::Deprecate { terms, .. } => {
+                self.acls = true;
+                terms.iter().flat_map(|terms| &terms.successor).for_each(|topic| self.add_topic(topic));
+            }
+            Intent::TransferHoldings { to, .. } => {
+                (self.everything, self.connectors) = (true, true);
+                self.teams.insert(to.clone());
+            }
             Intent::Transfer { to, .. } => self.teams.extend([to.clone()]),
             Intent::Grant(order) => self.add_grant(&order.principal, &order.spec),
             Intent::Revoke { grant, .. } | Intent::Expire { grant } | Intent::ExtendGrant { grant, .. } => {
@@ -110,12 +122,15 @@ impl Concern {
             }
             Intent::CreateUser { name, .. } => self.add_new_user(name),
             Intent::SetQuota { user, .. } | Intent::ResetPassword { user } => self.users.extend([user.clone()]),
-            Intent::DeleteUser { user } | Intent::PruneUser { user } => self.add_user(user),
+            Intent::DeleteUser { user }
+            | Intent::PruneUser { user }
+            | Intent::Block { user, .. }
+            | Intent::LiftBlock { user } => self.add_user(user),
             Intent::RetireCredential { user, .. } => {
                 self.add_user(user);
                 self.passwords = true;
             }
-            Intent::RotatePassword { user } => {
+            Intent::RotatePassword { user } | Intent::ReplaceLeaked { user, .. } => {
                 self.add_user(user);
                 self.rotating.insert(user.clone());
             }

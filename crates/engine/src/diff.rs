@@ -1,7 +1,7 @@
 //! Works out all that follows from an intent. It checks no permission: it only notes whose things it touches.
 
 use crate::kinds::connector;
-use crate::kinds::{onboarding, service};
+use crate::kinds::{holdings, onboarding, service};
 use model::acl::Acl;
 use model::actor::Standing;
 use model::audit::Entry;
@@ -63,6 +63,16 @@ impl Draft<'_> {
             Intent::PurgeTopic { topic } => topic::purge(self, topic),
             Intent::TendRetention { topic } => topic::tend_retention(self, topic),
             Intent::Transfer { topic, to } => topic::transfer(self, topic, to),
+            Intent::TransferHoldings { from, to, what } => holdings::transfer(self, from, to, what),
+            Intent::Deprecate { topic, terms } => topic::deprecate(self, topic, terms.as_ref()),
+            Intent::ApproveRetirement { topic } => topic::approve_retirement(self, topic),
+            Intent::PostponeRetirement { topic, team, until } => topic::postpone(self, topic, team, *until),
+            Intent::ScheduleShutOut { topic, times } => topic::schedule_shut_out(self, topic, *times),
+            Intent::TendShutOut { topic } => topic::tend_shut_out(self, topic),
+            Intent::Retire { topic } => topic::retire(self, topic),
+            Intent::Block { user, by_admin } => user::block(self, user, *by_admin),
+            Intent::LiftBlock { user } => user::lift(self, user),
+            Intent::ReplaceLeaked { user, credential } => user::replace_leaked(self, user, credential.as_deref()),
             Intent::Grant(order) => grant::allow(self, order),
             Intent::Revoke { grant, topic } => grant::revoke(self, *grant, topic.as_deref()),
             Intent::Expire { grant } => grant::expire(self, *grant),

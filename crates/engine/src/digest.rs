@@ -51,7 +51,8 @@ fn stable(step: &Step) -> StableStep<'_> {
 
 /// The digest of what an item does. It leaves out whose things those are, so that a request can follow a transfer.
 pub(crate) fn effect(s: &Snapshot, item: &Item) -> String {
-    let records: Vec<String> = item.changes().map(|record| face(s, item, record)).collect();
+    let records: Vec<String> =
+        item.changes().map(|record| face(s, item, record)).chain(item.relies_on.clone()).collect();
     // A quarantine suspends whatever retention the topic has by then.
     let counts = |step: &&Step| item.later.is_empty() || !matches!(step, Step::AlterConfigs { .. });
     let steps = [&item.steps, &item.later].map(|steps| steps.iter().filter(counts).map(stable).collect::<Vec<_>>());
@@ -133,8 +134,14 @@ fn topic_fields(topic: &TopicRecord) -> impl Serialize {
     let status = if topic.status == Status::Pending { Status::Active } else { topic.status };
     let configs = configs.into_iter().map(|(key, value)| (format!("configs.{key}"), value));
     let about = topic.about.parts().into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
-    let each =
-        configs.chain(about).chain(topic.masks.iter().map(|path| (format!("masks.{path}"), String::new()))).collect();
+    let ending = topic.deprecation.iter().flat_map(|one| {
+        [("deprecated", text(&one.terms)), ("approved", text(one.approved)), ("shut_out", text(one.shut_out))]
+    });
+    let each = configs
+        .chain(about)
+        .chain(ending.map(|(key, value)| (key.into(), value)))
+        .chain(topic.masks.iter().map(|path| (format!("masks.{path}"), String::new())))
+        .collect();
     let source = source(&topic.source);
     Fields { team, status, description, organisation, partitions, replication_factor, kafka_id, source, each }
 }
@@ -145,7 +152,7 @@ fn user_fields(user: &KafkaUser) -> Value {
         "organisation": user.organisation,
         "quota": user.quota,
         "deleting": user.deleting,
-        "credentials": user.credentials, "service": user.service,
+        "credentials": user.credentials, "blocks": user.blocks, "service": user.service,
         "source": source(&user.source),
     })
 }

@@ -1,5 +1,6 @@
 //! All that can be wanted of a cluster. Routes, files, approvals and the portal's own duties only build these.
 
+use crate::Holdings;
 use crate::ServiceOrder;
 use crate::{ConnectorOrder, Restart};
 use model::connector::RunState;
@@ -8,6 +9,7 @@ use model::grant::GrantSpec;
 use model::message::Body;
 use model::onboarding::Assignment;
 use model::quota::{Limits, Quota};
+use model::retirement::Retirement;
 use model::schema::DeclaredSubject;
 use model::service::Membership;
 use model::typed::{GrantId, TeamName, TopicName};
@@ -51,6 +53,40 @@ pub enum Intent {
         topic: TopicName,
         to: TeamName,
     },
+    /// Gives some or all of what a team has on the cluster to another.
+    TransferHoldings {
+        from: TeamName,
+        to: TeamName,
+        what: Holdings,
+    },
+    /// With `None`, the topic is no longer deprecated.
+    Deprecate {
+        topic: TopicName,
+        terms: Option<Retirement>,
+    },
+    /// An admin's consent to the quarantine on the date.
+    ApproveRetirement {
+        topic: TopicName,
+    },
+    /// A team that uses a deprecated topic asks for a later date.
+    PostponeRetirement {
+        topic: TopicName,
+        team: TeamName,
+        until: OffsetDateTime,
+    },
+    /// From when and until when. With `None`, one is called off or ended early.
+    ScheduleShutOut {
+        topic: TopicName,
+        times: Option<(OffsetDateTime, OffsetDateTime)>,
+    },
+    /// Begins or ends a shut-out whose time has come.
+    TendShutOut {
+        topic: TopicName,
+    },
+    /// Quarantines a deprecated topic whose date has come.
+    Retire {
+        topic: TopicName,
+    },
     Grant(GrantOrder),
     /// With a topic, only what the grant gives on that topic by name.
     Revoke {
@@ -90,6 +126,18 @@ pub enum Intent {
     },
     RotatePassword {
         user: String,
+    },
+    Block {
+        user: String,
+        by_admin: bool,
+    },
+    LiftBlock {
+        user: String,
+    },
+    /// Blocks a credential for good, and adds another. `None` is the user's only one.
+    ReplaceLeaked {
+        user: String,
+        credential: Option<String>,
     },
     /// Gives a user that has no password its first.
     IssuePassword {
@@ -274,6 +322,12 @@ impl Intent {
             | Self::PurgeTopic { topic }
             | Self::TendRetention { topic }
             | Self::Transfer { topic, .. }
+            | Self::Deprecate { topic, .. }
+            | Self::ApproveRetirement { topic }
+            | Self::PostponeRetirement { topic, .. }
+            | Self::ScheduleShutOut { topic, .. }
+            | Self::TendShutOut { topic }
+            | Self::Retire { topic }
             | Self::Subject { topic, .. }
             | Self::DeclareSubject { topic, .. }
             | Self::MoveOffsets(OffsetOrder { topic, .. })
@@ -313,6 +367,10 @@ impl Intent {
             | Self::RestoreDrift { .. }
             | Self::AcceptDrift { .. }
             | Self::Rebuild
+            | Self::TransferHoldings { .. }
+            | Self::Block { .. }
+            | Self::LiftBlock { .. }
+            | Self::ReplaceLeaked { .. }
             | Self::ConfirmReplacement { .. }
             | Self::CreateNamespace { .. }
             | Self::DeleteNamespace { .. }

@@ -94,6 +94,8 @@ pub struct Item {
     pub(crate) notices: Vec<Notice>,
     /// An expiry that was given as a span from now, in milliseconds.
     pub(crate) span: Option<i64>,
+    /// What it leaves unchanged, and yet holds only with.
+    pub(crate) relies_on: Vec<String>,
     /// Kafka can't be asked about its steps beforehand.
     pub(crate) unrehearsed: bool,
     /// Where the broker differs from the files in a way that the item leaves alone.

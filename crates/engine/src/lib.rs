@@ -36,6 +36,7 @@ pub use kinds::connector::{ConnectorOrder, Expects, Restart, subject as connecto
 pub use kinds::files::{Run, decide_files};
 pub use kinds::grant::{GrantOrder, split as split_grant};
 pub use kinds::group::{GroupFacts, OffsetMove, OffsetOrder};
+pub use kinds::holdings::Holdings;
 pub use kinds::onboarding::suggest as suggest_owners;
 pub use kinds::reading::PassOrder;
 pub use kinds::recovery::{ParkOrder, ReplayOrder};

@@ -4,6 +4,7 @@ use model::acl::{Acl, Resource};
 use model::configs::Configs;
 use model::harm::{self, HarmKind};
 use model::ownership::Name;
+use model::record::TopicRecord;
 use model::record::{Password, Status};
 use model::topic::TopicSpec;
 use serde::{Deserialize, Serialize};
@@ -48,6 +49,12 @@ pub enum Loss {
     Topic {
         topic: String,
         later: bool,
+    },
+    Retirement {
+        topic: String,
+    },
+    ShutOut {
+        topic: String,
     },
     /// The record of a topic that is gone from the broker.
     Forgotten {
@@ -173,6 +180,18 @@ impl Loss {
             Self::Topic { topic, later: true } => {
                 (Final, format!("Once its quarantine has ended, {topic} can't be restored."))
             }
+            Self::Retirement { topic } => (
+                Data,
+                format!(
+                    "From its date on, {topic} is quarantined as soon as nobody uses it. Unless it is restored, it is then deleted with all its messages."
+                ),
+            ),
+            Self::ShutOut { topic } => (
+                EffectKind::Access,
+                format!(
+                    "During the shut-out no client can read or write {topic}. A producer that gives up loses its messages."
+                ),
+            ),
             Self::Forgotten { topic } => (Final, format!("{topic} is forgotten, and can no longer be restored.")),
             Self::Password { user } => {
                 (Final, format!("The present password of {user} stops working, and clients that use it can't sign in."))
@@ -204,6 +223,8 @@ impl Loss {
             | Self::Messages { topic, .. }
             | Self::Topic { topic, .. }
             | Self::Forgotten { topic }
+            | Self::Retirement { topic }
+            | Self::ShutOut { topic }
             | Self::Offsets { topic, .. } => Some(topic),
             Self::Group { .. }
             | Self::Repeated { .. }
@@ -243,6 +264,7 @@ pub(crate) fn of(s: &Snapshot, item: &Item, access: Vec<Access>) -> Vec<Loss> {
         let (Some(before), Some(after)) = (&change.before, &change.after) else { continue };
         let lifted = before.masks.iter().filter(|path| !after.masks.contains(path));
         losses.extend(lifted.map(|path| Loss::Mask { topic: after.name.to_string(), path: path.clone() }));
+        losses.extend(of_deprecation(before, after));
         // The records give up settings that the broker has lost already. Its partitions are there to stay.
         let (from, topic) = (before.spec(), &after.name);
         let accepted = align(topic, &from, &difference(&from, &after.spec()), false).into_iter();
@@ -254,6 +276,17 @@ pub(crate) fn of(s: &Snapshot, item: &Item, access: Vec<Access>) -> Vec<Loss> {
         }
     }
     losses
+}
+
+/// What is agreed to now, and happens later with nobody there.
+fn of_deprecation(before: &TopicRecord, after: &TopicRecord) -> impl Iterator<Item = Loss> {
+    let (topic, old) = (|| after.name.to_string(), before.deprecation.as_ref());
+    let is_nearer = after.deprecation.as_ref().is_some_and(|new| {
+        old.is_none_or(|old| new.terms.retire_at < old.terms.retire_at || (new.approved && !old.approved))
+    });
+    let [was, is] = [before, after].map(|topic| topic.shut_out().map(|one| (one.from, one.until)));
+    let shut_out = (is.is_some() && is != was).then(|| Loss::ShutOut { topic: topic() });
+    is_nearer.then(|| Loss::Retirement { topic: topic() }).into_iter().chain(shut_out)
 }
 
 fn of_step(s: &Snapshot, step: &Step, settings: Option<&TopicSpec>, later: bool) -> Vec<Loss> {

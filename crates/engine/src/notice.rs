@@ -83,10 +83,12 @@ fn audience(s: &Snapshot, loss: &Loss) -> (&'static str, BTreeSet<TeamName>) {
         Loss::Mask { topic, .. } => {
             ("messages.unmasked", s.records.topic(topic).map(|t| t.team.clone()).into_iter().collect())
         }
-        // A delete has a notice of its own, and the rest concern only the team that asks.
+        // A delete and a retirement have notices of their own, and the rest concern only the team that asks.
         Loss::Messages { .. }
         | Loss::Topic { .. }
         | Loss::Partitions { .. }
+        | Loss::Retirement { .. }
+        | Loss::ShutOut { .. }
         | Loss::Subject { .. }
         | Loss::Offsets { .. }
         | Loss::Group { .. }

@@ -206,6 +206,8 @@ word_enum! {
         DependsOnBroker,
         /// It is an AWS IAM identity, whose policy decides.
         DependsOnPolicy,
+        /// The time that was asked about is before the history of access began.
+        Unknown,
     }
 }
 

@@ -67,6 +67,9 @@ pub struct DeclaredTopic {
     pub links: Option<Vec<Link>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub classification: Option<Classification>,
+    /// Left out, a topic is not deprecated if the files have a source, and is otherwise left as it is.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "crate::retirement::exact")]
+    pub deprecated: Option<crate::retirement::Retirement>,
     pub organisation: Option<String>,
     /// By subject.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

@@ -117,6 +117,8 @@ pub struct Policy {
     pub require: Vec<Required>,
     pub required_labels: Vec<String>,
     pub classifications: BTreeMap<Classification, ClassRules>,
+    /// The age at which a Kafka user's team is asked to rotate its password.
+    pub max_password_age: Option<Scalar>,
 }
 
 crate::word_enum! { Required { Description, Classification, Labels, Links } }
@@ -159,7 +161,15 @@ impl Policy {
                 .try_for_each(|team| names::check_label(team))
                 .map_err(|why| format!("classifications.{class}.reviewers: {why}"))?;
         }
+        if self.max_password_age.is_some() && self.password_life().is_none() {
+            return Err("max_password_age: Enter a time with its unit, such as “90 days”.".into());
+        }
         self.ranges().try_for_each(|(key, range)| range.check(key))
+    }
+
+    /// In milliseconds.
+    pub fn password_life(&self) -> Option<i64> {
+        crate::units::span(&self.max_password_age.as_ref()?.0).ok()
     }
 
     pub fn reviewers_of(&self, class: Option<Classification>) -> &[TeamName] {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::about::About;
+use crate::retirement::{Deprecation, ShutOut};
 use crate::service::Membership;
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
@@ -74,6 +75,7 @@ pub struct TopicRecord {
     /// The paths of the fields that readers of its messages don't see.
     pub masks: Vec<String>,
     pub about: About,
+    pub deprecation: Option<Deprecation>,
     /// The subjects named after it that were there before it. `None` where that is not known.
     pub prior_subjects: Option<Vec<String>>,
     pub version: i64,
@@ -102,6 +104,7 @@ impl TopicRecord {
             by_application: false,
             masks: Vec::new(),
             about: About::default(),
+            deprecation: None,
             prior_subjects: None,
             version: 1,
             source: None,
@@ -143,6 +146,15 @@ impl TopicRecord {
         self.edits.iter().fold(self.spec(), |spec, edit| spec.with(edit))
     }
 
+    /// Whether a quarantine or a shut-out calls for the ACLs that keep every client out.
+    pub fn is_shut(&self) -> bool {
+        self.purge_at.is_some() || (self.status == Status::Active && self.shut_out().is_some_and(|one| one.is_on))
+    }
+
+    pub fn shut_out(&self) -> Option<ShutOut> {
+        self.deprecation.as_ref()?.shut_out
+    }
+
     /// An audit entry about this topic.
     pub fn entry(&self, action: &'static str) -> Entry {
         Entry::new(action, &self.name).team(self.team.as_str()).topic(self.id)
@@ -176,16 +188,43 @@ pub struct Credential {
     pub copies: Vec<Rule>,
     /// Tells one of its passwords from the next.
     pub resets: i32,
+    /// When its password was last set.
+    #[serde(default, skip_serializing, deserialize_with = "time::serde::rfc3339::option::deserialize")]
+    pub password_at: Option<OffsetDateTime>,
 }
 
 impl Credential {
     pub fn new(principal: &str, password: Password) -> Self {
-        Self { principal: principal.into(), password, retiring: false, copies: Vec::new(), resets: 0 }
+        Self {
+            principal: principal.into(),
+            password,
+            retiring: false,
+            copies: Vec::new(),
+            resets: 0,
+            password_at: None,
+        }
     }
 
     /// The copies that go when it does. A DENY stays, since a connection can outlast its password.
     pub fn borrowed_rights(&self) -> impl Iterator<Item = Acl> {
         self.copies.iter().filter(|rule| rule.permission == Permission::Allow).map(|rule| rule.of(&self.principal))
+    }
+}
+
+/// The DENY ACLs that shut one principal out. Kafka asks at every request, so they stop open connections too.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Block {
+    pub principal: String,
+    pub rules: BTreeSet<Rule>,
+    /// Only an admin lifts it.
+    pub by_admin: bool,
+    /// Its credential has leaked or is gone, so it is never lifted.
+    pub for_good: bool,
+}
+
+impl Block {
+    pub fn acls(&self) -> impl Iterator<Item = Acl> {
+        self.rules.iter().map(|rule| rule.of(&self.principal))
     }
 }
 
@@ -206,9 +245,15 @@ pub struct KafkaUser {
     pub generation: i32,
     /// Oldest first. There are two during a rotation.
     pub credentials: Vec<Credential>,
+    pub blocks: Vec<Block>,
 }
 
 impl KafkaUser {
+    /// One of the blocks that stop the user as a whole, and can be lifted.
+    pub fn block(&self) -> Option<&Block> {
+        self.blocks.iter().filter(|block| !block.for_good).max_by_key(|block| block.by_admin)
+    }
+
     /// The principals that hold its grants.
     pub fn logins(&self) -> impl Iterator<Item = &String> {
         self.credentials.iter().filter(|credential| !credential.retiring).map(|credential| &credential.principal)

@@ -85,6 +85,22 @@ pub fn parse(text: &str) -> Option<Result<OffsetDateTime, String>> {
     Some(read().map_err(String::from))
 }
 
+/// `2026-01-31 18:00 UTC`, or the date alone for the start of a day. [`parse`] reads it back.
+pub fn spelled(at: OffsetDateTime) -> String {
+    let at = at.to_utc();
+    match at.as_hms() {
+        (0, 0, 0) => at.date().to_string(),
+        (hour, minute, 0) => format!("{} {hour:02}:{minute:02} UTC", at.date()),
+        (hour, minute, second) => format!("{} {hour:02}:{minute:02}:{second:02} UTC", at.date()),
+    }
+}
+
+/// [`parse`], where nothing but a time will do.
+pub fn read(text: &str) -> Result<OffsetDateTime, String> {
+    let read = parse(text).filter(|read| !read.as_ref().is_ok_and(|at| at.year() < 1));
+    read.unwrap_or_else(|| Err("Enter a date such as 2026-01-31, or a time such as 2026-01-31 18:00 UTC.".into()))
+}
+
 /// As Kafka counts time.
 pub fn millis(at: OffsetDateTime) -> i64 {
     (at.unix_timestamp_nanos() / 1_000_000) as i64

@@ -232,6 +232,14 @@ pub fn thousands(n: i64) -> String {
     format!("{}{}", if n < 0 { "-" } else { "" }, groups.join(","))
 }
 
+/// In milliseconds: a length of time that has its unit, from a second to a century.
+pub fn span(text: &str) -> Result<i64, String> {
+    let read = Quantity::Duration.parse(text).ok().filter(|ms| (1000..=3_153_600_000_000).contains(ms));
+    read.filter(|_| text.contains(char::is_alphabetic)).ok_or_else(|| {
+        "Enter a time with its unit, such as “15 minutes” or “90 days”, from a second to a century.".into()
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::Quantity::{Duration, Size};

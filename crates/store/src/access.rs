@@ -1,5 +1,7 @@
 //! Reads the broker's ACLs on topics as the last scan saw them, each with the grant that holds it.
 
+use crate::column::Json;
+use model::about::Classification;
 use model::acl::{Acl, Operation, Pattern, Permission, Resource, Rule};
 use model::typed::ClusterName;
 use time::OffsetDateTime;
@@ -12,6 +14,8 @@ pub struct ListedTopic {
     pub cluster: String,
     pub name: String,
     pub team: Option<String>,
+    pub classification: Option<Classification>,
+    pub deprecated: bool,
 }
 
 /// An empty field filters nothing.
@@ -21,6 +25,7 @@ pub struct Selection<'a> {
     pub team: &'a str,
     /// Also takes other teams' topics on which `team`'s Kafka users have an ACL.
     pub and_used: bool,
+    pub classification: Option<Classification>,
     pub part: &'a str,
     pub name: &'a str,
     /// A cluster and a topic.
@@ -30,7 +35,7 @@ pub struct Selection<'a> {
 
 /// Owned and unowned topics, by cluster and name.
 pub async fn topics(db: &mut Db, selection: &Selection<'_>) -> Result<Vec<ListedTopic>> {
-    let Selection { clusters, team, and_used, part, name, after, limit } = selection;
+    let Selection { clusters, team, and_used, classification, part, name, after, limit } = selection;
     let query = sqlx::query_as!(
         ListedTopic,
         r#"WITH used AS MATERIALIZED (
@@ -39,13 +44,16 @@ pub async fn topics(db: &mut Db, selection: &Selection<'_>) -> Result<Vec<Listed
                 JOIN observed_acls a ON (a.cluster, a.principal) = (c.cluster, c.principal)
             WHERE $3 AND u.team = $2 AND a.resource = 'topic' AND a.permission = 'allow'),
         prefixes AS MATERIALIZED (SELECT * FROM used WHERE pattern <> 'literal' OR name = '*')
-        SELECT cluster AS "cluster!", name AS "name!", team AS "team?" FROM (
-            SELECT cluster, name, team FROM topics
+        SELECT cluster AS "cluster!", name AS "name!", team AS "team?", deprecated AS "deprecated!",
+            to_jsonb(class) AS "classification!: Json<Option<Classification>>"
+        FROM (
+            SELECT cluster, name, team, about ->> 'classification' AS class, deprecation IS NOT NULL AS deprecated FROM topics
             UNION ALL
-            SELECT cluster, name, NULL FROM observed_topics o
+            SELECT cluster, name, NULL, NULL, false FROM observed_topics o
             WHERE NOT EXISTS (SELECT FROM topics WHERE cluster = o.cluster AND name = o.name)) t
         WHERE cluster = ANY($1) AND strpos(lower(name), lower($4)) > 0 AND $5 IN ('', name)
             AND (cluster, name) > ($6, $7)
+            AND ($9::text IS NULL OR class = $9)
             AND ($2 IN ('', team) OR (cluster, name) IN (SELECT cluster, name FROM used) OR EXISTS (
                 SELECT FROM prefixes p WHERE p.cluster = t.cluster AND CASE p.pattern
                     WHEN 'prefixed' THEN starts_with(t.name, p.name)
@@ -58,7 +66,8 @@ pub async fn topics(db: &mut Db, selection: &Selection<'_>) -> Result<Vec<Listed
         name,
         after.0,
         after.1,
-        limit
+        limit,
+        classification.map(|class| class.to_string())
     );
     Ok(query.fetch_all(db).await?)
 }
@@ -73,6 +82,8 @@ pub struct Route {
     /// The kind of grant, or `outside` for an ACL that no grant holds.
     pub via: String,
     pub expires_at: Option<OffsetDateTime>,
+    pub asked_by: Option<String>,
+    pub approved_by: Vec<String>,
 }
 
 /// Every ACL on the broker that may bear on some topics.
@@ -82,12 +93,13 @@ pub async fn routes(db: &mut Db, cluster: &ClusterName, topics: &[&str]) -> Resu
             a.principal AS "principal!", resource AS "resource!: Word<Resource>", a.name AS "name!",
             pattern AS "pattern!: Word<Pattern>", operation AS "operation!: Word<Operation>",
             permission AS "permission!: Word<Permission>", host AS "host!", coalesce(held.via, 'outside') AS "via!", held.expires_at AS "expires_at?",
+            held.asked_by AS "asked_by?", held.approved_by AS "approved_by?",
             u.name AS "user_name?", u.team, u.organisation
         FROM observed_acls a
         LEFT JOIN credentials c ON c.cluster = $1 AND c.principal = a.principal
         LEFT JOIN kafka_users u ON u.id = c.user_id
         LEFT JOIN LATERAL (
-            SELECT g.spec ->> 'kind' AS via, g.expires_at FROM grants g JOIN grant_rules r ON r.grant_id = g.id
+            SELECT g.spec ->> 'kind' AS via, g.expires_at, g.asked_by, g.approved_by FROM grants g JOIN grant_rules r ON r.grant_id = g.id
             WHERE g.user_id = u.id AND (r.resource, r.name, r.pattern, r.operation, r.permission, r.host)
                 = (a.resource, a.name, a.pattern, a.operation, a.permission, a.host)
             ORDER BY g.expires_at DESC LIMIT 1) held ON true
@@ -113,6 +125,8 @@ pub async fn routes(db: &mut Db, cluster: &ClusterName, topics: &[&str]) -> Resu
         organisation: row.organisation,
         via: row.via,
         expires_at: row.expires_at,
+        asked_by: row.asked_by,
+        approved_by: row.approved_by.unwrap_or_default(),
     });
     Ok(routes.fetch_all(db).await?)
 }

@@ -8,14 +8,14 @@ use model::typed::{ClusterName, GrantId, TopicId, UserId};
 use super::{Db, Result};
 use crate::column::{Json, uuids};
 
-struct Row {
-    principal: String,
-    resource: String,
-    name: String,
-    pattern: String,
-    operation: String,
-    permission: String,
-    host: String,
+pub(super) struct Row {
+    pub principal: String,
+    pub resource: String,
+    pub name: String,
+    pub pattern: String,
+    pub operation: String,
+    pub permission: String,
+    pub host: String,
 }
 
 impl Row {
@@ -32,7 +32,7 @@ impl Row {
     }
 }
 
-fn set(rows: Vec<Row>) -> Result<BTreeSet<Acl>> {
+pub(super) fn set(rows: Vec<Row>) -> Result<BTreeSet<Acl>> {
     rows.into_iter().map(|row| Ok(row.parse().map_err(sqlx::Error::decode)?)).collect()
 }
 

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::replanned::Replanned;
 use super::{Db, Page, Result};
-use crate::column::{Json, texts};
+use crate::column::Json;
 
 const NAME: usize = 100;
 const OBJECT: usize = 600;
@@ -159,6 +159,11 @@ pub async fn list(db: &mut Db, filter: &AuditFilter, window: &Window) -> Result<
         }
         None => None,
     };
+    let team_names = super::teams::with_former_names(db, given(&filter.team).as_slice()).await?;
+    let teams = match &window.teams {
+        Some(own) => Some(super::teams::with_former_names(db, own).await?),
+        None => None,
+    };
     let query = sqlx::query_as!(
         AuditRow,
         r#"SELECT id, at, actor, action, cluster, team, object, detail, before, after, request_id, approved_by,
@@ -169,7 +174,7 @@ pub async fn list(db: &mut Db, filter: &AuditFilter, window: &Window) -> Result<
             (SELECT CASE WHEN is_unknown THEN 'unknown' ELSE 'undone' END FROM failures WHERE change_id = a.change_id),
             a.outcome) AS outcome) ended
         WHERE ($1::text IS NULL OR cluster = $1 OR $14::text[] IS NOT NULL AND cluster = ANY($14))
-            AND ($2::text IS NULL OR team = $2)
+            AND ($2::text IS NULL OR team = $2 OR $15::text[] IS NOT NULL AND team = ANY($15))
             AND ($3::text IS NULL OR (a.outcome = 'refused') = ($3 = 'refused') AND ended.outcome = $3)
             AND ($4::text IS NULL OR starts_with(action, $4))
             AND ($5::text IS NULL OR strpos(lower(actor || ' ' || array_to_string(approved_by, ' ')), lower($5)) > 0)
@@ -186,14 +191,15 @@ pub async fn list(db: &mut Db, filter: &AuditFilter, window: &Window) -> Result<
         given(&filter.action),
         given(&filter.actor),
         given(&filter.q).map(|part| super::containing(&part)),
-        window.teams.as_deref().map(texts) as Option<Vec<&str>>,
+        teams.as_deref(),
         window.person_id,
         window.topic_id.map(Uuid::from),
         window.from,
         window.until,
         window.before_id.unwrap_or(i64::MAX),
         window.limit + 1,
-        former.as_deref()
+        former.as_deref(),
+        team_names.get(1..).filter(|former| !former.is_empty())
     );
     // A plain list stays prepared, which saves parsing it for every topic's page.
     let searched = [&filter.cluster, &filter.team, &filter.action, &filter.actor, &filter.q];

@@ -7,6 +7,7 @@ use model::record::Hold;
 use model::record::ManagedBy;
 use model::record::Status;
 use model::replicas::Progress;
+use model::retirement::Deprecation;
 use model::topic::{Delta, LiveTopic, TopicSpec};
 use model::typed::{ClusterName, TeamName, TopicId, TopicName};
 use time::OffsetDateTime;
@@ -38,6 +39,7 @@ pub struct Topic {
     pub source: Option<ManagedBy>,
     pub masks: Vec<String>,
     pub about: About,
+    pub deprecation: Option<Deprecation>,
     /// Present while replicas are moving.
     pub replication_progress: Option<Progress>,
     pub activity: Option<Activity>,
@@ -66,6 +68,7 @@ struct Row {
     source: Option<ManagedBy>,
     masks: Option<Vec<String>>,
     about: Option<Json<About>>,
+    deprecation: Option<Deprecation>,
     edits: Vec<Delta>,
     progress: Option<Json<Progress>>,
     live: Option<Json<LiveTopic>>,
@@ -104,6 +107,7 @@ impl From<Row> for Topic {
             source: row.source,
             masks: row.masks.unwrap_or_default(),
             about: row.about.map(|about| about.0).unwrap_or_default(),
+            deprecation: row.deprecation,
             replication_progress: row.progress.map(|progress| progress.0),
             activity: row.activity.map(|activity| activity.0),
             bytes: row.bytes,
@@ -122,6 +126,7 @@ async fn details(db: &mut Db, clusters: &[&str], names: &[&str]) -> Result<Vec<T
             t.description, t.organisation, t.partitions, t.replication_factor, t.configs AS "configs: Json<Configs>",
             t.version, t.masks, t.about AS "about: Json<About>", t.purge_at, t.by_application, t.source AS "source!: Json<Option<ManagedBy>>",
             coalesce(t.edits, '[]') AS "edits!: Json<Vec<Delta>>", t.hold AS "hold!: Json<Option<Hold>>",
+            t.deprecation AS "deprecation!: Json<Option<Deprecation>>",
             o.live AS "live?: Json<LiveTopic>", o.activity AS "activity: Json<Activity>", o.bytes,
             EXISTS (SELECT FROM drift WHERE topic_id = t.id) AS "drifted!",
             (SELECT progress FROM changes

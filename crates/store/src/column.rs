@@ -122,7 +122,7 @@ unwraps!(Json:
     BTreeSet<model::acl::Rule>,
     Option<clients::kafka::KafkaError>,
     Option<crate::sessions::Flash>,
-    Option<model::record::Hold>, Option<model::service::Membership>, model::about::About, model::health::Health, model::health::Disks,
+    Option<model::record::Hold>, Option<model::service::Membership>, model::about::About, Option<model::retirement::Deprecation>, Vec<model::record::Block>, model::retirement::Deprecation, model::review::ReviewTerms, model::review::ReviewedGrant, Option<model::review::Ruling>, Option<model::about::Classification>, model::health::Health, model::health::Disks,
     Option<model::record::ManagedBy>,
     Vec<engine::Line>,
     Vec<engine::request::Approval>,

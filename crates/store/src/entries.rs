@@ -45,6 +45,7 @@ pub struct Brief {
     pub description: String,
     pub about: About,
     pub drifted: bool,
+    pub deprecated: bool,
     /// Messages an hour.
     pub traffic: i64,
     pub lag: i64,
@@ -58,7 +59,7 @@ pub async fn briefs(db: &mut Db, clusters: &[&str], names: &[&str]) -> Result<Ve
         Brief,
         r#"SELECT given.cluster AS "cluster!", given.name AS "name!", t.team AS "team!: Maybe<TeamName>",
                   coalesce(t.status, 'unowned') AS "status!: Word<Status>", coalesce(t.description, '') AS "description!",
-                  coalesce(t.about, '{}') AS "about!: Json<About>", EXISTS (SELECT FROM drift WHERE topic_id = t.id) AS "drifted!",
+                  coalesce(t.about, '{}') AS "about!: Json<About>", EXISTS (SELECT FROM drift WHERE topic_id = t.id) AS "drifted!", t.deprecation IS NOT NULL AS "deprecated!",
                   coalesce(f.traffic, 0) AS "traffic!", coalesce(f.lag, 0) AS "lag!", o.bytes
            FROM unnest((SELECT $1::text[]), (SELECT $2::text[])) AS given (cluster, name)
                 LEFT JOIN topics t ON (t.cluster, t.name) = (given.cluster, given.name)

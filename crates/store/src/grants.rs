@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use model::acl::Rule;
+use model::audit::Author;
 use model::grant::GrantSpec;
 use model::record::{Grant, GrantStatus, ManagedBy, TopicRecord};
 use model::typed::{ClusterName, GrantId, SourceId, TeamName, TopicId, UserId};
@@ -137,16 +138,16 @@ async fn insert_rules(db: &mut Db, grants: &[&Grant]) -> Result<()> {
     Ok(())
 }
 
-pub async fn insert(db: &mut Db, cluster: &ClusterName, grants: &[&Grant]) -> Result<()> {
+pub async fn insert(db: &mut Db, cluster: &ClusterName, grants: &[&Grant], by: Option<&Author>) -> Result<()> {
     if grants.is_empty() {
         return Ok(());
     }
     sqlx::query!(
-        "INSERT INTO grants (id, cluster, user_id, topic_id, spec, status, expires_at, source_id)
-        SELECT id, $1, user_id, topic_id, spec, status, expires_at, source_id
+        "INSERT INTO grants (id, cluster, user_id, topic_id, spec, status, expires_at, source_id, asked_by, approved_by)
+        SELECT id, $1, user_id, topic_id, spec, status, expires_at, source_id, $3, $4
         FROM jsonb_populate_recordset(NULL::grants, $2)",
         cluster.as_str(),
-        Json(Vec::from_iter(grants.iter().copied().map(row))) as _
+        Json(Vec::from_iter(grants.iter().copied().map(row))) as _, by.map(|by| &by.label), by.map_or(&[][..], |by| &by.approved_by)
     )
     .execute(&mut *db)
     .await?;
@@ -196,7 +197,7 @@ pub async fn detach_all(db: &mut Db, cluster: &ClusterName, topic: &TopicRecord)
         match engine::split_grant(&grant, &topic.name, Some(topic.id), Uuid::now_v7().into()) {
             Some((Some(rest), leaving)) => {
                 update(db, &[(&grant, &rest)]).await?;
-                insert(db, cluster, &[&leaving]).await?;
+                insert(db, cluster, &[&leaving], None).await?;
             }
             Some((None, leaving)) => update(db, &[(&grant, &leaving)]).await?,
             None => {}

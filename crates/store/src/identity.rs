@@ -82,7 +82,14 @@ pub async fn rename(db: &mut Db, from: &str, to: &ClusterName) -> Result<()> {
              old_connect AS (DELETE FROM connect_clusters WHERE cluster = $1),
              old_plugins AS (DELETE FROM connect_plugins WHERE cluster = $1),
              old_found AS (DELETE FROM observed_connectors WHERE cluster = $1),
-             moved_drift AS (UPDATE drift SET cluster = $2 WHERE cluster = $1),
+             moved_access_history AS (UPDATE access_history SET cluster = $2 WHERE cluster = $1),
+        moved_stale_origins AS (UPDATE stale_origins SET cluster = $2 WHERE cluster = $1),
+        moved_history_gaps AS (UPDATE history_gaps SET cluster = $2 WHERE cluster = $1),
+        moved_topic_history AS (UPDATE topic_history SET cluster = $2 WHERE cluster = $1),
+        moved_uses AS (UPDATE uses SET cluster = $2 WHERE cluster = $1),
+        moved_review_items AS (UPDATE review_items SET cluster = $2 WHERE cluster = $1),
+        moved_reviews AS (UPDATE reviews SET terms = terms || jsonb_build_object('cluster', $2::text) WHERE terms ->> 'cluster' = $1),
+        moved_drift AS (UPDATE drift SET cluster = $2 WHERE cluster = $1),
              moved_team_limits AS (UPDATE team_limits SET cluster = $2 WHERE cluster = $1),
              moved_requests AS (UPDATE requests SET cluster = $2 WHERE cluster = $1),
              moved_setbacks AS (UPDATE setbacks SET cluster = $2 WHERE cluster = $1),
@@ -104,6 +111,7 @@ pub async fn rename(db: &mut Db, from: &str, to: &ClusterName) -> Result<()> {
         "WITH old AS (DELETE FROM clusters WHERE name = $1 RETURNING *), priced AS (DELETE FROM prices WHERE cluster = $1)
          UPDATE clusters c SET facts = old.facts, scanned_at = old.scanned_at, activity_at = old.activity_at,
              writing_until = old.writing_until, repair_paused = old.repair_paused,
+            history_since = old.history_since, acls_read_at = old.acls_read_at,
              former_names = array_remove(old.former_names || old.name, c.name)
          FROM old WHERE c.name = $2",
         from,

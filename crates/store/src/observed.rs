@@ -128,9 +128,13 @@ pub async fn write_activity(
     .execute(&mut *db)
     .await?;
     sqlx::query!(
-        "UPDATE observed_topics SET activity = value,
-             written_at = CASE WHEN activity -> 'written' <> value -> 'written' THEN now() ELSE written_at END
-         FROM jsonb_each($2) WHERE cluster = $1 AND name = key AND activity IS DISTINCT FROM value",
+        "WITH changed AS (
+            UPDATE observed_topics SET activity = value,
+                written_at = CASE WHEN activity -> 'written' <> value -> 'written' THEN now() ELSE written_at END
+            FROM jsonb_each($2) WHERE cluster = $1 AND name = key AND activity IS DISTINCT FROM value
+            RETURNING name, written_at)
+        INSERT INTO uses SELECT $1, name, '' FROM changed WHERE written_at = now()
+        ON CONFLICT (cluster, topic, reader, day) DO UPDATE SET at = now()",
         cluster.as_str(),
         Json(activity) as _
     )

@@ -33,3 +33,24 @@ pub async fn remove(db: &mut Db, id: Uuid) -> Result<()> {
     sqlx::query!("DELETE FROM passes WHERE id = $1", id).execute(db).await?;
     Ok(())
 }
+
+/// A pass that has not ended, with its topic.
+#[derive(Debug, Clone, serde::Serialize, utoipa::ToSchema)]
+pub struct HeldPass {
+    pub id: Uuid,
+    pub cluster: String,
+    pub topic: String,
+    pub unmasked: bool,
+    #[serde(with = "time::serde::rfc3339")]
+    pub until: time::OffsetDateTime,
+}
+
+pub async fn of_holder(db: &mut Db, holder: Uuid) -> Result<Vec<HeldPass>> {
+    let query = sqlx::query_as!(
+        HeldPass,
+        "SELECT p.id, cluster, name AS topic, unmasked, until FROM passes p JOIN topics t ON t.id = p.topic_id
+        WHERE holder ->> 'id' = $1::uuid::text AND until > now() ORDER BY p.id",
+        holder
+    );
+    Ok(query.fetch_all(db).await?)
+}

@@ -59,3 +59,13 @@ pub async fn defer_expiries(db: &mut Db, cluster: &ClusterName, by: Duration) ->
     );
     Ok(query.execute(db).await?.rows_affected())
 }
+
+/// Gives more time to the deprecated topics whose date has passed, and counts them. Each needs its approval again.
+pub async fn defer_retirements(db: &mut Db, cluster: &ClusterName, by: Duration) -> Result<u64> {
+    let query = sqlx::query!(
+"UPDATE topics SET version = version + 1, deprecation = deprecation
+            || jsonb_build_object('retire_at', date_trunc('second', now() + make_interval(secs => $2)), 'approved', false)
+        WHERE cluster = $1 AND status = 'active' AND (deprecation ->> 'retire_at')::timestamptz <= now()",
+cluster.as_str(), by.as_secs_f64());
+    Ok(query.execute(db).await?.rows_affected())
+}

@@ -99,3 +99,15 @@ pub async fn end_all(db: &mut Db, person: Uuid) -> Result<()> {
     sqlx::query!("DELETE FROM sessions WHERE person_id = $1", person).execute(db).await?;
     Ok(())
 }
+
+/// When each of a person's sessions that are within both limits was last used, the latest first.
+pub async fn of_person(db: &mut Db, person: Uuid, idle: Duration, max: Duration) -> Result<Vec<time::OffsetDateTime>> {
+    let query = sqlx::query_scalar!(
+        "SELECT seen_at FROM sessions WHERE person_id = $1 AND seen_at > now() - make_interval(secs => $2)
+            AND created_at > now() - make_interval(secs => $3) ORDER BY seen_at DESC",
+        person,
+        idle.as_secs_f64(),
+        max.as_secs_f64()
+    );
+    Ok(query.fetch_all(db).await?)
+}

@@ -68,7 +68,7 @@ pub async fn load(db: &mut Db, query: &Query<'_>) -> Result<Read> {
     };
     stored.deployments = super::services::deployments(db, &storable(concern.services.clone())).await?;
     if concern.passwords {
-        stored.awaiting_password = users::awaiting_password(db, cluster).await?.into_iter().collect();
+        stored.awaiting_password = super::passwords::on_their_way(db, cluster).await?.into_iter().collect();
     }
     if concern.all_settings {
         stored.suspended = teams::names(db)

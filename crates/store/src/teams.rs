@@ -1,5 +1,7 @@
 //! Teams, their admission, and the members that admins have added.
 
+use std::collections::BTreeMap;
+
 use model::choice;
 use model::error::Error;
 use model::typed::TeamName;
@@ -18,6 +20,7 @@ pub struct Team {
     /// Whom to ask, and where.
     pub contact: String,
     pub channel: String,
+    pub former_names: Vec<String>,
 }
 
 /// An admitted team, as it concerns one person.
@@ -27,13 +30,16 @@ pub struct Seat {
     /// `None` unless an admin added the person.
     pub owner: Option<bool>,
     pub has_named_owner: bool,
+    pub former_names: Vec<String>,
 }
 
-/// Makes `in_config` true for exactly these teams.
+/// Makes `in_config` true for exactly these teams. A former name admits none.
 pub async fn sync_config(db: &mut Db, names: &[&str]) -> model::error::Result<()> {
     let mut tx = super::Tx::begin(db).await?;
-    let known = self::names(&mut tx).await?;
-    for name in names.iter().filter(|name| !known.iter().any(|known| known == *name)) {
+    let spellings = spellings(&mut tx).await?;
+    let names =
+        &Vec::from_iter(names.iter().copied().filter(|name| spellings.get(*name).is_none_or(|team| team == name)));
+    for name in names.iter().filter(|name| !spellings.contains_key(**name)) {
         refuse_twin(&mut tx, name).await?;
         set_admitted(&mut tx, name, true).await?;
     }
@@ -57,6 +63,15 @@ async fn mark_config(db: &mut Db, names: &[&str]) -> Result<()> {
 /// is no obstacle, so that a slip can be mended. Other admissions wait until the transaction ends.
 pub async fn refuse_twin(db: &mut Db, name: &str) -> model::error::Result<()> {
     sqlx::query!("LOCK TABLE teams IN SHARE ROW EXCLUSIVE MODE").execute(&mut *db).await.map_err(super::Error)?;
+    if let Some((_, team)) = spellings(db)
+        .await?
+        .into_iter()
+        .find(|(old, team)| old != team && old.eq_ignore_ascii_case(name) && team != name)
+    {
+        return Err(Error::conflict(format!(
+            "{name} is a former name of the team {team}. To use it again, forget it on that team's page."
+        )));
+    }
     let (same, twins): (Vec<_>, Vec<_>) = all(db)
         .await?
         .into_iter()
@@ -72,7 +87,28 @@ pub async fn refuse_twin(db: &mut Db, name: &str) -> model::error::Result<()> {
 
 /// A typed name as its team spells it. One that names no team stays as it is.
 pub async fn spelling(db: &mut Db, typed: &str) -> Result<String> {
-    Ok(choice::name(typed, names(db).await?.iter().map(String::as_str)).unwrap_or(typed).into())
+    Ok(spelled(typed, &spellings(db).await?).into())
+}
+
+/// Each team's name, by itself and by its former names.
+pub async fn spellings(db: &mut Db) -> Result<BTreeMap<String, String>> {
+    let query = sqlx::query!(r#"SELECT unnest(former_names || name) AS "typed!", name FROM teams"#);
+    Ok(query.fetch_all(db).await?.into_iter().map(|row| (row.typed, row.name)).collect())
+}
+
+pub fn spelled<'a>(typed: &'a str, spellings: &'a BTreeMap<String, String>) -> &'a str {
+    choice::name(typed, spellings.keys().map(String::as_str)).map_or(typed, |name| &spellings[name])
+}
+
+/// These names, and those that their teams have had.
+pub async fn with_former_names(db: &mut Db, teams: &[impl AsRef<str>]) -> Result<Vec<String>> {
+    let names = crate::column::texts(teams);
+    let query = sqlx::query_scalar!(
+        r#"SELECT unnest(former_names) AS "name!" FROM teams WHERE name = ANY($1)"#,
+        &names as &[&str]
+    );
+    let former = if names.is_empty() { Vec::new() } else { query.fetch_all(db).await? };
+    Ok(names.iter().map(|name| name.to_string()).chain(former).collect())
 }
 
 pub async fn is_admitted(db: &mut Db, name: &str) -> Result<bool> {
@@ -93,7 +129,7 @@ pub async fn names(db: &mut Db) -> Result<Vec<String>> {
 async fn select(db: &mut Db, name: Option<&str>) -> Result<Vec<Team>> {
     let query = sqlx::query_as!(
         Team,
-        r#"SELECT name, admitted AS "admitted!", in_config, contact, channel,
+        r#"SELECT name, admitted AS "admitted!", in_config, contact, channel, former_names,
             (SELECT count(*) FROM topics WHERE team = t.name) AS "topics!",
             (SELECT count(*) FROM kafka_users WHERE team = t.name) AS "users!"
         FROM teams t WHERE $1::text IS NULL OR name = $1 ORDER BY name"#,
@@ -125,10 +161,10 @@ pub async fn set_admitted(db: &mut Db, name: &str, admitted: bool) -> Result<()>
 pub async fn seats(db: &mut Db, person: Uuid, claimed: &[&str]) -> Result<Vec<Seat>> {
     let query = sqlx::query_as!(
         Seat,
-        r#"SELECT t.name AS "team!", m.owner AS "owner?",
+        r#"SELECT t.name AS "team!", m.owner AS "owner?", t.former_names,
             EXISTS (SELECT FROM team_members WHERE team = t.name AND owner) AS "has_named_owner!"
         FROM teams t LEFT JOIN team_members m ON m.team = t.name AND m.person_id = $1
-        WHERE t.admitted AND (m.owner IS NOT NULL OR t.name = ANY($2))"#,
+        WHERE t.admitted AND (m.owner IS NOT NULL OR t.name = ANY($2) OR t.former_names && $2)"#,
         person,
         claimed as &[&str]
     );

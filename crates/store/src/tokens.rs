@@ -167,6 +167,17 @@ pub async fn forget_spent(db: &mut Db, trust: Uuid) -> Result<()> {
     Ok(())
 }
 
+/// The logins of a person and the tokens that they made, as far as those work or could be taken over.
+pub async fn of_person(db: &mut Db, person: Uuid) -> Result<Vec<Token>> {
+    let query = sqlx::query_as!(
+        Token,
+        "SELECT id, name, team, read_only, created_by, person_id, expires_at, used_at, personal, trust_id FROM tokens
+        WHERE person_id = $1 AND trust_id IS NULL AND expires_at > now() AND (revoked_at IS NULL OR lapsed) ORDER BY id",
+        person
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
 impl Token {
     pub fn author(&self) -> Author {
         let label = match self.trust_id {

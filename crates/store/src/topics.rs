@@ -10,6 +10,7 @@ use model::configs::Configs;
 use model::ownership::Name;
 use model::record::Hold;
 use model::record::{ManagedBy, Status, TopicRecord};
+use model::retirement::Deprecation;
 use model::topic::Delta;
 use model::typed::{ClusterName, SourceId, TeamName, TopicId, TopicName};
 use serde::Serialize;
@@ -37,9 +38,9 @@ pub async fn insert(db: &mut Db, cluster: &ClusterName, topics: &[&TopicRecord])
     }
     sqlx::query!(
         "INSERT INTO topics (id, cluster, name, team, status, description, organisation, partitions,
-            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects, masks, about)
+            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects, masks, about, deprecation)
         SELECT id, $1, name, team, status, description, organisation, partitions,
-            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects, masks, about
+            replication_factor, configs, kafka_id, by_application, source_id, prior_subjects, masks, about, deprecation
         FROM jsonb_populate_recordset(NULL::topics, $2)",
         cluster.as_str(),
         Json(Vec::from_iter(topics.iter().copied().map(row))) as _
@@ -114,7 +115,8 @@ pub async fn by_ids(db: &mut Db, ids: &[TopicId]) -> Result<Vec<TopicRecord>> {
             replication_factor AS "replication_factor!", configs AS "configs!: Json<Configs>", kafka_id, purge_at,
             by_application AS "by_application!", version AS "version!", prior_subjects, source AS "source!: Json<Option<ManagedBy>>",
             edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>", masks AS "masks!",
-                  about AS "about!: Json<About>"
+                  about AS "about!: Json<About>",
+            deprecation AS "deprecation!: Json<Option<Deprecation>>"
         FROM topic_records t WHERE id = ANY($1)"#,
         &uuids(ids)
     );
@@ -134,7 +136,8 @@ pub async fn all(db: &mut Db, cluster: &ClusterName, team: Option<&str>) -> Resu
             replication_factor AS "replication_factor!", configs AS "configs!: Json<Configs>", kafka_id, purge_at,
             by_application AS "by_application!", version AS "version!", prior_subjects, source AS "source!: Json<Option<ManagedBy>>",
             edits AS "edits!: Json<Vec<Delta>>", hold AS "hold!: Json<Option<Hold>>", masks AS "masks!",
-                  about AS "about!: Json<About>"
+                  about AS "about!: Json<About>",
+            deprecation AS "deprecation!: Json<Option<Deprecation>>"
         FROM topic_records t WHERE cluster = $1 AND ($2::text IS NULL OR team = $2) ORDER BY name"#,
         cluster.as_str(),
         team

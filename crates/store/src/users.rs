@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use engine::Login;
 use model::quota::Quota;
+use model::record::Block;
 use model::record::{Credential, KafkaUser, ManagedBy};
 use model::service::Membership;
 use model::typed::{ClusterName, TeamName, UserId};
@@ -27,10 +28,13 @@ pub async fn some(db: &mut Db, cluster: &ClusterName, names: &[String], ids: &[U
             team AS "team!: Maybe<TeamName>", organisation,
             quota AS "quota!: Json<Quota>", deleting AS "deleting!", source AS "source!: Json<Option<ManagedBy>>",
             generation AS "generation!", credentials AS "credentials!: Json<Vec<Credential>>",
-                  service AS "service!: Json<Option<Membership>>"
+                  service AS "service!: Json<Option<Membership>>",
+            blocks AS "blocks!: Json<Vec<Block>>"
         FROM user_records WHERE id IN (
             SELECT id FROM kafka_users WHERE cluster = $1 AND name = ANY($2)
             UNION SELECT user_id FROM credentials WHERE cluster = $1 AND principal = ANY(ARRAY(SELECT 'User:' || unnest($2)))
+            UNION SELECT id FROM kafka_users, blocked_acls(blocks) b
+                WHERE cluster = $1 AND blocks <> '[]' AND substr(b.principal, 6) = ANY($2)
             UNION SELECT unnest($3::uuid[]))"#,
         cluster.as_str(),
         names,
@@ -56,7 +60,8 @@ pub async fn all(db: &mut Db, cluster: &ClusterName) -> Result<Vec<KafkaUser>> {
             team AS "team!: Maybe<TeamName>", organisation,
             quota AS "quota!: Json<Quota>", deleting AS "deleting!", source AS "source!: Json<Option<ManagedBy>>",
             generation AS "generation!", credentials AS "credentials!: Json<Vec<Credential>>",
-                  service AS "service!: Json<Option<Membership>>"
+                  service AS "service!: Json<Option<Membership>>",
+            blocks AS "blocks!: Json<Vec<Block>>"
         FROM user_records WHERE cluster = $1 ORDER BY name"#,
         cluster.as_str()
     );
@@ -72,7 +77,8 @@ pub async fn search(db: &mut Db, search: &super::catalog::Search) -> Result<Page
             team AS "team!: Maybe<TeamName>", organisation,
             quota AS "quota!: Json<Quota>", deleting AS "deleting!", source AS "source!: Json<Option<ManagedBy>>",
             generation AS "generation!", credentials AS "credentials!: Json<Vec<Credential>>",
-                  service AS "service!: Json<Option<Membership>>"
+                  service AS "service!: Json<Option<Membership>>",
+            blocks AS "blocks!: Json<Vec<Block>>"
         FROM user_records WHERE cluster = ANY($1) AND team IS NOT NULL AND ($2::text[] IS NULL OR team = ANY($2))
             AND strpos(lower(name), $3) > 0 AND (name, cluster) > ($4, $5)
         ORDER BY name, cluster LIMIT $6"#,
@@ -131,20 +137,6 @@ pub async fn hold_credential(db: &mut Db, cluster: &ClusterName, principal: &str
     Ok(query.fetch_optional(db).await?)
 }
 
-/// Records that Kafka has a password of the portal's for a credential.
-pub async fn note_password(db: &mut Db, cluster: &ClusterName, principal: &str) -> Result<()> {
-    sqlx::query!(
-        "WITH mended AS (DELETE FROM drift
-             WHERE cluster = $1 AND finding ->> 'kind' = 'missing_password' AND finding ->> 'principal' = $2)
-         UPDATE credentials SET password = 'set' WHERE cluster = $1 AND principal = $2",
-        cluster.as_str(),
-        principal
-    )
-    .execute(db)
-    .await?;
-    Ok(())
-}
-
 pub async fn set_retiring(db: &mut Db, cluster: &ClusterName, principal: &str, retiring: bool) -> Result<()> {
     sqlx::query!(
         "UPDATE credentials SET retiring = $3 WHERE cluster = $1 AND principal = $2",
@@ -162,14 +154,4 @@ pub async fn remove_credential(db: &mut Db, cluster: &ClusterName, principal: &s
         .execute(db)
         .await?;
     Ok(())
-}
-
-/// The principals whose password a request is sending to Kafka.
-pub async fn awaiting_password(db: &mut Db, cluster: &ClusterName) -> Result<Vec<String>> {
-    let query = sqlx::query_scalar!(
-        "SELECT detail FROM changes c JOIN audit a ON a.change_id = c.id
-         WHERE c.cluster = $1 AND state = 'pending' AND action IN ('user.password', 'user.reset')",
-        cluster.as_str()
-    );
-    Ok(query.fetch_all(db).await?)
 }

@@ -1,5 +1,10 @@
 //! Writes a plan's changes to the records, in bulk.
 
+use model::audit::Author;
+use model::record::GrantStatus;
+use model::typed::UserId;
+use std::collections::BTreeSet;
+
 use engine::{Change, Writes};
 use model::record::{Credential, KafkaUser, Reservation, TopicRecord};
 use model::typed::ClusterName;
@@ -22,7 +27,7 @@ fn gone<'a, T>(changes: impl IntoIterator<Item = &'a Change<&'a T>>) -> Vec<&'a 
 }
 
 /// False if it cancels a create that the worker has sent meanwhile. The transaction must then be given up.
-pub async fn apply(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>) -> Result<bool> {
+pub async fn apply(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>, author: &Author) -> Result<bool> {
     for team in &writes.admitted {
         super::teams::set_admitted(db, team, true).await?;
     }
@@ -30,7 +35,7 @@ pub async fn apply(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>) -> R
     topics::insert(db, cluster, &new(writes.topics.values())).await?;
     update_topics(db, &updated(writes.topics.values())).await?;
 
-    grants::insert(db, cluster, &new(writes.grants.values())).await?;
+    grants::insert(db, cluster, &new(writes.grants.values()), Some(author)).await?;
     grants::update(db, &updated(writes.grants.values())).await?;
     grants::remove(db, &Vec::from_iter(gone(writes.grants.values()).iter().map(|grant| grant.id))).await?;
     for topic in gone(writes.topics.values()) {
@@ -65,8 +70,18 @@ pub async fn apply(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>) -> R
     for change in &writes.cancelled {
         super::recoveries::cancel(db, *change).await?;
     }
+    super::history::doubt_origins(db, &reattributed(writes)).await?;
     requests::withdraw(db, &writes.withdrawn).await?;
     Ok(true)
+}
+
+/// The users whose ACLs stay on the broker, and get another team or another grant.
+fn reattributed(writes: &Writes<'_>) -> Vec<UserId> {
+    let adopted = new(writes.grants.values()).into_iter().filter(|grant| grant.status == GrantStatus::Active);
+    let moved = updated(writes.users.values())
+        .into_iter()
+        .filter(|(old, new)| (&old.team, &old.organisation) != (&new.team, &new.organisation));
+    BTreeSet::from_iter(adopted.map(|grant| grant.user_id).chain(moved.map(|(user, _)| user.id))).into_iter().collect()
 }
 
 /// Settings are written only where the plan changes them, since the worker records those that Kafka accepts.
@@ -87,7 +102,7 @@ async fn update_topics(db: &mut Db, topics: &[(&TopicRecord, &TopicRecord)]) -> 
     sqlx::query!(
         "UPDATE topics t SET team = n.team, status = n.status, description = n.description,
             organisation = n.organisation, purge_at = n.purge_at, version = n.version, source_id = n.source_id, hold = n.hold,
-            masks = n.masks, about = n.about,
+            masks = n.masks, about = n.about, deprecation = n.deprecation,
             partitions = coalesce(n.partitions, t.partitions), configs = coalesce(n.configs, t.configs),
             replication_factor = coalesce(n.replication_factor, t.replication_factor),
             kafka_id = coalesce(n.kafka_id, t.kafka_id)
@@ -106,9 +121,9 @@ async fn put_users(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>) -> R
         let KafkaUser { id, name, team, organisation, deleting, generation, .. } = user;
         users.push(json!({
             "id": id, "name": name, "team": team, "organisation": organisation, "deleting": deleting,
-            "generation": generation, "service": user.service, "source_id": user.source.as_ref().map(|by| by.id),
+            "generation": generation, "service": user.service, "blocks": user.blocks, "source_id": user.source.as_ref().map(|by| by.id),
         }));
-        for Credential { principal, password, retiring, copies, resets } in &user.credentials {
+        for Credential { principal, password, retiring, copies, resets, .. } in &user.credentials {
             let old = before.into_iter().flat_map(|user| &user.credentials).find(|old| old.principal == *principal);
             // A password may have been set since the plan was made.
             let password = Some(password).filter(|now| old.is_none_or(|old| old.password != **now));
@@ -122,11 +137,11 @@ async fn put_users(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>) -> R
         return Ok(());
     }
     sqlx::query!(
-        "INSERT INTO kafka_users (id, cluster, name, team, organisation, deleting, generation, source_id, service)
-         SELECT id, $1, name, team, organisation, deleting, generation, source_id, service
+        "INSERT INTO kafka_users (id, cluster, name, team, organisation, deleting, generation, source_id, service, blocks)
+        SELECT id, $1, name, team, organisation, deleting, generation, source_id, service, blocks
         FROM jsonb_populate_recordset(NULL::kafka_users, $2)
         ON CONFLICT (id) DO UPDATE SET team = excluded.team, organisation = excluded.organisation,
-            deleting = excluded.deleting, generation = excluded.generation, source_id = excluded.source_id, service = excluded.service",
+            deleting = excluded.deleting, generation = excluded.generation, source_id = excluded.source_id, service = excluded.service, blocks = excluded.blocks",
         cluster.as_str(),
         Json(users) as _
     )

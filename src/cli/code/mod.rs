@@ -111,6 +111,21 @@ pub struct AccessReport {
     /// Only the topics that this team owns
     #[arg(long)]
     team: Option<String>,
+    /// Only the topics that had this classification
+    #[arg(long)]
+    classification: Option<String>,
+    /// Only producers, or only consumers
+    #[arg(long, value_parser = ["producer", "consumer"])]
+    role: Option<String>,
+    /// As it was at a past time
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+    /// As it was in the period from this date or time
+    #[arg(long, value_name = "TIME")]
+    from: Option<String>,
+    /// The period's end; by default now
+    #[arg(long, value_name = "TIME")]
+    to: Option<String>,
     #[arg(long, default_value = "csv", value_parser = ["csv", "json"])]
     format: String,
 }

@@ -211,8 +211,16 @@ impl Portal {
 
 pub async fn access_report(wanted: &AccessReport) -> anyhow::Result<String> {
     let (url, token) = credentials::resolve(wanted.url.as_deref()).await?;
-    let query =
-        [("format", Some(&wanted.format)), ("cluster", wanted.cluster.as_ref()), ("team", wanted.team.as_ref())];
+    let query = [
+        ("format", Some(&wanted.format)),
+        ("cluster", wanted.cluster.as_ref()),
+        ("team", wanted.team.as_ref()),
+        ("classification", wanted.classification.as_ref()),
+        ("role", wanted.role.as_ref()),
+        ("at", wanted.at.as_ref()),
+        ("from", wanted.from.as_ref()),
+        ("to", wanted.to.as_ref()),
+    ];
     let request = request(&url, Method::GET, "/report/export")?.bearer_auth(token.expose_secret());
     let text = send(request.query(&query).timeout(PATIENCE)).await?.text().await.context("the report broke off")?;
     Ok(super::render::escape_unsafe(&text))

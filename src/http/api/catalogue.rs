@@ -36,6 +36,7 @@ struct EntryTopic {
     cluster: String,
     name: String,
     status: Status,
+    deprecated: bool,
     description: String,
     #[serde(flatten)]
     about: About,
@@ -53,16 +54,20 @@ struct EntryPage {
 
 impl From<CatalogueEntry> for Entry {
     fn from(CatalogueEntry { name, topics }: CatalogueEntry) -> Self {
-        let topic = |(environment, Brief { cluster, name, status, description, about, traffic, lag, .. })| EntryTopic {
-            environment,
-            cluster: cluster.into(),
-            name,
-            status,
-            description,
-            about,
-            traffic,
-            lag,
-        };
+        let topic =
+            |(environment, Brief { cluster, name, status, deprecated, description, about, traffic, lag, .. })| {
+                EntryTopic {
+                    environment,
+                    cluster: cluster.into(),
+                    name,
+                    status,
+                    deprecated,
+                    description,
+                    about,
+                    traffic,
+                    lag,
+                }
+            };
         Self { name, team: views::maybe(topics[0].1.team.clone()), topics: topics.into_iter().map(topic).collect() }
     }
 }

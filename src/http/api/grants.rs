@@ -1,5 +1,6 @@
 //! Grants, and why a principal has the rights that it has.
 
+use crate::portal::report::Timing;
 use axum::Json;
 use axum::extract::{Path, State};
 use engine::Intent;
@@ -174,15 +175,16 @@ async fn add_companions(
     Ok(reply::created(outcome.load(|made| app.made_topics(made)).await?.map(Topics::from)))
 }
 
-/// Say whether a principal may read or write, and by which ACL
-#[utoipa::path(get, path = "/clusters/{cluster}/topics/{topic}/why", params(Who), responses((status = 200, body = Explanation)))]
+/// Say whether a principal may or could read or write, and by which ACL
+#[utoipa::path(get, path = "/clusters/{cluster}/topics/{topic}/why", params(Who, Timing), responses((status = 200, body = Explanation)))]
 async fn explain_access(
     State(app): State<App>,
     Caller(actor): Caller,
     Path((cluster, topic)): Path<(String, String)>,
     Params(query): Params<Who>,
+    Params(timing): Params<Timing>,
 ) -> Result<Json<Explanation>> {
-    Ok(Json(app.explain(&actor, &cluster, &topic, &query.principal, query.host.as_deref()).await?))
+    Ok(Json(app.explain(&actor, &cluster, &topic, &query.principal, query.host.as_deref(), &timing).await?))
 }
 
 /// Make a grant of any kind

@@ -1,6 +1,8 @@
 //! The JSON API. Each handler parses, calls one use case, and renders.
 
 mod adoption;
+mod audit;
+mod blocks;
 mod catalogue;
 mod clusters;
 mod connectors;
@@ -21,8 +23,11 @@ mod recovery;
 mod reply;
 mod reports;
 mod requests;
+mod retirement;
+mod reviews;
 mod schemas;
 mod services;
+mod teams;
 mod topics;
 mod usage;
 mod users;
@@ -61,6 +66,8 @@ struct Document;
 fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
     let areas = [
         adoption::routes(),
+        audit::routes(),
+        blocks::routes(),
         clusters::routes(),
         catalogue::routes(),
         connectors::routes(),
@@ -77,7 +84,10 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
         recovery::routes(),
         reports::routes(),
         requests::routes(),
+        retirement::routes(),
+        reviews::routes(),
         schemas::routes(),
+        teams::routes(),
         topics::routes(),
         usage::routes(),
         users::routes(),

@@ -1,99 +1,70 @@
-//! Teams, and the audit log.
+//! People, all that each holds, and offboarding.
 
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
-use serde::{Deserialize, Serialize};
-use store::audit::{AuditFilter, AuditRow};
+use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
+use uuid::Uuid;
 
 use super::Routes;
-use super::extract::{Body, Caller, Params};
+use super::extract::{Caller, Params};
+use super::plans::{Expected, Preview};
 use super::problem::Result;
+use super::views::{self, Person, Profile};
 use crate::portal::App;
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(list_teams))
-        .routes(routes!(admit_team, edit_team, suspend_team))
-        .routes(routes!(list_audit))
+        .routes(routes!(list_people))
+        .routes(routes!(get_person))
+        .routes(routes!(offboard))
+        .routes(routes!(preview_offboarding))
+        .routes(routes!(reinstate))
 }
 
 #[derive(Serialize, ToSchema)]
-struct TeamView {
-    name: String,
-    admitted: bool,
-    contact: String,
-    channel: String,
+struct People {
+    people: Vec<Person>,
 }
 
-impl From<store::teams::Team> for TeamView {
-    fn from(store::teams::Team { name, admitted, contact, channel, .. }: store::teams::Team) -> Self {
-        Self { name, admitted, contact, channel }
-    }
+/// List everyone who has signed in
+#[utoipa::path(get, path = "/people", responses((status = 200, body = People)))]
+async fn list_people(State(app): State<App>, Caller(actor): Caller) -> Result<Json<People>> {
+    Ok(Json(People { people: views::all(app.people(&actor).await?) }))
 }
 
-/// What is left out stays.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct TeamEdit {
-    contact: Option<String>,
-    channel: Option<String>,
+/// Read a person's teams, tokens, logins, passes and the passwords that they were shown
+#[utoipa::path(get, path = "/people/{id}", responses((status = 200, body = Profile)))]
+async fn get_person(State(app): State<App>, Caller(actor): Caller, Path(id): Path<Uuid>) -> Result<Json<Profile>> {
+    Ok(Json(app.profile(&actor, id).await?.into()))
 }
 
-#[derive(Serialize, ToSchema)]
-struct Teams {
-    teams: Vec<TeamView>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct AuditPage {
-    rows: Vec<AuditRow>,
-    next_cursor: Option<String>,
-}
-
-/// List the teams
-#[utoipa::path(get, path = "/teams", responses((status = 200, body = Teams)))]
-async fn list_teams(State(app): State<App>, Caller(actor): Caller) -> Result<Json<Teams>> {
-    let teams = app.teams(&actor).await?.into_iter().map(TeamView::from);
-    Ok(Json(Teams { teams: teams.collect() }))
-}
-
-/// Admit a team
-#[utoipa::path(put, path = "/teams/{team}", responses((status = 204)))]
-async fn admit_team(State(app): State<App>, Caller(actor): Caller, Path(team): Path<String>) -> Result<StatusCode> {
-    app.admit_team(&actor, &team).await?;
-    Ok(StatusCode::NO_CONTENT)
-}
-
-/// Set a team's contact and channel
-#[utoipa::path(patch, path = "/teams/{team}", request_body = TeamEdit, responses((status = 200, body = TeamView)))]
-async fn edit_team(
+/// See what offboarding a person would end
+#[utoipa::path(post, path = "/people/{id}/offboard-preview", responses((status = 200, body = Preview)))]
+async fn preview_offboarding(
     State(app): State<App>,
     Caller(actor): Caller,
-    Path(team): Path<String>,
-    Body(edit): Body<TeamEdit>,
-) -> Result<Json<TeamView>> {
-    Ok(Json(app.set_reach(&actor, &team, edit.contact.as_deref(), edit.channel.as_deref()).await?.into()))
+    Path(id): Path<Uuid>,
+) -> Result<Json<Preview>> {
+    Ok(Json(app.preview_offboarding(&actor, id).await?.into()))
 }
 
-/// Suspend a team
+/// End all that a person holds
 ///
-/// What it owns stays as it is.
-#[utoipa::path(delete, path = "/teams/{team}", responses((status = 204)))]
-async fn suspend_team(State(app): State<App>, Caller(actor): Caller, Path(team): Path<String>) -> Result<StatusCode> {
-    app.suspend_team(&actor, &team).await?;
-    Ok(StatusCode::NO_CONTENT)
-}
-
-/// Read the audit log, newest first
-#[utoipa::path(get, path = "/audit", params(AuditFilter), responses((status = 200, body = AuditPage)))]
-async fn list_audit(
+/// The answer's `passwords` are those to rotate.
+#[utoipa::path(post, path = "/people/{id}/offboard", params(Expected), responses((status = 200, body = Profile)))]
+async fn offboard(
     State(app): State<App>,
     Caller(actor): Caller,
-    Params(query): Params<AuditFilter>,
-) -> Result<Json<AuditPage>> {
-    let page = app.audit(&actor, &query).await?;
-    Ok(Json(AuditPage { rows: page.items, next_cursor: page.next_cursor }))
+    Path(id): Path<Uuid>,
+    Params(expected): Params<Expected>,
+) -> Result<Json<Profile>> {
+    Ok(Json(app.offboard(&actor, id, expected.expect.as_deref()).await?.into()))
+}
+
+/// Let an offboarded person sign in again
+#[utoipa::path(post, path = "/people/{id}/reinstate", responses((status = 200, body = Profile)))]
+async fn reinstate(State(app): State<App>, Caller(actor): Caller, Path(id): Path<Uuid>) -> Result<Json<Profile>> {
+    Ok(Json(app.reinstate(&actor, id).await?.into()))
 }

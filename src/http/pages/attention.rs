@@ -21,8 +21,10 @@ pub fn routes() -> Routes {
 fn tone(kind: impl Borrow<MatterKind>) -> &'static str {
     match kind.borrow() {
         MatterKind::Cluster | MatterKind::Group | MatterKind::Connector | MatterKind::Refused => "bad",
-        MatterKind::Request => "info",
-        MatterKind::Drift | MatterKind::Expiring | MatterKind::Policy => "warn",
+        MatterKind::Request | MatterKind::Review => "info",
+        MatterKind::Drift | MatterKind::Retiring | MatterKind::Password | MatterKind::Expiring | MatterKind::Policy => {
+            "warn"
+        }
         MatterKind::Unowned | MatterKind::Idle => "plain",
     }
 }

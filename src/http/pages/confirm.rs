@@ -12,6 +12,11 @@ impl Form {
         let expect = self.pairs().find(|(name, _)| *name == EXPECT).map(|(_, digest)| digest);
         Terms { ask: false, reason: self.get("reason"), expect }
     }
+
+    /// The digest of the plan that its page showed. If it showed none, no plan matches.
+    pub fn seen(&self) -> Option<&str> {
+        Some(self.get(EXPECT))
+    }
 }
 
 pub fn is_stale(error: &Error) -> bool {
@@ -34,9 +39,8 @@ pub struct Question<'a> {
     pub back: (&'a str, &'a str),
 }
 
-#[expect(clippy::large_enum_variant, reason = "it is returned once, and never stored")]
-pub enum Confirmed {
-    Ended(portal::Result<Outcome<Made>>),
+pub enum Confirmed<T = Outcome<Made>> {
+    Ended(portal::Result<T>),
     /// The page that shows the plan. It posts to the same address.
     Asked(Response),
 }
@@ -69,6 +73,35 @@ impl Visitor {
         };
         let Question { cluster, title, back: (name, back) } = question;
         let page = self.page(title).await?.on(app.cluster(cluster)?).crumb(name, back);
+        form.render_step(&Confirm { page, form: &form, preview, back }).map(Confirmed::Asked)
+    }
+
+    /// [`Self::confirmed`], for a change that is not one cluster's, and is always shown first. `commit` must insist on
+    /// [`Form::seen`].
+    pub async fn planned<T>(
+        &self,
+        form: &Form,
+        title: &str,
+        (name, back): (&str, &str),
+        preview: impl Future<Output = portal::Result<Preview>>,
+        commit: impl Future<Output = portal::Result<T>>,
+    ) -> super::Result<Confirmed<T>> {
+        let (preview, commit) = (Box::pin(preview), Box::pin(commit));
+        let (form, preview) = if form.has(EXPECT) {
+            match commit.await {
+                Err(error) if is_stale(&error) || (error.kind == Kind::Invalid && form.has("asks")) => {
+                    (form.clone().refused(error)?, preview.await?)
+                }
+                ended => return Ok(Confirmed::Ended(ended)),
+            }
+        } else {
+            match preview.await {
+                Ok(preview) => (form.clone(), preview),
+                // A refusal is met again, so that it is audited.
+                Err(_) => return Ok(Confirmed::Ended(commit.await)),
+            }
+        };
+        let page = self.page(title).await?.crumb(name, back);
         form.render_step(&Confirm { page, form: &form, preview, back }).map(Confirmed::Asked)
     }
 }

@@ -22,11 +22,13 @@ mod onboarding;
 mod once;
 mod outcome;
 mod page;
+mod people;
 mod permissions;
 mod pipelines;
 mod rebuild;
 mod report;
 mod requests;
+mod reviews;
 mod routes;
 mod schemas;
 mod search;
@@ -83,6 +85,8 @@ fn routes() -> Routes {
         drift::routes(),
         namespaces::routes(),
         requests::routes(),
+        people::routes(),
+        reviews::routes(),
         schemas::routes(),
         topic_tools::routes(),
     ];

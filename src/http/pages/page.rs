@@ -144,6 +144,7 @@ impl Page {
         self.links(&[
             ("/teams", "Teams", "team"),
             ("/report", "Access report", "shield"),
+            ("/reviews", "Access reviews", "check"),
             ("/usage", "Usage", "chart"),
             ("/audit", "Audit log", "clock"),
             ("/tokens", "Tokens", "key"),

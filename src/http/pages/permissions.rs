@@ -63,6 +63,12 @@ async fn show_list(visitor: &Visitor, cluster: &str, name: &str, role: Role, for
     let page = visitor.topic_page(if role == Role::Producer { "Producers" } else { "Consumers" }, &topic).await?;
     let facts = app.facts(actor, cluster).await?;
     let obstacle = facts.lacks(Feature::Acls).filter(|_| !facts.platform.has_iam).map(String::from);
+    let obstacle = obstacle.or_else(|| {
+        Some(format!(
+            "It is deprecated, and takes no new readers or writers. It {}.",
+            topic.deprecation.as_ref()?.terms.outlook()
+        ))
+    });
     form.render(&List { obstacle, page, cluster: app.cluster(cluster)?, topic, role, grants, users, form: &form })
 }
 

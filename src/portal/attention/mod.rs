@@ -1,6 +1,7 @@
 //! What needs somebody's attention, each with its remedy: a team's own, and for admins and auditors everyone's.
 
 mod survey;
+mod upkeep;
 
 use std::collections::BTreeSet;
 
@@ -26,7 +27,7 @@ use super::{Actor, App, Cluster, Result, Standing};
 
 model::word_enum! {
     /// The most urgent first.
-    MatterKind { Cluster, Request, Group, Connector, Refused, Drift, Expiring, Policy, Unowned, Idle }
+    MatterKind { Cluster, Request, Group, Connector, Refused, Drift, Retiring, Expiring, Review, Password, Policy, Unowned, Idle }
 }
 
 /// A disk that is this many percent full needs attention.
@@ -155,7 +156,7 @@ impl Gathering<'_> {
         for grant in if ids.is_empty() { Vec::new() } else { grants::by_ids(db, on, &ids).await? } {
             let left = grant.expires_at.map_or(0, |at| (at - OffsetDateTime::now_utc()).whole_milliseconds() as i64);
             let text = format!("Its grant as {} ends in {}.", grant.spec.label(), rough_duration(left.max(1000)));
-            let open = ("Open", format!("/users/{on}/{}", model::text::encode(&grant.user)));
+            let open = ("Open", super::users::user_path(on, &grant.user));
             let remedy = if self.actor.may_write() { ("Extend", extension_path(on, grant.id)) } else { open };
             self.add(MatterKind::Expiring, (on, &grant.user), text, remedy);
         }
@@ -268,6 +269,8 @@ impl App {
                 );
             }
         }
+        all.reviews(db).await?;
+        all.known_to_leavers(db).await?;
         let mut by_weight = Vec::from_iter(self.clusters.iter());
         by_weight.sort_by_key(|cluster| !cluster.is_production());
         for cluster in by_weight {
@@ -277,6 +280,8 @@ impl App {
             }
             all.changes(db, cluster).await?;
             all.expiries(db, &cluster.name).await?;
+            all.retirements(db, cluster).await?;
+            all.aged_passwords(db, cluster).await?;
             all.findings(db, cluster, &state.facts).await?;
             if actor.sees_all() {
                 all.health(cluster, &state);

@@ -117,6 +117,7 @@ impl App {
                 labels: Some(record.about.labels).filter(|labels| !labels.0.is_empty()),
                 links: Some(record.about.links).filter(|links| !links.is_empty()),
                 classification: record.about.classification,
+                deprecated: record.deprecation.map(|one| one.terms),
                 ..DeclaredTopic::default()
             };
             declaration.topics.insert(record.name.into(), entry);

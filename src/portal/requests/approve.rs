@@ -79,6 +79,15 @@ impl Case {
     }
 }
 
+/// A refusal is of the requester, and would read as one of the approver.
+fn cause(error: &Error) -> String {
+    format!(
+        "{}{}",
+        if error.kind == Kind::Forbidden { "Whoever asked for it no longer may. " } else { "" },
+        error.message
+    )
+}
+
 fn is_passing(error: &Error) -> bool {
     matches!(error.kind, Kind::Internal | Kind::Unavailable)
 }
@@ -175,7 +184,7 @@ impl App {
         desk.record(actor, [request.entry("request.approve").detail(term.unwrap_or_default())]).await?;
         let mut written = None;
         match (&plan, &case.requester) {
-            (Err(error), _) => (request.state, request.note) = (RequestState::Failed, error.message.clone()),
+            (Err(error), _) => (request.state, request.note) = (RequestState::Failed, cause(error)),
             (Ok(plan), Ok(requester)) if request.approvals.iter().all(|approval| approval.by.is_some()) => {
                 let run = request.run.unwrap_or_else(Uuid::now_v7);
                 let mut requester = requester.clone();
@@ -190,7 +199,7 @@ impl App {
         desk.commit().await?;
 
         let failed = |error: Error| {
-            Error::conflict(format!("This can no longer be done as asked, so nothing was changed. {}", error.message))
+            Error::conflict(format!("This can no longer be done as asked, so nothing was changed. {}", cause(&error)))
         };
         let is_done = match (plan.map_err(failed)?, written) {
             (plan, Some(written)) => self.see_through(cluster, &plan, &written, false).await?.0,
@@ -246,7 +255,7 @@ impl App {
                     requests::stamp(&mut desk.tx, request.id, &filed, &item).await?;
                 }
                 Err(error) => {
-                    let request = Request { state: RequestState::Failed, note: error.message, ..request };
+                    let request = Request { state: RequestState::Failed, note: cause(&error), ..request };
                     desk.record(&portal(), [request.entry("request.fail").detail(&request.note)]).await?;
                     desk.conclude(&request, &[]).await?;
                 }

@@ -101,7 +101,11 @@ impl App {
 
     /// Takes the locks in the order of the clusters' names. Writes queue here, in the process, so that none holds a
     /// connection while it waits.
-    pub(super) async fn lock_all<'a>(&self, cluster: &'a Cluster, others: &[&'a Cluster]) -> Result<Desk<'a>> {
+    pub(in crate::portal) async fn lock_all<'a>(
+        &self,
+        cluster: &'a Cluster,
+        others: &[&'a Cluster],
+    ) -> Result<Desk<'a>> {
         let (deadline, mut held, mut gates) = (Instant::now() + LOCK_WAIT, [&[cluster], others].concat(), Vec::new());
         held.sort_by_key(|cluster| &cluster.name);
         let busy = |cluster: &Cluster| {
@@ -188,7 +192,7 @@ impl<'a> Desk<'a> {
             sources::put(db, cluster, source).await?;
         }
         let writes = plan.writes();
-        if !writes::apply(db, cluster, &writes).await? {
+        if !writes::apply(db, cluster, &writes, &actor.author).await? {
             return Err(Error::conflict("The topic is being created just now. Delete it once it is there."));
         }
         if let Some(name) = services::contested(db, &writes).await? {

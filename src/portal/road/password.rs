@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use clients::kafka::{self, Executor, KafkaError, Mechanism, SignIn};
 use engine::Step;
 use secrecy::SecretString;
+use store::passwords;
 use store::{changes, users};
 use uuid::Uuid;
 
@@ -17,6 +18,7 @@ const PERSISTENCE: Duration = Duration::from_secs(3600);
 
 struct Setting {
     cluster: Cluster,
+    change: i64,
     user: String,
     password: SecretString,
     /// The credential's count of resets at the first try. Once that has moved, a later password must stand.
@@ -31,9 +33,15 @@ impl App {
         run: Uuid,
         user: &str,
     ) -> Result<(Ended, Option<SignIn>)> {
-        let mut setting =
-            Setting { cluster: cluster.clone(), user: user.into(), password: kafka::new_password(), resets: None };
+        let mut setting = Setting {
+            cluster: cluster.clone(),
+            change,
+            user: user.into(),
+            password: kafka::new_password(),
+            resets: None,
+        };
         changes::mark_sent(&mut *self.db().await?, &[change]).await?;
+        passwords::note_shown(&mut *self.db().await?, &cluster.name, &format!("User:{user}"), change).await?;
         let (ended, sign_in) = self.try_password(&mut setting).await?;
         // A vendor's API key is the vendor's to make up, so there is nothing to show or to send again.
         if !matches!(ended, Ended::Unanswered(_)) || cluster.kafka.mechanism() == Mechanism::Plain {
@@ -70,7 +78,7 @@ impl App {
     }
 
     async fn try_password(&self, setting: &mut Setting) -> Result<(Ended, Option<SignIn>)> {
-        let Setting { cluster, user, password, resets } = setting;
+        let Setting { cluster, change, user, password, resets } = setting;
         // Held across the write, so that a delete can't slip in and leave a credential with no owner.
         let (mut tx, principal) = (self.pool.begin().await?, format!("User:{user}"));
         let why = match users::hold_credential(&mut tx, &cluster.name, &principal).await? {
@@ -88,7 +96,7 @@ impl App {
             let (results, mut made) = tx.kept_open(executor.execute_revealing(&steps)).await?;
             let answer: kafka::Result<()> = results.into_iter().collect();
             if answer.is_ok() {
-                users::note_password(&mut tx, &cluster.name, &principal).await?;
+                passwords::note_set(&mut tx, &cluster.name, &principal, Some(*change)).await?;
             }
             tx.commit().await?;
             store::Result::Ok((Ended::of(answer.clone()), made.passwords.pop().filter(|_| answer.is_ok())))

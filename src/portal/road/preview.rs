@@ -1,9 +1,12 @@
 //! The plan of one intent, as people see it.
 
+use crate::portal::Result;
+use engine::EffectKind;
 use engine::{Effect, Item, Line, OffsetMove, Plan, Step};
 use model::acl::Verdict;
 use model::actor::Party;
 use model::record::Grant;
+use sha2::{Digest, Sha256};
 
 use crate::portal::topics::Impact;
 
@@ -62,6 +65,20 @@ impl Preview {
             moves: item.steps.iter().flat_map(moves).collect(),
             passwords: item.passwords.clone(),
         }
+    }
+
+    /// For a change of the portal's own records, which no cluster hears of. Its digest is of what it says.
+    pub(in crate::portal) fn of_records(plan: Vec<Line>, gains: Vec<String>, losses: Vec<String>) -> Self {
+        let said = plan.iter().map(|line| &line.text).chain(&gains).chain(&losses);
+        let digest = hex::encode(Sha256::digest(format!("{:?}", Vec::from_iter(said))));
+        let [gains, losses] =
+            [gains, losses].map(|all| all.into_iter().map(|text| Effect { kind: EffectKind::Access, text }).collect());
+        Self { plan, gains, losses, digest, ..Self::default() }
+    }
+
+    /// Fails if the caller saw another plan.
+    pub(in crate::portal) fn require_seen(&self, expect: Option<&str>) -> Result<()> {
+        if expect.is_some_and(|seen| seen != self.digest) { Err(super::stale()) } else { Ok(()) }
     }
 
     /// Whether a person should see it before it is done.

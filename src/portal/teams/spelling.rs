@@ -1,7 +1,6 @@
-//! Gives a team's name, typed in any case, the spelling that the records have.
+//! Gives a team's name, typed in any case or as it once was, the spelling that the records have.
 
 use engine::Intent;
-use model::choice;
 use model::declaration::Declaration;
 use store::teams;
 
@@ -23,19 +22,20 @@ impl App {
         | Intent::SetLimits { team, .. } = &mut intent
         {
             *team = self.team_spelling(team).await?.into();
+        } else if let Intent::Onboard { rows } = &mut intent {
+            let known = teams::spellings(&mut *self.db().await?).await?;
+            rows.iter_mut().for_each(|row| row.team = teams::spelled(&row.team, &known).into());
         }
         Ok(intent)
     }
 
     pub(in crate::portal) async fn spell_teams(&self, declaration: &mut Declaration) -> Result<()> {
-        let known = teams::names(&mut *self.db().await?).await?;
+        let known = teams::spellings(&mut *self.db().await?).await?;
         let of_topics = declaration.topics.values_mut().map(|topic| &mut topic.team);
         let of_users = declaration.users.values_mut().map(|user| &mut user.team);
         let of_connectors = declaration.connectors.values_mut().map(|one| &mut one.team);
         for team in of_topics.chain(of_users).chain(of_connectors).chain([&mut declaration.team]).flatten() {
-            if let Some(name) = choice::name(team, known.iter().map(String::as_str)) {
-                *team = name.into();
-            }
+            *team = teams::spelled(team, &known).into();
         }
         Ok(())
     }

@@ -55,7 +55,8 @@ impl Errand<'_> {
             .0
             .into_iter()
             .collect::<kafka::Result<()>>()?;
-        Ok(store::users::note_password(&mut *self.app.db().await?, &self.cluster.name, &format!("User:{user}")).await?)
+        Ok(store::passwords::note_set(&mut *self.app.db().await?, &self.cluster.name, &format!("User:{user}"), None)
+            .await?)
     }
 
     /// Sends its settings, and its password to both sides.

@@ -31,7 +31,7 @@ fn rows(table: &str, short: &[(&str, &str)]) -> Vec<Row> {
             .iter()
             .find_map(|(letter, long)| Some(format!("{long}{}", path.strip_prefix(letter)?)))
             .unwrap_or(path.into());
-        let slot = ["{id}", "{group}"].into_iter().find(|slot| path.contains(slot)).unwrap_or("{topic}");
+        let slot = ["{id}", "{group}", "{user}"].into_iter().find(|slot| path.contains(slot)).unwrap_or("{topic}");
         let filler =
             words.next_if_eq(&"as").and_then(|_| words.next()).map_or(slot.into(), |name| format!("{{{name}}}"));
         let (route, body) = (path.split('?').next().unwrap().into(), words.collect::<Vec<_>>().join(" "));
@@ -144,7 +144,30 @@ impl Scene {
         let connector =
             json!({"name": portal.name("c-dev"), "config": crate::connectors::log(&topic), "state": "paused"});
         api.post("/connectors", connector).await.expect(201);
+        let (old, heir) = (
+            portal.team("payments", "test-int").topic("old").await,
+            portal.team("payments", "test-int").topic("heir").await,
+        );
+        api.post(&format!("/topics/{old}/grants"), json!({"principal": user, "role": "consumer"})).await.expect(201);
+        api.put(
+            &format!("/topics/{old}/deprecation"),
+            json!({"reason": "Replaced.", "retire_at": "2090-01-01", "successor": heir}),
+        )
+        .await
+        .expect(200);
+        api.put(&format!("/topics/{old}/deprecation/shut-out"), json!({"starts_at": "2089-01-01", "lasts": "1 hour"}))
+            .await
+            .expect(200);
+        let blocked = portal.team("payments", "test-int").user("blocked").await.name;
+        api.post(&format!("/users/{blocked}/block"), json!({})).await.expect(200);
+        let review = portal.as_admin().post("/reviews", json!({"title": "Spring"})).await.expect(201);
+
         let values = vec![
+            ("old", old),
+            ("blocked", blocked),
+            ("review", review["id"].to_string()),
+            ("item", scalar(&portal, "SELECT min(id)::text FROM review_items").await),
+            ("name", "former".into()),
             ("connector", portal.name("c-dev")),
             ("service", portal.name("s")),
             ("expiring", expiring["id"].as_str().unwrap().into()),
@@ -227,6 +250,7 @@ async fn the_api_refuses_whom_it_should() {
         ("own team, read-only", token(&["--team", "payments", "--read-only"])),
         ("auditor", token(&["--admin", "--read-only"])),
     ];
+    portal.sign_in("admin").await;
     let admin = portal.as_admin();
     let scene = Scene::set(portal).await;
 

@@ -289,6 +289,28 @@ async fn every_write_has_a_preview_that_changes_nothing_and_runs_only_with_its_d
         pairs.delete(&team, &format!("/connectors/{name}"), "delete-preview").await;
     }
 
+    // Retirement, blocks and transfers.
+    let (retiring, reader) = (team.topic("retiring").await, logistics.user("reader").await);
+    team.grant(&retiring, &reader, "consumer").await;
+    let (d, r) = (format!("/topics/{retiring}/deprecation"), format!("/users/{}", reader.name));
+    pairs.put(&team, &d, json!({"reason": "Replaced.", "retire_at": "2090-01-01", "successor": topic})).await;
+    pairs.put(&team, &format!("{d}/shut-out"), json!({"starts_at": "2089-01-01", "lasts": "1 hour"})).await;
+    let more = pairs
+        .post(&logistics, &format!("{d}/extend"), json!({"retire_at": "2091-01-01", "reason": "Slow."}), 202)
+        .await;
+    let heir = pairs.post(&logistics, &format!("{d}/successor"), json!({"user": reader.name}), 202).await;
+    // Or a scan would close them in the middle of another pair.
+    for request in [more, heir] {
+        portal.as_team("logistics").post(&format!("/requests/{}/withdraw", request["id"]), json!({})).await.expect(200);
+    }
+    pairs.post(&logistics, &format!("{r}/leak"), none(), 201).await;
+    pairs.post(&logistics, &format!("{r}/block"), none(), 200).await;
+    let handover = json!({"to": "payments", "cluster": "test-int", "users": [reader.name]});
+    pairs.post(&portal.as_admin(), "/teams/logistics/transfer", handover, 204).await;
+    for path in [format!("{r}/block"), format!("{d}/shut-out"), d] {
+        pairs.check(&team, &format!("GET {path}/delete-preview"), &format!("DELETE {path}"), none(), 200).await;
+    }
+
     // Files, and deletes.
     let run = json!({"declaration": {"source": {"name": "files"}, "topics": {portal.name("declared"): {}}}});
     pairs.check(&team, "POST /plan", "POST /apply", run, 200).await;

@@ -57,7 +57,8 @@ async fn the_report_the_map_the_grants_and_why_agree_with_the_broker() {
     }
     let csv = alice.get("/report/export?format=csv").await.html;
     assert!(
-        csv.lines().skip(1).all(|line| line.ends_with(",true")) && csv.matches(&stripped.principal).count() == 1,
+        crate::support::sheet(&csv).iter().all(|row| row["cluster_down"] == "true")
+            && csv.matches(&stripped.principal).count() == 1,
         "{csv}"
     );
 }

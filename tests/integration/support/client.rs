@@ -55,6 +55,11 @@ impl Witness {
         self.0.lock().unwrap().get_or_insert(failure);
     }
 
+    /// [`Self::check`], which also forgets the failure.
+    pub fn take(&self) -> Result<(), Failure> {
+        self.0.lock().unwrap().take().map_or(Ok(()), Err)
+    }
+
     pub fn check(&self) -> Result<(), Failure> {
         self.0.lock().unwrap().clone().map_or(Ok(()), Err)
     }

@@ -12,6 +12,7 @@ pub mod process;
 pub mod provider;
 pub mod records;
 pub mod relay;
+pub mod running;
 pub mod scratch;
 pub mod session;
 pub mod stack;
@@ -29,6 +30,7 @@ pub use inbox::Inbox;
 pub use portal::Portal;
 pub use process::free_port;
 pub use relay::Relay;
+pub use running::Running;
 pub use scratch::ScratchBroker;
 pub use serde_json::{Value, json};
 pub use session::{Page, Session};
@@ -64,4 +66,16 @@ pub fn unique_id() -> String {
 /// A number that the environment may change, for a longer run than CI's.
 pub fn setting(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}
+
+/// So many seconds from now, in RFC 3339.
+pub fn in_seconds(seconds: i64) -> String {
+    (time::OffsetDateTime::now_utc() + time::Duration::seconds(seconds))
+        .format(&time::format_description::well_known::Rfc3339)
+        .unwrap()
+}
+
+/// The rows of a CSV file, each by its columns' names.
+pub fn sheet(text: &str) -> Vec<std::collections::BTreeMap<String, String>> {
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
 }

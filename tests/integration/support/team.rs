@@ -110,6 +110,11 @@ impl Team {
         self.post("/scan", json!({})).await.expect(204);
     }
 
+    /// Waits for a scan of a topic's offsets. The portal's first one takes no commit for a recent read.
+    pub async fn await_activity(&self, topic: &str) {
+        self.get_until(&format!("/topics/{topic}"), |now| now["activity"].is_object()).await;
+    }
+
     /// A new user that produces to a topic and consumes it.
     pub async fn user_of(&self, topic: &str, name: &str) -> User {
         let user = self.user(name).await;

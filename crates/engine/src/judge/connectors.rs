@@ -17,19 +17,14 @@ impl Judge<'_> {
             None if after.sent => return Ok(()),
             None => {
                 self.review_by(&rules.approvals.create);
-                let held =
-                    self.s.records.connectors.values().filter(|one| one.team == after.team && !one.deleting).count()
-                        as i64;
-                if let Some(limit) = self.s.limits(Some(&after.team)).connectors.filter(|limit| held > *limit) {
-                    let text = format!(
-                        "The team's limit is {} on this cluster, and this would make {held}.",
-                        model::count(limit, "connector")
-                    );
-                    self.breach("limit on connectors".into(), "name", text);
-                }
+                self.connector_limit(after);
             }
             Some(before) => {
                 self.source(&before.source, &after.source, &after.name)?;
+                if before.team != after.team {
+                    self.unmanaged(before.source.as_ref(), &after.name)?;
+                    self.connector_limit(after);
+                }
                 if before.version == after.version && !after.deleting {
                     return Ok(());
                 }
@@ -44,6 +39,18 @@ impl Judge<'_> {
             self.topics_to_come(after, &after.needs());
         }
         Ok(())
+    }
+
+    fn connector_limit(&mut self, after: &ConnectorRecord) {
+        let held =
+            self.s.records.connectors.values().filter(|one| one.team == after.team && !one.deleting).count() as i64;
+        if let Some(limit) = self.s.limits(Some(&after.team)).connectors.filter(|limit| held > *limit) {
+            let text = format!(
+                "The team's limit is {} on this cluster, and this would make {held}.",
+                model::count(limit, "connector")
+            );
+            self.breach("limit on connectors".into(), "name", text);
+        }
     }
 
     /// A source that makes its own topics is held to what can be told of them beforehand.

@@ -9,7 +9,7 @@ use model::error::{Error, Result};
 use model::grant::GrantSpec;
 use model::names::EVERYONE;
 use model::ownership::Name;
-use model::record::{Grant, GrantStatus, Status, TopicRecord};
+use model::record::{Grant, GrantStatus, TopicRecord};
 use model::typed::{TeamName, TopicName};
 
 use super::Judge;
@@ -32,7 +32,7 @@ fn is_live(grant: &&Grant) -> bool {
 impl Judge<'_> {
     pub(super) fn grant(&mut self, change: &Change<Grant>) -> Result<()> {
         match (change.before.as_ref().filter(is_live), change.after.as_ref().filter(is_live)) {
-            (None, Some(grant)) => self.given(grant),
+            (None, Some(grant)) => self.given(grant).and_then(|()| self.newcomer(grant)),
             (Some(before), None) => self.taken(before, &before.acls),
             (Some(before), Some(after)) => {
                 self.source(&before.source, &after.source, "This grant")?;
@@ -59,6 +59,19 @@ impl Judge<'_> {
             self.application(grant)?;
         }
         Ok(())
+    }
+
+    /// What an admin assigns was there already.
+    fn newcomer(&self, grant: &Grant) -> Result<()> {
+        if self.item.touches.contains(&Touch::Unowned) {
+            return Ok(());
+        }
+        // There, a block names only what its user was allowed at the time.
+        let user = self.s.records.user_by_id(grant.user_id).filter(|_| self.s.facts.allow_everyone_set);
+        if user.is_some_and(|user| user.block().is_some()) && !grant.acls.iter().all(denies) {
+            return Err(Error::conflict(format!("{} is blocked. Lift that first.", grant.user)));
+        }
+        self.no_new_clients(grant)
     }
 
     /// The reviewers that the classifications of the topics under a name bring.
@@ -174,6 +187,7 @@ impl Judge<'_> {
         self.unmanaged(by, "This grant")?;
         if lost.iter().any(denies) {
             self.review_by(&self.s.rules.approvals.grant);
+            self.none_let_in(grant, lost)?;
         }
         Ok(())
     }
@@ -199,12 +213,12 @@ impl Judge<'_> {
         }
     }
 
-    /// Whatever lets someone in is reviewed as a grant is. The end of a quarantine only brings back what was.
+    /// Whatever lets someone in is reviewed as a grant is. The end of a quarantine or a shut-out only brings back what was.
     pub(super) fn gains(&mut self) {
         let restored = |record: &'_ Record| -> Option<TopicName> {
             let Record::Topic(change) = record else { return None };
             let (before, after) = (change.before.as_ref()?, change.after.as_ref()?);
-            (before.status == Status::Quarantined && after.status == Status::Active).then(|| after.name.clone())
+            (before.is_shut() && !after.is_shut()).then(|| after.name.clone())
         };
         let restored: BTreeSet<TopicName> = self.item.changes().filter_map(restored).collect();
         let is_new = |gain: &&Access| gain.on.resource != Resource::Topic || !restored.contains(gain.on.name.as_str());

@@ -3,6 +3,7 @@
 mod connectors;
 mod grants;
 mod messages;
+mod retirement;
 mod topics;
 mod users;
 

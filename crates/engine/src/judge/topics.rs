@@ -81,11 +81,15 @@ impl Judge<'_> {
         let labels = |topic: &TopicRecord| {
             (topic.team.clone(), topic.description.clone(), topic.organisation.clone(), topic.about.clone())
         };
-        if ends || !delta.is_empty() || labels(before) != labels(after) {
+        // Files that deprecate a topic have agreed to its end.
+        let retires = after.status == Status::Quarantined
+            && before.deprecation.as_ref().is_some_and(|one| one.is_due(self.s.now));
+        if (ends && !retires) || !delta.is_empty() || labels(before) != labels(after) {
             self.unmanaged(before.source.as_ref(), &after.name)?;
         }
         self.source(&before.source, &after.source, &after.name)?;
         self.masks(before, after)?;
+        self.deprecation(before, after)?;
         self.catalogued(Some(before), after, Some(&delta));
         if before.about.classification != after.about.classification {
             self.review_by(rules.policy.reviewers_of(before.about.classification));

@@ -68,7 +68,7 @@ fn parts(finding: &Drift) -> Option<[Delta; 2]> {
 }
 
 fn is_of_quarantine(topic: &TopicRecord, acls: &[Acl]) -> bool {
-    topic.purge_at.is_some() && acls.iter().any(|acl| acl::quarantine(&topic.name).contains(acl))
+    topic.is_shut() && acls.iter().any(|acl| acl::quarantine(&topic.name).contains(acl))
 }
 
 pub(crate) fn restore(d: &mut Draft<'_>, id: i64) -> Result<()> {
@@ -140,8 +140,13 @@ pub(crate) fn accept(d: &mut Draft<'_>, id: i64) -> Result<()> {
     match (&finding, topic) {
         (Drift::ForeignAcl { principal, acls }, _) => keep(d, principal, acls),
         (Drift::MissingAcl { .. }, Some(topic)) if is_of_quarantine(&topic, finding.acls()) => {
-            let why = "These ACLs are the topic's quarantine. To end it, restore the topic on its page.";
+            let why = "These ACLs are the topic's quarantine or shut-out. End that on the topic's page.";
             return Err(Error::conflict(why));
+        }
+        (Drift::MissingAcl { acls, .. }, _) if acls.iter().any(|acl| d.s.records.is_of_block(acl)) => {
+            return Err(Error::conflict(
+                "These ACLs block a Kafka user. Restore them, or lift the block on the user's page.",
+            ));
         }
         (Drift::MissingAcl { principal, acls }, _) => give_up(d, principal, acls)?,
         (Drift::MissingPassword { principal }, _) => user::give_up_password(d, principal)?,

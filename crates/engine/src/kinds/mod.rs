@@ -7,6 +7,7 @@ pub mod drift;
 pub mod files;
 pub mod grant;
 pub mod group;
+pub mod holdings;
 pub mod message;
 pub mod namespace;
 pub mod onboarding;

@@ -34,7 +34,8 @@ pub(crate) fn rebuild(d: &mut Draft<'_>) -> Result<()> {
     let topics: Vec<TopicRecord> = d.s.records.topics().into_iter().cloned().collect();
     let granted = d.s.records.grants().into_iter().flat_map(|grant| d.s.records.acls_of(grant));
     let granted = granted.filter(|acl| !d.s.facts.platform.is_iam(&acl.principal));
-    let all = granted.chain(topics.iter().flat_map(|topic| acl::quarantine(&topic.name)));
+    let blocks = d.s.records.users().into_iter().flat_map(|user| &user.blocks).flat_map(|block| block.acls());
+    let all = granted.chain(blocks).chain(topics.iter().flat_map(|topic| acl::quarantine(&topic.name)));
     let missing: BTreeSet<Acl> = all.filter(|acl| !broker.acls.contains(acl) && d.s.records.is_due(acl)).collect();
 
     for topic in topics.into_iter().filter(|topic| matches!(topic.status, Status::Active | Status::Quarantined)) {

@@ -232,7 +232,9 @@ impl Records {
     }
 
     fn set_user(&mut self, user: KafkaUser, present: bool) {
-        for name in user.credentials.iter().map(|c| user_name(&c.principal)).chain([user.name.as_str()]) {
+        let principals =
+            user.credentials.iter().map(|one| &one.principal).chain(user.blocks.iter().map(|one| &one.principal));
+        for name in principals.map(|principal| user_name(principal)).chain([user.name.as_str()]) {
             let _ = if present { self.user_ids.insert(name.into(), user.id) } else { self.user_ids.remove(name) };
         }
         drop(if present { self.users.insert(user.id, user) } else { self.users.remove(&user.id) });
@@ -354,12 +356,18 @@ impl Records {
         self.held.get(&(user, rule.clone())).is_some_and(|count| *count > 0)
     }
 
-    /// Whether a grant or a quarantine calls for an ACL.
+    /// Whether a grant, a block, a quarantine or a shut-out calls for an ACL.
     pub fn is_desired(&self, acl: &Acl) -> bool {
         let signs_in = |user: &&KafkaUser| user.logins().any(|principal| *principal == acl.principal);
-        let shuts_out = |topic: &TopicRecord| topic.purge_at.is_some() && acl::quarantine(&topic.name).contains(acl);
+        let shuts_out = |topic: &TopicRecord| topic.is_shut() && acl::quarantine(&topic.name).contains(acl);
         self.user(user_name(&acl.principal)).filter(signs_in).is_some_and(|user| self.holds(user.id, &acl.rule))
+            || self.is_of_block(acl)
             || (acl.principal == EVERYONE && acl.rule.topic().and_then(|name| self.topic(name)).is_some_and(shuts_out))
+    }
+
+    pub fn is_of_block(&self, acl: &Acl) -> bool {
+        let mut blocks = self.user(user_name(&acl.principal)).into_iter().flat_map(|user| &user.blocks);
+        blocks.any(|block| block.principal == acl.principal && block.rules.contains(&acl.rule))
     }
 
     /// Whether an ACL may be on the broker by now. One on a topic that is still being created waits.
@@ -388,6 +396,10 @@ impl Records {
         all.extend(self.prefixes.values().filter(|held| held.name.overlaps(name)));
         all.sort_by_key(|held| &held.name.name);
         all
+    }
+
+    pub fn reservations(&self) -> impl Iterator<Item = &Reservation> {
+        self.prefixes.values().chain(self.literals.values())
     }
 
     pub fn namespaces(&self) -> impl Iterator<Item = &Reservation> {

@@ -76,6 +76,7 @@ impl World {
     pub fn add_user(&mut self, name: &str, team: &str) {
         let principal = format!("User:{name}");
         self.stored.users.push(KafkaUser {
+            blocks: Vec::new(),
             id: self.id().into(),
             cluster: "c".into(),
             name: name.into(),

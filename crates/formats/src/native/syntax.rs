@@ -77,6 +77,16 @@ const CATALOGUE: &[Field] = &[
     optional("labels", Labels, "Names with values, or a list of names."),
     optional("links", List(&Short(&Record("link", &[LINK]))), "Pages about the topic."),
     optional("classification", Text, "public, internal, confidential or personal."),
+    optional(
+        "deprecated",
+        Record("deprecation", &[RETIREMENT]),
+        "The portal takes no new clients for it, and retires it on a date.",
+    ),
+];
+const RETIREMENT: &[Field] = &[
+    required("reason", Remark, "Why it is retired."),
+    required("retire_at", Text, "A date such as 2027-03-31, or a time."),
+    optional("successor", Text, "The topic to use in its place."),
 ];
 const LINK: &[Field] = &[required("url", Text, "The address."), optional("title", Text, "What the link says.")];
 const TOPIC: &[Field] = &[

@@ -6,6 +6,7 @@ use super::reader::last;
 use model::about::{Labels, Link};
 use model::choice;
 use model::declaration::DeclaredTopic;
+use model::retirement::Retirement;
 use model::topic::TopicSpec;
 use model::units::Quantity;
 use model::{configs, names};
@@ -91,6 +92,7 @@ impl Reader<'_> {
             links: last(&layers, "links").map(|list| list.items().iter().filter_map(|node| self.link(node)).collect()),
             classification: last(&layers, "classification")
                 .and_then(|node| self.problems.check(&node.at, choice::read(node.text()?))),
+            deprecated: last(&layers, "deprecated").and_then(|node| self.retirement(node)),
             ..DeclaredTopic::default()
         };
         if let Some(defaults) = self.outline.defaults {
@@ -119,6 +121,17 @@ impl Reader<'_> {
         };
         let labels = self.problems.check(&node.at, labels.and_then(|labels| labels.check().map(|()| labels)))?;
         self.afford(labels.each().concat().len(), &node.at).map(|()| labels)
+    }
+
+    fn retirement(&mut self, node: &Node) -> Option<Retirement> {
+        let (date, reason) = (node.get("retire_at")?, node.text_of("reason")?.trim());
+        self.afford(reason.len(), &node.at)?;
+        let retire_at = self.problems.check(&date.at, model::times::read(date.text()?))?.truncate_to_second();
+        Some(Retirement {
+            reason: reason.into(),
+            retire_at,
+            successor: node.get("successor").and_then(|node| self.topic(node)),
+        })
     }
 
     fn link(&mut self, node: &Node) -> Option<Link> {

@@ -76,6 +76,16 @@ pub(super) fn topic_block(name: &str, topic: &DeclaredTopic) -> Block {
                 .fold(Block::default(), |all, (name, value)| all.text(name, Some(value))),
         )
         .sequence("links", topic.links.iter().flatten().map(|link| scalar(&link.to_string())).collect())
+        .nest(
+            "deprecated",
+            topic.deprecated.iter().fold(Block::default(), |block, terms| {
+                let date = Some(model::times::spelled(terms.retire_at));
+                block
+                    .text("reason", Some(&terms.reason))
+                    .text("retire_at", date)
+                    .text("successor", terms.successor.as_ref())
+            }),
+        )
         .raw("partitions", topic.partitions)
         .raw("replication_factor", topic.replication_factor);
     let mut rest = topic.configs.clone();

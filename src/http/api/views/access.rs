@@ -19,6 +19,9 @@ view! {
         principal: String,
         password: Password,
         retiring: bool,
+        /// When Topicdesk last set its password.
+        #[serde(with = "time::serde::rfc3339::option")]
+        password_at: Option<OffsetDateTime>,
     }
 }
 
@@ -48,6 +51,8 @@ view! {
         grants: Vec<Grant> = all,
         /// The most that the user's quota may be.
         quota_ceiling: Quota,
+        /// It is blocked, and the broker was last seen to have that block.
+        blocked: bool,
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod access;
 mod groups;
+mod people;
 mod requests;
 mod topics;
 
 pub use access::{Grant, KafkaUser, Target, Trust, UserView};
 pub use groups::{Group, GroupPage, Recovery};
+pub use people::{Person, Profile};
 pub use requests::{Request, RequestView};
 pub use topics::{DriftRow, Impact, ManagedBy, TopicView};
 

@@ -44,6 +44,7 @@ view! {
         source: Option<ManagedBy> = maybe,
         #[serde(flatten)]
         about: model::about::About,
+        deprecation: Option<model::retirement::Deprecation>,
         /// The paths of the fields that readers of its messages don't see.
         masks: Vec<String>,
         /// Present while replicas are moving.

@@ -93,6 +93,8 @@ struct Show<'a> {
     map: FlowMap,
     /// By cluster and topic, the latest version of its value's schema.
     versions: BTreeMap<(String, String), i64>,
+    /// By cluster, the topics that are.
+    deprecated: BTreeMap<&'a str, Vec<String>>,
 }
 
 impl Show<'_> {
@@ -124,6 +126,10 @@ impl Show<'_> {
         self.versions.get(&(one.stage.cluster.clone(), topic.into())).copied()
     }
 
+    fn is_deprecated(&self, one: &Instance, topic: &str) -> bool {
+        self.deprecated.get(one.stage.cluster.as_str()).is_some_and(|all| all.iter().any(|name| name == topic))
+    }
+
     fn next(&self, one: &Instance) -> Option<Stage> {
         let exposure = |stage: &Stage| self.app.cluster(&stage.cluster).ok().map(|cluster| cluster.exposure);
         self.app.stages_beyond(self.service, one).into_iter().find(|next| exposure(next) == exposure(&one.stage))
@@ -137,9 +143,16 @@ async fn open(visitor: Reader, Path(name): Path<String>) -> Result {
     let shown = shown.unwrap_or(&service.instances[service.instances.len() - 1]);
     let (cluster, mut topics) = (&shown.stage.cluster, Vec::new());
     for topic in shown.topics().into_iter().take(MAPPED) {
-        topics.extend(app.topic_flow(actor, cluster, topic).await.into_iter().flat_map(|flow| flow.topics));
+        topics.extend(
+            app.topic_flow(actor, cluster, topic, Default::default()).await.into_iter().flat_map(|flow| flow.topics),
+        );
+    }
+    let mut deprecated = BTreeMap::new();
+    for Stage { cluster, .. } in service.instances.iter().map(|one| &one.stage) {
+        deprecated.insert(cluster.as_str(), app.deprecated_topics(cluster).await?);
     }
     render(&Show {
+        deprecated,
         page: visitor.page(&service.name).await?.crumb("Services", "/services"),
         map: FlowMap::new(
             &topics,

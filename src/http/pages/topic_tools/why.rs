@@ -24,6 +24,7 @@ fn answer(verdict: &Verdict) -> (&'static str, &'static str, &'static str) {
         Answer::Denied if verdict.denied_by.is_empty() => ("plain", "refused", "No ACL allows it."),
         Answer::Denied => ("bad", "refused", "A DENY wins over any ALLOW."),
         Answer::DependsOnHost => ("warn", "depends on the host", "Enter the client's IP address for a certain answer."),
+        Answer::Unknown => ("plain", "unknown", "The history of access begins later."),
         Answer::DependsOnPolicy => ("warn", "depends on its policy", model::iam::UNBOUND),
         Answer::DependsOnBroker => (
             "warn",
@@ -36,7 +37,10 @@ fn answer(verdict: &Verdict) -> (&'static str, &'static str, &'static str) {
 pub async fn open(Path((cluster, topic)): TopicPath, visitor: Reader) -> Result {
     let (mut form, mut explanation) = (visitor.query(), None);
     if !form.all("principal").is_empty() {
-        match visitor.app.explain(&visitor.actor, &cluster, &topic, form.get("principal"), Some(form.get("host"))).await
+        match visitor
+            .app
+            .explain(&visitor.actor, &cluster, &topic, form.get("principal"), Some(form.get("host")), &form.timing())
+            .await
         {
             Ok(found) => explanation = Some(found),
             Err(error) => form = form.refused(error)?,

@@ -5,6 +5,7 @@ mod create;
 mod delete;
 mod edit;
 mod promote;
+mod retirement;
 mod settings;
 mod tabs;
 
@@ -34,7 +35,7 @@ pub const CLASSIFICATIONS: &[&str] = Classification::VARIANTS;
 
 pub fn routes() -> Routes {
     let page = Routes::default().get("/clusters/{group}/{cluster}/{topic}", show);
-    [tabs::routes(), create::routes(), edit::routes(), promote::routes(), delete::routes()]
+    [tabs::routes(), create::routes(), edit::routes(), promote::routes(), delete::routes(), retirement::routes()]
         .into_iter()
         .fold(page, Routes::merge)
 }
@@ -43,7 +44,8 @@ impl Visitor {
     /// The frame of a page that belongs to one topic.
     pub async fn topic_page(&self, title: impl Into<String>, topic: &Topic) -> Result<Page> {
         let cluster = self.app.cluster(&topic.cluster)?;
-        Ok(self.page(title).await?.on(cluster).crumb(&topic.name, cluster.topic_path(&topic.name)))
+        let name = format!("{}{}", topic.name, if topic.deprecation.is_some() { " (deprecated)" } else { "" });
+        Ok(self.page(title).await?.on(cluster).crumb(name, cluster.topic_path(&topic.name)))
     }
 }
 
@@ -89,6 +91,10 @@ impl Show<'_> {
 
     fn is_usable(&self) -> bool {
         matches!(self.topic.status, Status::Pending | Status::Active | Status::Changing)
+    }
+
+    fn takes_clients(&self) -> bool {
+        self.is_usable() && self.topic.deprecation.is_none()
     }
 
     fn is_under_way(&self) -> bool {

@@ -31,6 +31,7 @@ impl Visitor {
             ("Schemas", "schemas", cluster.registry.is_some()),
             ("Messages", if may_read { "messages" } else { "messages/access" }, has_messages),
             ("Data flow", "flow", true),
+            ("Retirement", "deprecation", topic.deprecation.is_some() && is_usable),
             ("History", "history", topic.team.is_some()),
             ("YAML", "yaml", topic.team.is_some() && is_usable),
         ];

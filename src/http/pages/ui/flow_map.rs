@@ -75,7 +75,9 @@ impl FlowMap {
             edges: Vec::new(),
         };
         for (row, topic) in topics.iter().enumerate() {
-            map.nodes.push(node(1, top(row, topics.len()), &topic.topic, &topic.owner, Some(topic_href(&topic.topic))));
+            let mut one = node(1, top(row, topics.len()), &topic.topic, &topic.owner, Some(topic_href(&topic.topic)));
+            one.owner.extend(topic.deprecated.then_some(", deprecated"));
+            map.nodes.push(one);
         }
         for (side, clients) in sides.iter().enumerate() {
             for (row, Client { access, topics: reached, granted }) in clients.iter().enumerate() {

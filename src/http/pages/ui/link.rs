@@ -13,3 +13,8 @@ impl Form {
         format!("{path}?{}", query.finish()).trim_end_matches('?').into()
     }
 }
+
+/// The form that transfers one thing of a team. `kind` is its field there.
+pub fn transfer_path(team: &str, cluster: &str, kind: &str, name: &str) -> String {
+    Form::default().link(&format!("/teams/{team}/transfer"), &[("cluster", cluster), ("kind", kind), ("name", name)])
+}

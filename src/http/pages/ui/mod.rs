@@ -2,6 +2,7 @@
 
 mod diff;
 mod entries;
+mod evidence;
 mod field;
 pub mod flow_map;
 mod history;
@@ -24,11 +25,13 @@ use askama::filters::HtmlSafe;
 pub use diff::{Diff, diff, laid_out};
 use engine::Line;
 pub use entries::entries;
+pub use evidence::{evidence, origin};
 pub use field::Field;
 pub use history::history;
 pub use icon::icon;
 pub use impact::{effects, expect, groups, impact, preview};
 pub use lag::{lag_plot, status, waited};
+pub use link::transfer_path;
 pub use managed::{managed, source};
 pub use markdown::{excerpt, markdown};
 pub use message::{content, message};
@@ -102,9 +105,9 @@ pub fn state(word: impl Display) -> Badge {
     let tone = match text.as_str() {
         "running" | "active" | "done" | "approved" | "admitted" | "delivered" => "good",
         "pending" | "open" | "restarting" | "unassigned" => "info",
-        "paused" | "quarantined" | "deleting" | "revoking" | "retiring" | "suspended" | "undone" | "unknown"
-        | "expired" => "warn",
-        "missing" | "refused" | "declined" | "failed" | "down" => "bad",
+        "deprecated" | "paused" | "quarantined" | "deleting" | "revoking" | "retiring" | "suspended" | "undone"
+        | "unknown" | "expired" => "warn",
+        "blocked" | "offboarded" | "missing" | "refused" | "declined" | "failed" | "down" => "bad",
         "production" => "production",
         _ => "plain",
     };

@@ -1,5 +1,6 @@
 //! Kafka users: the list, a user's page with its quota, and deleting one.
 
+mod blocks;
 mod passwords;
 
 use askama::Template;
@@ -10,13 +11,16 @@ use model::connector::ConnectorRecord;
 use model::names::user_name;
 use model::platform::Feature;
 use model::quota::Quota;
+use model::record::Credential;
 use model::record::{Grant, GrantStatus};
 use model::record::{KafkaUser, Password};
 use model::units::Quantity;
+use time::OffsetDateTime;
 
 use super::catalog::listing;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::users::UserView;
+pub use crate::portal::users::user_path;
 use crate::portal::{App, Cluster, Error, Preview, Problems, Standing, Wish};
 
 const SHARE: &str = "request_percentage";
@@ -29,10 +33,7 @@ pub fn routes() -> Routes {
         .get("/users/{cluster}/{user}/delete", review_delete)
         .post("/users/{cluster}/{user}/delete", delete)
         .merge(passwords::routes())
-}
-
-pub fn user_path(cluster: &str, user: &str) -> String {
-    format!("/users/{cluster}/{}", ui::encode(user))
+        .merge(blocks::routes())
 }
 
 #[derive(Template)]
@@ -75,6 +76,10 @@ struct Show<'a> {
     reset: String,
     facts: ClusterFacts,
     connector: Option<ConnectorRecord>,
+    /// The broker was last seen to have its block.
+    blocked: bool,
+    /// The cluster's topics that are.
+    deprecated: Vec<String>,
 }
 
 impl Show<'_> {
@@ -96,6 +101,24 @@ impl Show<'_> {
             .or(self.facts.lacks(Feature::HandOver).filter(|_| self.is_managed_elsewhere()))
     }
 
+    fn can_block(&self) -> bool {
+        self.may_manage
+            && self.facts.lacks(Feature::Acls).is_none()
+            && !self.facts.platform.is_iam(&self.user.principal)
+    }
+
+    fn is_aged(&self, credential: &Credential) -> bool {
+        let life = self.cluster.rules().policy.password_life().filter(|_| self.connector.is_none());
+        credential
+            .password_at
+            .zip(life)
+            .is_some_and(|(at, life)| OffsetDateTime::now_utc() - at > time::Duration::milliseconds(life))
+    }
+
+    fn is_deprecated(&self, grant: &Grant) -> bool {
+        self.deprecated.iter().any(|topic| grant.spec.topic() == Some(topic))
+    }
+
     fn is_managed_elsewhere(&self) -> bool {
         self.user.credentials.iter().all(|credential| credential.password == Password::Elsewhere)
     }
@@ -106,12 +129,14 @@ async fn open(visitor: Reader, Path((cluster, name)): Path<(String, String)>) ->
 }
 
 async fn show(visitor: &Visitor, cluster: &str, name: &str, form: Option<Form>) -> Result {
-    let UserView { user, grants, quota_ceiling } = visitor.app.user(&visitor.actor, cluster, name).await?;
+    let UserView { user, grants, quota_ceiling, blocked } = visitor.app.user(&visitor.actor, cluster, name).await?;
     let (cluster, form) = (visitor.app.cluster(cluster)?, form.unwrap_or_else(|| quota_form(user.quota)));
     let users = format!("/users?cluster={}", cluster.name);
     let reset = Wish::new(&cluster.name, Intent::ResetPassword { user: user.name.clone() });
     form.render(&Show {
         connector: visitor.app.connector_of(&user).await?,
+        blocked,
+        deprecated: visitor.app.deprecated_topics(&cluster.name).await?,
         reset: visitor
             .app
             .preview_briefly(&visitor.actor, reset)

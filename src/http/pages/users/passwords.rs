@@ -14,12 +14,18 @@ use crate::http::pages::{Form, Page, Posted, Reader, Result, Routes, Visitor, re
 use crate::portal::users::{Issued, NewUser};
 use crate::portal::{App, Made, Outcome, Standing, Terms, Wish};
 
+const ROTATING: &str =
+    "The user name is new too. Both credentials work now: move every client to this one, then retire the old one.";
+const LEAKED: &str =
+    "The user name is new too. The old credential is blocked for good, so every client needs this one now.";
+
 pub fn routes() -> Routes {
     Routes::default()
         .get("/users/new", blank)
         .post("/users/new", create)
         .post("/users/{cluster}/{user}/reset", reset)
         .post("/users/{cluster}/{user}/rotate", rotate)
+        .post("/users/{cluster}/{user}/leak", replace_leaked)
         .post("/users/{cluster}/{user}/retire", retire)
         .post("/users/{cluster}/{user}/hand-over", hand_over)
 }
@@ -65,14 +71,15 @@ struct Shown<'a> {
     issued: &'a Issued,
     password: &'a str,
     back: String,
-    rotating: bool,
+    /// What else to do, or empty.
+    advice: &'a str,
     /// Kafka has yet to confirm it.
     pending: bool,
     /// How long the platform takes to hear of it.
     delay: Option<String>,
 }
 
-async fn show_password(visitor: &Visitor, cluster: &str, user: &str, outcome: Outcome<Made>, rotating: bool) -> Result {
+async fn show_password(visitor: &Visitor, cluster: &str, user: &str, outcome: Outcome<Made>, advice: &str) -> Result {
     let (back, outcome) = (user_path(cluster, user), outcome.map(|made| visitor.app.issued(made)));
     if matches!(outcome, Outcome::Requested(_)) {
         return visitor.concluded(outcome, "", &back).await;
@@ -89,7 +96,7 @@ async fn show_password(visitor: &Visitor, cluster: &str, user: &str, outcome: Ou
         issued,
         password: password.expose_secret(),
         back,
-        rotating,
+        advice,
         delay: visitor.app.cluster(cluster)?.kafka.platform().password_delay,
         pending: matches!(outcome, Outcome::Pending(_)),
     })
@@ -106,7 +113,7 @@ async fn create(Posted(visitor, form): Posted) -> Result {
                 .concluded(outcome, "The principal is registered.", &user_path(cluster, user_name(&input.name)))
                 .await
         }
-        Ok(outcome) => show_password(&visitor, cluster, &input.name, outcome, false).await,
+        Ok(outcome) => show_password(&visitor, cluster, &input.name, outcome, "").await,
         Err(error) => show_form(&visitor, form.clone().refused(error)?).await,
     }
 }
@@ -123,13 +130,25 @@ async fn reset(Path((cluster, name)): Path<(String, String)>, Posted(visitor, fo
         .await?
     {
         Confirmed::Asked(page) => Ok(page),
-        Confirmed::Ended(result) => show_password(&visitor, &cluster, &name, result?, false).await,
+        Confirmed::Ended(result) => show_password(&visitor, &cluster, &name, result?, "").await,
     }
 }
 
 async fn rotate(Path((cluster, name)): Path<(String, String)>, Posted(visitor, _): Posted) -> Result {
     let outcome = submit(&visitor, &cluster, Intent::RotatePassword { user: name.clone() }).await?;
-    show_password(&visitor, &cluster, &name, outcome, true).await
+    show_password(&visitor, &cluster, &name, outcome, ROTATING).await
+}
+
+async fn replace_leaked(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
+    let (back, intent) = (
+        user_path(&cluster, &name),
+        Intent::ReplaceLeaked { user: name.clone(), credential: form.optional("credential") },
+    );
+    let question = Question { cluster: &cluster, title: "Replace the leaked password", back: (&name, &back) };
+    match visitor.confirmed(&form, question, || Wish::new(&cluster, intent.clone())).await? {
+        Confirmed::Asked(page) => Ok(page),
+        Confirmed::Ended(result) => show_password(&visitor, &cluster, &name, result?, LEAKED).await,
+    }
 }
 
 async fn retire(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {

@@ -2,6 +2,7 @@
 
 mod declared;
 mod prune;
+mod retirement;
 
 use std::collections::BTreeSet;
 
@@ -134,6 +135,8 @@ pub fn decide_files(snapshot: &mut Snapshot, run: &Run, actor: &Actor) -> Result
         return Err(Error::invalid("team", format!("There is no admitted team named {team}.")));
     }
     snapshot.speak_for(actor);
+    let (run, retired) = retirement::without_retired(snapshot, run);
+    let run = &*run;
     let mut planner = Planner::new(snapshot, Asker { actor, stance: Stance::Asking });
     if !planner.s.broker.fresh {
         let cluster = &planner.s.rules.cluster;
@@ -141,6 +144,10 @@ pub fn decide_files(snapshot: &mut Snapshot, run: &Run, actor: &Actor) -> Result
     }
     let mut walk = Walk { planner, run, awaited: BTreeSet::new(), matched: BTreeSet::new() };
     run.intents(team.as_ref(), &walk.planner.s.broker).for_each(|intent| walk.declared(&intent));
+    retired.iter().for_each(|name| {
+        walk.warn(format!("The topic {name} has retired, and is left alone. Take it out of the files."))
+    });
+    walk.deprecations();
     walk.undeclared();
     walk.unwanted_requests();
     Ok(Plan { declared_grants: walk.matched, ..walk.planner.finish() })
@@ -187,6 +194,12 @@ impl Walk<'_> {
                     declared.grant.rules().into_iter().filter_map(|rule| Some(format!("topic {}", rule.topic()?)));
                 topics.chain([format!("user {}", declared.user)]).collect()
             }
+            Intent::Deprecate { topic, terms } => terms
+                .iter()
+                .flat_map(|terms| terms.successor.as_deref())
+                .chain([topic.as_str()])
+                .map(|topic| format!("topic {topic}"))
+                .collect(),
             Intent::Connector(order) => order.topics().iter().map(|topic| format!("topic {topic}")).collect(),
             Intent::DeclareSubject { topic, subject, wanted } => {
                 let is_settled = |facts: &crate::SubjectFacts| facts.has_version && wanted.compatibility.is_none();

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use model::acl::Resource;
 use model::acl::{self, Acl};
 use model::actor::Standing;
 use model::audit::Entry;
 use model::error::{Error, Result};
+use model::ownership::Name;
 use model::platform::Feature;
 use model::record::{Grant, GrantStatus, Status, TopicRecord};
+use model::retirement::Deprecation;
 use model::units::Quantity;
 
 use crate::diff::{Draft, take_back};
@@ -51,6 +54,17 @@ pub(crate) fn purge(d: &mut Draft<'_>, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// Its caller has seen to it that nobody uses the topic.
+pub(crate) fn retire(d: &mut Draft<'_>, name: &str) -> Result<()> {
+    let topic = doomed(d, name)?;
+    let is_agreed = |one: &Deprecation| one.is_due(d.s.now) && (one.approved || !d.s.rules.is_production);
+    if topic.status != Status::Active || !topic.deprecation.as_ref().is_some_and(is_agreed) {
+        return Err(Error::conflict(format!("{name} is not due to retire.")));
+    }
+    d.item.turn = Turn::default();
+    quarantine(d, topic)
+}
+
 fn doomed(d: &mut Draft<'_>, name: &str) -> Result<TopicRecord> {
     d.label(Sign::Remove, format!("topic {name}"), format!("Delete {name}"));
     d.item.turn = Turn::last();
@@ -58,14 +72,20 @@ fn doomed(d: &mut Draft<'_>, name: &str) -> Result<TopicRecord> {
     d.topic(name, Standing::Member)
 }
 
-fn notice(kind: &'static str, text: String) -> Notice {
+pub(super) fn notice(kind: &'static str, text: String) -> Notice {
     Notice { kind, text, ..Notice::default() }
 }
 
-/// Tells the topic's team and all that have a grant on it.
-fn tell(d: &mut Draft<'_>, topic: &TopicRecord, notice: Notice) {
+/// Tells the topic's team, and all whose users have a grant or an ACL on it.
+pub(super) fn tell(d: &mut Draft<'_>, topic: &TopicRecord, notice: Notice) {
     let holders = d.s.records.grants_on(&topic.name).into_iter().filter_map(|grant| grant.team.clone());
-    let teams = Vec::from_iter(holders.chain([topic.team.clone()]).collect::<BTreeSet<_>>());
+    let on = Name::literal(Resource::Topic, &topic.name);
+    let by_acl =
+        d.s.acls()
+            .overlapping(&on)
+            .filter(|acl| acl.rule.gives_use())
+            .filter_map(|acl| d.s.records.holder(&acl.principal).1.cloned());
+    let teams = Vec::from_iter(holders.chain(by_acl).chain([topic.team.clone()]).collect::<BTreeSet<_>>());
     let (for_admins, path) = (d.s.rules.is_production, d.s.rules.topic_path(&topic.name));
     d.item.notices.push(Notice { teams, for_admins, path, ..notice });
 }
@@ -100,7 +120,9 @@ fn quarantine(d: &mut Draft<'_>, topic: TopicRecord) -> Result<()> {
     d.queue(work, topic.entry("topic.quarantine").before(topic.spec()).detail(format!("For {period}.")));
     let fate = format!("Its clients are shut out,{but} and it will be deleted in {period} unless it is restored.");
     tell(d, &topic, notice("topic.quarantined", format!("{name} is quarantined. {fate}")));
-    restart_quarantine(d, TopicRecord { hold: Some(hold), ..topic });
+    // The quarantine takes over the ACLs of a shut-out.
+    let deprecation = topic.deprecation.clone().map(|one| Deprecation { shut_out: None, ..one });
+    restart_quarantine(d, TopicRecord { hold: Some(hold), deprecation, ..topic });
     Ok(())
 }
 
@@ -178,6 +200,9 @@ pub(crate) fn restore(d: &mut Draft<'_>, name: &str) -> Result<()> {
         ..notice("topic.restored", format!("restored {name} from quarantine."))
     });
     let hold = super::hold::after_restore(d, &topic);
-    d.save_topic(TopicRecord { status: Status::Active, purge_at: None, hold, ..topic });
+    if topic.deprecation.is_some() {
+        d.say(Sign::Remove, "its deprecation, or it would retire again");
+    }
+    d.save_topic(TopicRecord { status: Status::Active, purge_at: None, hold, deprecation: None, ..topic });
     Ok(())
 }

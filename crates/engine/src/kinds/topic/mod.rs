@@ -5,18 +5,22 @@ mod create;
 mod delete;
 mod edit;
 mod hold;
+mod retirement;
+mod shut_out;
 mod transfer;
 
 pub(crate) use copies::guard_copies;
 pub use create::TopicOrder;
 pub(crate) use create::{create, recreate};
-pub(crate) use delete::{delete, forget, purge, restart_quarantine, restore};
+pub(crate) use delete::{delete, forget, purge, restart_quarantine, restore, retire};
 pub use edit::TopicEdit;
 pub(crate) use edit::{edit, send};
 pub(crate) use hold::{send_hold, tend_retention};
 use model::configs;
 use model::error::{Error, Problems, Result};
 use model::topic::TopicSpec;
+pub(crate) use retirement::{approve_retirement, deprecate, postpone};
+pub(crate) use shut_out::{schedule_shut_out, tend_shut_out};
 pub(crate) use transfer::transfer;
 
 use crate::Snapshot;

@@ -7,7 +7,7 @@ use model::error::{Error, Kind, Result};
 use model::names::user_name;
 use model::platform::Feature;
 use model::quota::Quota;
-use model::record::{Credential, KafkaUser, Password};
+use model::record::{Block, Credential, KafkaUser, Password};
 use serde_json::json;
 
 use crate::diff::Draft;
@@ -72,11 +72,15 @@ pub(crate) fn issue_first(d: &mut Draft<'_>, name: &str) -> Result<()> {
 /// Adds a second credential that may do just what the first may.
 pub(crate) fn rotate(d: &mut Draft<'_>, name: &str) -> Result<()> {
     d.label(Sign::Change, format!("user {name}"), format!("Add a credential for {name}"));
-    let mut user = d.user(name)?;
-    let present = own_credential(&user)?.principal.clone();
+    let user = d.user(name)?;
     if user.credentials.len() > 1 {
         return Err(Error::conflict(format!("{name} has two credentials already. Retire one first.")));
     }
+    add_credential(d, user)
+}
+
+pub(super) fn add_credential(d: &mut Draft<'_>, mut user: KafkaUser) -> Result<()> {
+    let (name, present) = (user.name.clone(), own_credential(&user)?.principal.clone());
     let mut tries = successors(&user).map(|next| super::require_unused(d.s, &next.1).map(|()| next));
     let first = tries.find(|tried| !tried.as_ref().is_err_and(|error| error.kind == Kind::Conflict));
     let (generation, login) = first
@@ -104,6 +108,9 @@ pub(crate) fn rotate(d: &mut Draft<'_>, name: &str) -> Result<()> {
     d.adds(Turn::user(&user.name));
     let entry = user.entry("user.rotate").after(json!({ "principal": principal }));
     d.queue(Work::AddCredential { principal: principal.clone() }, entry);
+    if let Some(block) = user.block().cloned() {
+        super::block::impose(d, &mut user, vec![Block { principal: principal.clone(), ..block }], "user.block");
+    }
     issue(d, &user, &principal, "user.password");
     d.put_user(user);
     Ok(())

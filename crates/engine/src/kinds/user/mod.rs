@@ -1,9 +1,11 @@
 //! Kafka users: creating, registering and deleting them, and their quotas.
 
+mod block;
 mod credentials;
 
 use std::collections::BTreeSet;
 
+pub(crate) use block::{block, lift, replace_leaked};
 pub(crate) use credentials::{give_up_password, hand_over, issue_first, reset, retire, rotate, successors, twins};
 use model::acl::Resource;
 use model::actor::Standing;
@@ -34,6 +36,7 @@ fn blank(d: &mut Draft<'_>, name: &str, password: Password) -> KafkaUser {
         source: None,
         service: None,
         generation: 1,
+        blocks: Vec::new(),
         principal,
     }
 }
@@ -123,6 +126,9 @@ pub(crate) fn delete(d: &mut Draft<'_>, name: &str) -> Result<()> {
     d.item.turn = Turn::last();
     let user = d.user(name)?;
     d.say(Sign::Remove, format!("Kafka user {}, with its password and grants", user.name));
+    if !user.blocks.is_empty() {
+        d.say(Sign::Change, "the DENY ACLs of its blocks stay, since a connection can outlast its password");
+    }
     let summaries: Vec<String> = d.s.records.grants_of(user.id).iter().map(|grant| grant.spec.summary()).collect();
     d.queue(Work::DeleteUser { user: user.id }, user.entry("user.delete").before(json!({ "grants": summaries })));
     let principals: Vec<String> = user.logins().cloned().collect();

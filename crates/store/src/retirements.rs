@@ -1,0 +1,44 @@
+//! The deprecated topics that have yet to retire.
+
+use model::retirement::Deprecation;
+use model::typed::{ClusterName, TeamName, TopicId, TopicName};
+use time::OffsetDateTime;
+
+use crate::column::Json;
+use crate::{Db, Result};
+
+#[derive(Debug, Clone)]
+pub struct Retiring {
+    pub id: TopicId,
+    pub name: TopicName,
+    pub team: TeamName,
+    pub deprecation: Deprecation,
+    pub reminded_at: Option<OffsetDateTime>,
+}
+
+/// By name.
+pub async fn all(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Retiring>> {
+    let query = sqlx::query_as!(
+        Retiring,
+        r#"SELECT id, name, team, deprecation AS "deprecation!: Json<Deprecation>", reminded_at FROM topics
+        WHERE cluster = $1 AND deprecation IS NOT NULL AND status = 'active' ORDER BY name"#,
+        cluster.as_str()
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+pub async fn mark_reminded(db: &mut Db, topic: TopicId) -> Result<()> {
+    sqlx::query!("UPDATE topics SET reminded_at = now() WHERE id = $1", topic.0).execute(db).await?;
+    Ok(())
+}
+
+/// Whether a change to the topic is on its way, or Kafka has refused one within the hour.
+pub async fn is_unsettled(db: &mut Db, topic: TopicId) -> Result<bool> {
+    let query = sqlx::query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM changes WHERE topic_id = $1 AND state = 'pending')
+            OR EXISTS (SELECT FROM changes WHERE topic_id = $1 AND state = 'refused' AND created_at > now() - interval '1 hour'
+                AND work ->> 'kind' IN ('hold', 'quarantine', 'repair_acls')) AS "is!""#,
+        topic.0
+    );
+    Ok(query.fetch_one(db).await?)
+}

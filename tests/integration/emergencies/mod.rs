@@ -1,0 +1,5 @@
+//! Blocks, leaks, people who leave, and teams that are reorganised.
+
+mod blocks;
+mod people;
+mod teams;

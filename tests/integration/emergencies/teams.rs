@@ -1,0 +1,150 @@
+//! Things change hands, and teams merge, while their clients run.
+
+use crate::support::{Cluster, Portal, Running, json};
+
+#[tokio::test]
+async fn two_teams_merge_while_their_clients_run() {
+    let mut portal = Portal::start().await;
+    let (payments, logistics, admin) =
+        (portal.team("payments", "test-int"), portal.team("logistics", "test-int"), portal.as_admin());
+    let (orders, routes, ledger) = (
+        payments.topic("orders").await,
+        logistics.topic("routes").await,
+        portal.team("logistics", "prod-int").topic("ledger").await,
+    );
+    let (writer, reader, asker) = (
+        payments.user_of(&orders, "writer").await,
+        logistics.user_of(&routes, "reader").await,
+        payments.user("asker").await,
+    );
+    payments.grant(&orders, &reader, "consumer").await;
+    let request = payments
+        .post(
+            &format!("/topics/{routes}/access-requests"),
+            json!({"principal": asker.name, "role": "consumer", "reason": "x"}),
+        )
+        .await
+        .expect(202);
+    writer.produce(&orders, &["one"]).await;
+    reader.consume(&orders, &reader.name).await;
+    let clients = [
+        Running::producer(&writer, &orders),
+        Running::producer(&reader, &routes),
+        Running::consumer(&reader, &orders, &reader.name),
+    ];
+    let (acls, bob, person) = (
+        Cluster::named("test-int").acls_with(&portal.id).await,
+        portal.sign_in("bob").await,
+        portal.sign_in("admin").await,
+    );
+    for client in &clients {
+        client.works().await;
+    }
+
+    admin.post("/teams/logistics/remove", json!({})).await.expect_problem(409, "still has 2 topics");
+    let plan = person
+        .submit(&person.get("/teams/logistics").await, "Merge", &[("into", "payments")])
+        .await
+        .expect(200, "bob becomes");
+    logistics.topic("late").await;
+    let plan = person.submit(&plan, "Confirm", &[]).await.expect(409, "3 topics");
+    person.submit(&plan, "Confirm", &[]).await.expect(200, "formerly logistics");
+    admin.post("/teams/logistics/merge", json!({"into": "payments"})).await.expect(404);
+    admin.post("/teams/payments/rename", json!({"name": "commerce"})).await.expect(204);
+    portal.restart().await;
+    for client in &clients {
+        client.works().await;
+        assert_eq!(client.tally().refusals, 0);
+    }
+    assert_eq!(Cluster::named("test-int").acls_with(&portal.id).await, acls);
+
+    // People, tokens and requests have come along, and the old names still mean the team.
+    assert_eq!(admin.get("/teams").await.expect(200)["teams"].as_array().unwrap().len(), 1);
+    assert_eq!(admin.on("prod-int").get(&format!("/topics/{ledger}")).await.expect(200)["team"], "commerce");
+    assert_eq!(logistics.ask_for_topic("next", json!({})).await.expect(201)["topics"][0]["team"], "commerce");
+    bob.get("/").await.expect(200, "For commerce");
+    portal.as_admin().get_until(&format!("/requests/{}", request["id"]), |now| now["digest"].is_string()).await;
+    bob.submit(&bob.get(&format!("/requests/{}", request["id"])).await, "Approve", &[]).await;
+    asker.consume(&routes, &asker.name).await;
+    assert!(payments.get("/drift").await.expect(200)["drift"].as_array().unwrap().is_empty());
+    admin.put("/teams/logistics", json!({})).await.expect_problem(409, "former name");
+}
+
+#[tokio::test]
+async fn things_are_transferred_singly_or_all_at_once_and_an_empty_team_is_removed() {
+    let portal = Portal::start().await;
+    let (admin, on) = (portal.as_admin(), portal.admin("test-int"));
+    admin.put("/teams/marketing", json!({})).await.expect(204);
+    let (api, team, service, space) =
+        (portal.as_team("marketing"), portal.team("marketing", "test-int"), portal.name("shop"), portal.name("ads-"));
+    on.post("/namespaces", json!({"prefix": space, "team": "marketing"})).await.expect(201);
+    let (inside, outside) = (team.topic("ads-clicks").await, team.topic("loose").await);
+    let (user, other) = (team.user_of(&outside, "app").await, team.user_of(&outside, "other").await);
+    api.post(
+        "/services",
+        json!({"name": service, "environments": ["dev", "prod"], "produces": [portal.name("sales")]}),
+    )
+    .await
+    .expect(201);
+    let (acls, transfer) = (Cluster::named("test-int").acls_with(&portal.id).await, "/teams/marketing/transfer");
+    let owner = async |path: String| on.get(&path).await.expect(200)["team"].clone();
+
+    // Its own team offers a user, and the other accepts.
+    let offer = api
+        .post(transfer, json!({"to": "Payments", "cluster": "test-int", "users": [user.name], "reason": "Yours."}))
+        .await
+        .expect(202);
+    assert_eq!(owner(format!("/users/{}", user.name)).await, "marketing");
+    let alice = portal.sign_in("alice").await;
+    alice.submit(&alice.get(&format!("/requests/{}", offer["id"])).await, "Approve", &[]).await;
+    assert_eq!(owner(format!("/users/{}", user.name)).await, "payments");
+    team.post(&format!("/users/{}/reset", user.name), json!({})).await.expect(403);
+
+    for (body, status, words) in [
+        (json!({"users": [format!("{service}-dev")], "cluster": "test-int"}), 409, "part of the service"),
+        (json!({"topics": [inside], "cluster": "test-int"}), 409, "moves only with that"),
+        (json!({"users": [user.name], "cluster": "test-int"}), 422, "has no Kafka user"),
+        (json!({"users": [other.name]}), 422, "cluster"),
+        (json!({}), 422, "everything"),
+    ] {
+        let mut body = body;
+        body["to"] = "logistics".into();
+        admin.post(transfer, body).await.expect_problem(status, words);
+    }
+    admin.post(transfer, json!({"to": "logistics", "services": [service], "cluster": "test-int", "namespaces": [space], "groups": [other.name]})).await.expect(204);
+    assert_eq!(admin.on("prod-int").get(&format!("/users/{service}-prod")).await.expect(200)["team"], "logistics");
+    assert_eq!(
+        (owner(format!("/topics/{inside}")).await, owner(format!("/topics/{outside}")).await),
+        (json!("logistics"), json!("marketing"))
+    );
+    team.ask_for_topic("ads-views", json!({})).await.expect_problem(409, "belongs to the team logistics");
+
+    let person = portal.sign_in("admin").await;
+    let plan =
+        person.submit(&person.get(transfer).await, "See the plan", &[("to", "payments"), ("everything", "yes")]).await;
+    person.submit(&plan.expect(200, &outside), "Confirm", &[]).await.expect(200, "payments has it now");
+    admin.post("/teams/marketing/remove", json!({})).await.expect(204);
+    api.get("/teams").await.expect(401);
+    assert_eq!(Cluster::named("test-int").acls_with(&portal.id).await, acls);
+    other.produce(&outside, &["still"]).await;
+}
+
+#[tokio::test]
+async fn a_running_connector_changes_hands_with_its_user() {
+    let portal = Portal::builder().clusters(&["test-int"]).connect("").start().await;
+    let (old, new) = (portal.team("payments", "test-int"), portal.team("logistics", "test-int"));
+    let (topic, name) = (old.topic("orders").await, portal.name("sink-dev"));
+    old.post("/connectors", json!({"name": name, "config": crate::connectors::log(&topic)})).await.expect(201);
+    let (path, transfer) = (format!("/connectors/{name}"), "/teams/payments/transfer");
+    let alone = json!({"to": "logistics", "cluster": "test-int", "users": [format!("connect-{name}")]});
+    portal.as_admin().post(transfer, alone).await.expect_problem(409, "part of the connector");
+    let whole = json!({"to": "logistics", "cluster": "test-int", "connectors": [name]});
+    portal.as_admin().post(transfer, whole).await.expect(204);
+
+    Cluster::named("test-int").super_client().produce(&topic, &["one"]).await;
+    new.get_until(&path, |now| now["team"] == "logistics" && now["state"] == "running").await;
+    new.get_until(&format!("/groups/connect-{name}"), |group| group["team"] == "logistics").await;
+    assert_eq!(new.get(&format!("/users/connect-{name}")).await.expect(200)["team"], "logistics");
+    old.delete(&path).await.expect(403);
+    new.delete(&path).await.expect(204);
+}
