@@ -69,6 +69,7 @@ final class Bench {
                 new Job("portal", "start", portal::start),
                 new Job("portal", "pages", new PagesJob(options, portals)::run),
                 new Job("portal", "catalogue", new CatalogueJob(options, portals)::run),
+                new Job("portal", "history", new HistoryJob(options, portals)::run),
                 new Job("portal", "scan", portal::scan),
                 new Job("portal", "adopt", portal::adopt),
                 new Job("portal", "bulk", new BulkJob(options, programs, portals)::run),
