@@ -40,6 +40,12 @@ FROM (
     ORDER BY cluster, principal, id DESC) made
 WHERE c.password = 'set' AND c.cluster = made.cluster AND c.principal = made.principal;
 
+-- Those that a team can be asked to rotate. A connector's is known to nobody.
+CREATE VIEW rotatable_passwords AS
+SELECT cluster, principal, user_id, password_at, reminded FROM credentials c
+WHERE password = 'set' AND NOT retiring AND NOT EXISTS (
+    SELECT FROM kafka_users u JOIN connectors k ON (k.cluster, k.user_name) = (u.cluster, u.name) WHERE u.id = c.user_id);
+
 CREATE OR REPLACE VIEW user_records AS
 SELECT u.id, u.cluster, u.name, u.team, u.organisation, u.quota, u.deleting, u.generation, c.credentials, c.principal,
     (SELECT to_jsonb(s) FROM sources s WHERE s.id = u.source_id) AS source, u.service, u.blocks

@@ -31,18 +31,25 @@ CREATE INDEX ON access_history (cluster, resource, until) WHERE pattern <> 'lite
 CREATE INDEX ON access_history (cluster, left(principal, 250), left(name, 250)) WHERE until = 'infinity';
 CREATE INDEX ON access_history (cluster, (origin ->> 'team'), until) WHERE origin ->> 'team' IS NOT NULL;
 
-CREATE FUNCTION origin_of(acl access_history) RETURNS jsonb LANGUAGE sql STABLE
-RETURN (
-    SELECT jsonb_strip_nulls(jsonb_build_object('user', u.name, 'team', u.team, 'organisation', u.organisation,
-        'via', held.via, 'asked_by', held.asked_by, 'approved_by', nullif(held.approved_by, '{}')))
-    FROM credentials c
-    JOIN kafka_users u ON u.id = c.user_id
-    LEFT JOIN LATERAL (
-        SELECT g.spec ->> 'kind' AS via, g.asked_by, g.approved_by FROM grant_rules r JOIN grants g ON g.id = r.grant_id
-        WHERE g.user_id = u.id AND (r.resource, r.name, r.pattern, r.operation, r.permission, r.host)
-            = (acl.resource, acl.name, acl.pattern, acl.operation, acl.permission, acl.host)
-        ORDER BY g.id LIMIT 1) held ON true
-    WHERE (acl.resource, acl.permission) = ('topic', 'allow') AND (c.cluster, c.principal) = (acl.cluster, acl.principal));
+-- Whose a principal is, and by rule the oldest grant behind each of its ALLOWs on topics. Asking for each ACL by itself
+-- would read all the user's grants each time.
+CREATE FUNCTION origins_of(on_cluster text, of_principal text) RETURNS TABLE (owner jsonb, grants jsonb) LANGUAGE sql STABLE ROWS 1
+BEGIN ATOMIC
+    SELECT jsonb_strip_nulls(jsonb_build_object('user', u.name, 'team', u.team, 'organisation', u.organisation)), (
+        SELECT jsonb_object_agg(rule, jsonb_strip_nulls(jsonb_build_object('via', g.spec ->> 'kind', 'asked_by', g.asked_by,
+            'approved_by', nullif(g.approved_by, '{}'))) ORDER BY g.id DESC)
+        FROM grants g, LATERAL (
+            SELECT concat_ws(' ', pattern, operation, host, name) AS rule FROM grant_rules
+            WHERE grant_id = g.id AND (resource, permission) = ('topic', 'allow') OFFSET 0) r
+        WHERE g.user_id = u.id)
+    FROM credentials c JOIN kafka_users u ON u.id = c.user_id
+    WHERE (c.cluster, c.principal) = (on_cluster, of_principal) OFFSET 0;
+END;
+
+-- One ACL's origin, from those of its principal.
+CREATE FUNCTION origin_of(acl access_history, owner jsonb, grants jsonb) RETURNS jsonb LANGUAGE sql STABLE
+RETURN CASE WHEN (acl.resource, acl.permission) = ('topic', 'allow')
+    THEN owner || coalesce(grants -> concat_ws(' ', acl.pattern, acl.operation, acl.host, acl.name), '{}') END;
 
 -- Principals whose ACLs may have another origin by now.
 CREATE TABLE stale_origins (cluster text COLLATE "C" NOT NULL, principal text COLLATE "C" NOT NULL);
@@ -50,6 +57,16 @@ CREATE TABLE stale_origins (cluster text COLLATE "C" NOT NULL, principal text CO
 -- When a cluster's ACLs went unread for much longer than from one scan to the next.
 CREATE TABLE history_gaps (cluster text COLLATE "C" NOT NULL, since timestamptz NOT NULL, until timestamptz NOT NULL);
 CREATE INDEX ON history_gaps (cluster, until);
+
+-- A row for each time that a cluster's brokers let clients in with no ACL, or may have.
+CREATE TABLE open_times (
+    cluster text COLLATE "C" NOT NULL,
+    openness text NOT NULL,
+    since timestamptz NOT NULL,
+    since_margin bigint NOT NULL,
+    until timestamptz NOT NULL DEFAULT 'infinity',
+    until_margin bigint NOT NULL DEFAULT 0
+);
 
 -- A row for each time that a topic had one owner and classification. Rows with no team say when the broker had it.
 CREATE TABLE topic_history (

@@ -4,22 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::ConnectConfig;
 use anyhow::{Context, anyhow, ensure};
 use clients::kafka::{AccessConfig, Connection, Kafka, Protocol, Provider};
 use clients::prometheus::Prometheus;
 use clients::registry::{Registry, RegistryConfig};
 use engine::{Approvals, Rules};
 use model::brokers::Brokers;
+use model::limits::{Limits, TypedLimits};
 use model::names::SuffixPattern;
 use model::policy::{Policy, Preset};
-use model::quota::{Limits, TypedLimits};
 use model::reading::MessageSwitches;
 use model::typed::ClusterName;
 use model::{configs, scalar, word_enum};
 use serde::{Deserialize, Deserializer, de};
 
-use super::{check_names, seconds};
+use super::{ConnectConfig, check_names, seconds};
 
 word_enum! {
     Tier { Test, Production }

@@ -3,7 +3,6 @@
 use model::times;
 use store::Page;
 use store::audit::{self, AuditFilter, AuditRow, Window};
-use time::format_description::well_known::Rfc3339;
 use time::{Duration, OffsetDateTime};
 
 use super::export::{Download, Format, Record};
@@ -12,8 +11,7 @@ use super::{Actor, App, Problems, Result};
 
 fn moment(problems: &mut Problems, field: &str, text: &str) -> Option<OffsetDateTime> {
     let text = Some(text.trim()).filter(|text| !text.is_empty())?;
-    let read = times::parse(text).filter(|read| !read.as_ref().is_ok_and(|at| at.year() < 1));
-    problems.check(field, read.unwrap_or_else(|| Err("Enter a date such as 2026-01-31.".into())))
+    problems.check(field, times::read(text))
 }
 
 impl App {
@@ -75,7 +73,7 @@ impl Record for AuditRow {
             approved_by,
         } = self.clone();
         let [before, after] = [before, after].map(|value| value.map(|json| json.to_string()));
-        let what = [Some(id.to_string()), at.format(&Rfc3339).ok(), Some(actor), Some(action), Some(outcome)];
+        let what = [Some(id.to_string()), Some(super::export::stamp(at)), Some(actor), Some(action), Some(outcome)];
         let cells = what.into_iter().chain([
             cluster,
             team,

@@ -42,6 +42,7 @@ pub mod services;
 pub mod setbacks;
 pub mod sign_in;
 pub mod stages;
+pub mod standing;
 pub mod statements;
 pub mod teams;
 mod token_makers;

@@ -1,9 +1,9 @@
 //! Reading the namespaces and limits that admins have given to teams.
 
 use model::acl::Resource;
-use model::quota::{Footprint, Limits};
+use model::limits::{Footprint, Limits};
 use serde::Serialize;
-use store::{observed, reservations, teams, topics};
+use store::{limits, observed, reservations, teams, topics};
 use utoipa::ToSchema;
 
 use super::{Actor, App, Result};
@@ -37,7 +37,7 @@ impl App {
     pub async fn allowances(&self, actor: &Actor, cluster: &str) -> Result<Vec<Allowance>> {
         actor.require_reader()?;
         let (on, db) = (self.cluster(cluster)?, &mut *self.db().await?);
-        let (mut all, limits) = (Vec::new(), reservations::limits(db, &on.name).await?);
+        let (mut all, limits) = (Vec::new(), limits::all(db, &on.name).await?);
         for team in teams::admitted(db).await?.into_iter().filter(|team| actor.sees_team(team)) {
             let (own, sizes) =
                 (limits.get(&team).copied(), observed::sizes(db, &on.name, std::slice::from_ref(&team)).await?);

@@ -4,9 +4,9 @@ use anyhow::anyhow;
 use model::audit::Entry;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use store::Db;
-use store::audit;
-use store::outbox::{self, Audience, Channel, Delivery, Destination, Target};
+use store::outbox::{Audience, Channel, Delivery};
+use store::targets::{self, Destination, Target};
+use store::{Db, audit};
 use time::OffsetDateTime;
 use url::Url;
 use utoipa::ToSchema;
@@ -38,7 +38,7 @@ pub struct NewTarget {
 impl App {
     pub async fn notification_targets(&self, actor: &Actor) -> Result<Vec<Target>> {
         actor.require_reader()?;
-        let mut all = outbox::targets(&mut *self.db().await?, None).await?;
+        let mut all = targets::list(&mut *self.db().await?, None).await?;
         all.retain(|target| actor.sees_all() || target.team.as_deref().is_some_and(|team| actor.sees_team(team)));
         Ok(all)
     }
@@ -90,7 +90,7 @@ impl App {
             let signing_secret = (channel != Channel::Email).then(|| hex::encode(rand::random::<[u8; 32]>()).into());
             let destination = Destination { channel, address: address.into(), signing_secret };
             let mut db = self.pool.begin().await?;
-            if !outbox::add_target(&mut db, &target, &self.sealed(target.id, &destination)?).await? {
+            if !targets::add(&mut db, &target, &self.sealed(target.id, &destination)?).await? {
                 return Err(Error::invalid("team", "There is no team of that name."));
             }
             audit::record(&mut db, &actor.author, &entry("notification.add", &target)).await?;
@@ -104,7 +104,7 @@ impl App {
         self.attempt(actor, Entry::new("notification.remove", id), async {
             let mut db = self.pool.begin().await?;
             let target = own(&mut db, actor, id).await?;
-            outbox::remove_target(&mut db, id).await?;
+            targets::remove(&mut db, id).await?;
             audit::record(&mut db, &actor.author, &entry("notification.remove", &target)).await?;
             Ok(db.commit().await?)
         })
@@ -135,9 +135,9 @@ impl App {
 
     /// Makes one attempt and notes its result on the target. Returns false if it is worth trying again.
     pub(crate) async fn deliver(&self, delivery: &Delivery) -> Result<bool> {
-        let Some(to) = outbox::destination(&mut *self.db().await?, delivery.target_id).await? else { return Ok(true) };
+        let Some(to) = targets::destination(&mut *self.db().await?, delivery.target_id).await? else { return Ok(true) };
         let link = self.config.server.url(&delivery.path);
-        let by_team = outbox::targets(&mut *self.db().await?, Some(delivery.target_id))
+        let by_team = targets::list(&mut *self.db().await?, Some(delivery.target_id))
             .await?
             .pop()
             .filter(|target| target.by_team);
@@ -154,7 +154,7 @@ impl App {
         };
         let error: Option<String> =
             sent.err().map(|e| e.to_string().chars().filter(|c| !c.is_control()).take(300).collect());
-        outbox::note_attempt(&mut *self.db().await?, delivery.target_id, error.as_deref()).await?;
+        targets::note_attempt(&mut *self.db().await?, delivery.target_id, error.as_deref()).await?;
         Ok(error.is_none())
     }
 
@@ -186,7 +186,7 @@ impl App {
 const NO_SMTP: &str = "E-mail needs an [smtp] table in the portal's config file.";
 
 async fn load(db: &mut Db, id: Uuid) -> Result<Target> {
-    outbox::targets(db, Some(id)).await?.pop().ok_or_else(|| Error::not_found("There is no such notification target."))
+    targets::list(db, Some(id)).await?.pop().ok_or_else(|| Error::not_found("There is no such notification target."))
 }
 
 /// A target that the actor manages. To anyone but an admin, one that doesn't exist is an admin's.

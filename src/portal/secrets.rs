@@ -1,8 +1,9 @@
 //! The stored secrets: webhooks' URLs and signing secrets, sessions' ID tokens, and connectors' secrets.
 
 use secrecy::{ExposeSecret, SecretString};
-use store::outbox::{self, Channel, Destination};
+use store::outbox::Channel;
 use store::sessions;
+use store::targets::{self, Destination};
 use uuid::Uuid;
 
 use super::{App, Error, Result};
@@ -32,10 +33,10 @@ impl App {
     /// Puts under the present key what was stored with an old one, or before there was any.
     pub async fn seal_stored_secrets(&self) -> Result<()> {
         let db = &mut *self.db().await?;
-        for target in outbox::targets(db, None).await?.into_iter().filter(|target| target.channel != Channel::Email) {
+        for target in targets::list(db, None).await?.into_iter().filter(|target| target.channel != Channel::Email) {
             let renew = |stored: &str| self.seal.renew(target.id.as_bytes(), stored).map(Into::into);
-            if let Some(renewed) = outbox::destination(db, target.id).await?.and_then(|to| converted(&to, renew)) {
-                outbox::set_destination(db, target.id, &renewed).await?;
+            if let Some(renewed) = targets::destination(db, target.id).await?.and_then(|to| converted(&to, renew)) {
+                targets::set_destination(db, target.id, &renewed).await?;
             }
         }
         self.reseal_connectors(db).await?;

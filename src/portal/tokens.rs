@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use model::audit::Entry;
-use model::{names, units::Quantity};
+use model::{names, units};
 use serde_json::json;
 use store::audit;
 use store::tokens::{self, Token};
@@ -29,12 +29,9 @@ pub struct NewToken {
 }
 
 fn parse_life(text: &str) -> std::result::Result<Duration, String> {
-    match Quantity::Duration.parse(text) {
-        Ok(ms @ 1000..=MAX_LIFE_MS) if text.contains(char::is_alphabetic) => {
-            Ok(Duration::from_millis(ms.unsigned_abs()))
-        }
-        _ => Err("Enter a time with its unit, such as “90 days”, of at most 2 years.".into()),
-    }
+    let life =
+        units::span(text).ok().filter(|ms| *ms <= MAX_LIFE_MS).map(|ms| Duration::from_millis(ms.unsigned_abs()));
+    life.ok_or_else(|| "Enter a time with its unit, such as “90 days”, of at most 2 years.".into())
 }
 
 pub(super) fn require_keeper(actor: &Actor, team: Option<&str>) -> Result<()> {

@@ -4,12 +4,10 @@ use engine::Intent;
 use model::audit::Entry;
 use model::names::{self, Principal};
 use model::quota::Quota;
-use model::record::Block;
-use model::record::{Grant, KafkaUser};
+use model::record::{Block, Grant, KafkaUser};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize, Serializer};
-use store::acls;
-use store::{Page, grants, reservations, users};
+use store::{Page, acls, grants, limits, users};
 use utoipa::ToSchema;
 
 use super::topics::Listing;
@@ -24,10 +22,6 @@ pub struct NewUser {
     pub team: Option<String>,
     /// Marks the user as an external organisation's.
     pub organisation: Option<String>,
-}
-
-pub fn user_path(cluster: &str, user: &str) -> String {
-    format!("/users/{cluster}/{}", model::text::encode(user))
 }
 
 /// Only an admin lifts an admin's.
@@ -58,7 +52,7 @@ impl App {
         let user = users::by_name(db, &cluster.name, name).await?;
         let user =
             user.ok_or_else(|| Error::not_found(format!("There is no Kafka user {name} on {}.", cluster.name)))?;
-        let limits = reservations::limits(db, &cluster.name).await?;
+        let limits = limits::all(db, &cluster.name).await?;
         let quota_ceiling =
             user.team.as_ref().and_then(|team| limits.get(team)).unwrap_or(&cluster.rules().limits).quota;
         let mut grants = grants::of_users(db, &cluster.name, &[user.id]).await?;

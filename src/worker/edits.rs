@@ -8,10 +8,10 @@ use engine::{Step, Work, align};
 use model::record::TopicRecord;
 use model::topic::{Delta, LiveTopic, TopicSpec};
 use store::changes::{self, Change};
-use store::topics;
-use store::{drift, observed};
+use store::{drift, observed, topics};
 
-use super::leader::{Answer, Leader, locked};
+use super::answer::Answer;
+use super::leader::{Leader, locked};
 use super::topics::{Job, Results, replaced};
 
 fn delta(change: &Change) -> Delta {

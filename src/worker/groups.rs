@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::history::read_by;
 use clients::kafka::ActivityScan;
 use engine::Notice;
 use model::acl::Resource;
@@ -12,10 +11,10 @@ use model::lag::{Clock, Sighting};
 use model::times::millis;
 use model::typed::TeamName;
 use store::groups::{self, GroupRow, Point};
-use store::uses;
-use store::{clusters, outbox, reservations};
+use store::{clusters, group_alerts, outbox, reservations, uses};
 use time::OffsetDateTime;
 
+use super::reads::read_by;
 use crate::portal::groups::group_path;
 use crate::portal::{App, Cluster};
 
@@ -78,7 +77,7 @@ pub async fn watch(app: &App, cluster: &Cluster, scan: &mut ActivityScan) -> any
     let mut db = app.db().await?;
     let last_scan = clusters::state(&mut db, &cluster.name).await?.activity_at;
     let before = last_scan.map_or(now, millis);
-    let settings = groups::alert_settings(&mut db, &cluster.name, None).await?;
+    let settings = group_alerts::settings(&mut db, &cluster.name, None).await?;
     let held = reservations::all(&mut db, &cluster.name)
         .await?
         .into_iter()

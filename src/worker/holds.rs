@@ -7,7 +7,8 @@ use model::topic::{Delta, LiveTopic};
 use store::changes::{self, Change};
 use store::{drift, observed};
 
-use super::leader::{Answer, Leader, locked};
+use super::answer::Answer;
+use super::leader::{Leader, locked};
 use super::topics::Job;
 
 fn delta(change: &Change) -> Delta {

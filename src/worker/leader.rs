@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clients::kafka::{self, KafkaError};
+use clients::kafka::KafkaError;
 use engine::Work;
 use model::typed::ClusterName;
 use store::changes::{self, Change};
-use store::{Db, clusters, observed};
+use store::{Db, clusters};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
 use super::isolation::fault_of;
 use super::queue::{self, Round};
+use super::scan::Unscanned;
 use super::{RETRY, lease};
 use crate::portal::{App, Cluster};
 
@@ -21,8 +22,6 @@ use crate::portal::{App, Cluster};
 const ROLL_CALL: Duration = Duration::from_secs(4);
 /// The most time between scans while an unanswered write may still land.
 const ECHO_WATCH: Duration = Duration::from_secs(10);
-/// The most that is spent on reading schemas after one scan.
-const INDEXING: Duration = Duration::from_secs(5);
 /// How long a large run waits for small ones before it starts.
 const GIVE_WAY: Duration = Duration::from_millis(40);
 /// The same while small runs keep coming. One that has waited for the lock must first be decided again.
@@ -38,6 +37,10 @@ pub struct Leader {
     pub app: App,
     pub cluster: Cluster,
     pub db: Db,
+    /// Notified when a change is queued.
+    pub wake: Arc<Notify>,
+    /// The newest change that was known when the scan began. `None` while the cluster is down, since no round would follow.
+    pub gives_way_after: Option<i64>,
     /// A call went unanswered, so the cluster may be down.
     suspect: bool,
     /// The last write went unanswered, so the next one is given longer.
@@ -82,34 +85,6 @@ impl Drop for Leading {
     }
 }
 
-/// How a change went on Kafka.
-pub enum Answer {
-    Accepted,
-    Refused(KafkaError),
-    /// It may or may not have happened, so it is tried again.
-    Unknown(KafkaError),
-}
-
-impl Answer {
-    /// One answer for a change of several steps.
-    pub fn of<'a>(results: impl IntoIterator<Item = &'a kafka::Result<()>>) -> Self {
-        let errors: Vec<&KafkaError> = results.into_iter().filter_map(|result| result.as_ref().err()).collect();
-        match (errors.iter().find(|error| error.is_transient()), errors.first()) {
-            (Some(error), _) => Self::Unknown((*error).clone()),
-            (None, Some(error)) => Self::Refused((*error).clone()),
-            (None, None) => Self::Accepted,
-        }
-    }
-
-    /// An error with no reason may pass, and the write may even have landed. So a recent change takes it for no answer.
-    pub fn to(self, change: &Change) -> Self {
-        match self {
-            Self::Refused(why) if why.is_unexplained() && change.recent => Self::Unknown(why),
-            answer => answer,
-        }
-    }
-}
-
 pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Result<()> {
     let (db, pid) = lease::take(&app, &cluster).await?;
     let leading = Leading::begin(&cluster.name);
@@ -118,6 +93,8 @@ pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Resul
         app: app.clone(),
         cluster: cluster.clone(),
         db,
+        wake,
+        gives_way_after: None,
         suspect: true,
         slow: false,
         counted_until: 0,
@@ -127,18 +104,18 @@ pub async fn run(app: App, cluster: Cluster, wake: Arc<Notify>) -> anyhow::Resul
         history_is_in_step: false,
     };
     let ended = tokio::select! {
-           ended = leader.work(&wake, &scanned, &connecting) => ended,
-    ended = super::connectors::run(&app, &cluster, &connecting) => ended,
-           ended = follow_scans(&app, &cluster, &scanned) => ended,
-           never = lease::keep(&app, &cluster, pid) => never,
-       };
+        ended = leader.work(&scanned, &connecting) => ended,
+        ended = super::connectors::run(&app, &cluster, &connecting) => ended,
+        ended = super::after_scans::run(&app, &cluster, &scanned) => ended,
+        never = lease::keep(&app, &cluster, pid) => never,
+    };
     drop((leading, leader));
     lease::give_up(&app, &cluster, pid).await;
     ended
 }
 
 impl Leader {
-    async fn work(&mut self, wake: &Notify, scanned: &Notify, connecting: &Notify) -> anyhow::Result<()> {
+    async fn work(&mut self, scanned: &Notify, connecting: &Notify) -> anyhow::Result<()> {
         self.notice_restore().await?;
         self.await_earlier_writes().await?;
         let (mut up, mut next_scan, mut next_duties) = (false, Instant::now(), Instant::now());
@@ -163,11 +140,16 @@ impl Leader {
             if pending.iter().any(|change| change.due && change.work.connector().is_some()) {
                 connecting.notify_one();
             }
-            let mut again = up && self.round(&pending, wake).await?;
+            let mut again = up && self.round(&pending).await?;
             let is_asked_for = scans.iter().any(|scan| scan.work == Work::Scan { for_plan: false });
             let is_due = std::mem::take(&mut self.suspect) || !up || is_asked_for || Instant::now() >= next_scan;
             if is_due || !scans.is_empty() {
-                let was_up = std::mem::replace(&mut up, self.refresh().await?);
+                self.gives_way_after = up.then(|| pending.last().map_or(0, |change| change.id));
+                let Some(is_up) = self.refresh().await? else {
+                    self.suspect = is_due;
+                    continue;
+                };
+                let was_up = std::mem::replace(&mut up, is_up);
                 again |= up && !was_up;
                 if is_due {
                     next_scan = Instant::now() + self.cluster.scan_interval;
@@ -183,13 +165,13 @@ impl Leader {
                 }
             }
             if !again {
-                let _ = timeout(RETRY, wake.notified()).await;
+                let _ = timeout(RETRY, self.wake.notified()).await;
             }
         }
     }
 
     /// Works on the changes that are due. True if any was, since one stage leads to another.
-    async fn round(&mut self, pending: &[Change], wake: &Notify) -> anyhow::Result<bool> {
+    async fn round(&mut self, pending: &[Change]) -> anyhow::Result<bool> {
         let waiting: BTreeSet<_> =
             pending.iter().filter(|change| queue::may_wait(change)).filter_map(|change| change.run).collect();
         let (most, give_way) = match Instant::now() < self.company_until {
@@ -207,7 +189,7 @@ impl Leader {
         let uncounted = pending.iter().filter(|change| change.id > self.counted_until).count();
         if !round.is_small && uncounted > queue::LARGE {
             // Other teams' writes may have queued behind the large run's commit, and go first.
-            if is_overdue || timeout(give_way, wake.notified()).await.is_err() {
+            if is_overdue || timeout(give_way, self.wake.notified()).await.is_err() {
                 store::refresh_statistics(&mut self.db).await?;
                 self.counted_until = pending.last().map_or(0, |change| change.id);
             } else {
@@ -246,10 +228,10 @@ impl Leader {
         Ok(())
     }
 
-    /// Scans, and records whether the cluster is up.
-    async fn refresh(&mut self) -> anyhow::Result<bool> {
+    /// Scans, and records whether the cluster is up. `None` if the scan gave way.
+    async fn refresh(&mut self) -> anyhow::Result<Option<bool>> {
         let started = Instant::now();
-        let mut scanned = self.recognise().await?;
+        let mut scanned = self.recognise().await?.map_err(Unscanned::Down);
         if scanned.is_ok() {
             // Changes go on without the scan, if the cluster has something that the database won't take.
             let fault = fault_of(async { self.scan().await.map(|ended| scanned = ended) }).await?;
@@ -258,17 +240,18 @@ impl Leader {
         self.db.shrink();
         crate::memory::release();
         let label = [("cluster", self.cluster.name.to_string())];
-        metrics::gauge!("topicdesk_cluster_up", &label).set(u8::from(scanned.is_ok()));
         match &scanned {
+            Err(Unscanned::GaveWay) => return Ok(None),
             Ok(()) => metrics::gauge!("topicdesk_scan_seconds", &label).set(started.elapsed()),
-            Err(error) => {
+            Err(Unscanned::Down(error)) => {
                 if clusters::state(&mut self.db, &self.cluster.name).await?.error.is_none() {
                     tracing::warn!(cluster = %self.cluster.name, %error, "the cluster is down");
                 }
                 clusters::mark_down(&mut self.db, &self.cluster.name, &error.message).await?;
             }
         }
-        Ok(scanned.is_ok())
+        metrics::gauge!("topicdesk_cluster_up", &label).set(u8::from(scanned.is_ok()));
+        Ok(Some(scanned.is_ok()))
     }
 
     /// Puts a change off, because Kafka didn't answer.
@@ -286,67 +269,4 @@ pub async fn locked<'a>(db: &'a mut Db, cluster: &Cluster) -> store::Result<stor
     clusters::lock(&mut tx, &cluster.name).await?;
     clusters::raise_revision(&mut tx, &cluster.name).await?;
     Ok(tx)
-}
-
-/// After each scan, reviews the open requests and reads groups, offsets, sizes and schemas. It can be slow, so changes don't wait.
-async fn follow_scans(app: &App, cluster: &Cluster, scanned: &Notify) -> anyhow::Result<()> {
-    let mut indexed_until = String::new();
-    loop {
-        scanned.notified().await;
-        if let Err(error) = app.review_requests(cluster).await {
-            tracing::warn!(cluster = %cluster.name, %error, "can't review the open requests");
-        }
-        let read = async {
-            let topics = observed::partition_counts(&mut *app.db().await?, &cluster.name).await?;
-            let mut scan = cluster.kafka.activity(&topics).await?;
-            cluster.kafka.confirm_identity().await?;
-            let watched = super::groups::watch(app, cluster, &mut scan).await;
-            if let Err(error) = &watched {
-                tracing::warn!(cluster = %cluster.name, error = format!("{error:#}"), "can't record the groups' lag");
-            }
-            observed::put_activity(&mut *app.db().await?, &cluster.name, &scan.topics).await?;
-            if watched.is_ok()
-                && let Err(error) = app.follow_retirements(cluster, &scan.topics).await
-            {
-                tracing::warn!(cluster = %cluster.name, %error, "can't follow the retirements");
-            }
-            super::usage::sample(app, cluster, &scan).await
-        };
-        if let Err(error) = read.await {
-            tracing::warn!(cluster = %cluster.name, error = format!("{error:#}"), "can't read topics' activity");
-        }
-        if let Err(error) = app.survey(cluster).await.and(app.remind_of_passwords(cluster).await) {
-            tracing::warn!(cluster = %cluster.name, %error, "can't survey the topics and passwords");
-        }
-        if let Ok(Err(error)) = timeout(INDEXING, app.follow_schemas(cluster, &mut indexed_until)).await {
-            tracing::debug!(cluster = %cluster.name, %error, "can't read the schemas for search");
-        }
-        crate::memory::release();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_error_with_no_reason_refuses_a_change_only_once_it_has_lasted() {
-        let is_refused = |code, recent| {
-            let (topic_id, refusal, run, awaits, relabel) = Default::default();
-            let change = Change {
-                id: 1,
-                work: Work::Release,
-                sent: true,
-                due: true,
-                recent,
-                topic_id,
-                refusal,
-                run,
-                awaits,
-                relabel,
-            };
-            matches!(Answer::of([&Err(KafkaError::new(code, ""))]).to(&change), Answer::Refused(_))
-        };
-        assert_eq!([is_refused(-1, true), is_refused(-1, false), is_refused(40, true)], [false, true, true]);
-    }
 }

@@ -1,7 +1,12 @@
 //! The background work of a running portal.
 
 mod access;
+mod acls;
+mod after_scans;
+mod answer;
+mod applications;
 mod connectors;
+mod drift;
 mod duties;
 mod echoes;
 mod edits;
@@ -17,6 +22,7 @@ mod lease;
 mod moves;
 pub mod outbox;
 mod queue;
+mod reads;
 mod recovery;
 mod restore;
 mod scan;

@@ -1,99 +1,38 @@
-//! Reads a whole cluster, stores what has changed, and finds drift.
+//! Reads a whole cluster, and stores what has changed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::pin::pin;
+use std::time::{Duration, Instant};
 
 use clients::kafka::{self, Snapshot};
-use engine::drift::{self as diff, Drift, DriftRow};
-use engine::{Notice, Seen};
-use model::acl::Acl;
-use model::audit::Author;
+use engine::Work;
+use engine::drift::Drift;
 use model::health::Health;
-use model::names::user_name;
 use model::platform::Feature;
-use model::record::{Password, Status, TopicRecord};
-use model::typed::{ClusterName, TeamName, TopicId};
-use std::time::Instant;
+use model::typed::ClusterName;
 use store::observed::{self, NameKind};
-use store::{Db, acls, audit, changes, clusters, drift, grants, outbox, reservations, topics, users};
-use uuid::Uuid;
+use store::{Db, acls, changes, clusters, drift, reservations};
 
+use super::applications::follow_applications;
+use super::drift::{Findings, compare, key, store_drift};
 use super::leader::Leader;
-use crate::portal::Cluster;
 
 /// Time for a write to reach every broker, between the read that finds drift and the one that confirms it.
 const SECOND_LOOK: Duration = Duration::from_millis(500);
 
-/// Each finding with the topic that it is on, and the team to settle it.
-type Findings = BTreeMap<(Option<TopicId>, Drift), Option<TeamName>>;
+/// Why a scan has recorded nothing.
+pub enum Unscanned {
+    Down(kafka::KafkaError),
+    /// To a change that can't wait, after which what it had read would be out of date.
+    GaveWay,
+}
 
 /// One read of a cluster.
-struct Look {
-    snapshot: Snapshot,
+pub(super) struct Look {
+    pub snapshot: Snapshot,
     /// The users with a password or an account, unless that list is closed to the portal.
-    passwords: Option<BTreeSet<String>>,
+    pub passwords: Option<BTreeSet<String>>,
     began: Instant,
-}
-
-fn key(row: &DriftRow) -> (Option<TopicId>, Drift) {
-    (row.topic_id, row.finding.clone())
-}
-
-/// What differs from the records, apart from what is still on its way to Kafka.
-async fn compare(db: &mut Db, cluster: &Cluster, Look { snapshot, passwords, .. }: &Look) -> store::Result<Findings> {
-    let records = topics::all(db, &cluster.name, None).await?;
-    let (mut busy, mut unsettled) = (BTreeSet::new(), BTreeSet::new());
-    let pending = changes::pending(db, &cluster.name).await?;
-    for (change, scope) in pending.iter().zip(super::scope::of(db, &cluster.name, &Vec::from_iter(&pending)).await?) {
-        busy.extend(change.topic_id.filter(|_| scope.acls.is_empty()));
-        unsettled.extend(scope.acls.into_iter().chain(scope.borrowed));
-    }
-    let is_settled = |topic: &TopicRecord| matches!(topic.status, Status::Active | Status::Quarantined);
-    let mut findings = Findings::new();
-    for topic in records.iter().filter(|topic| {
-        is_settled(topic) && !busy.contains(&topic.id) && !snapshot.unreadable.contains(topic.name.as_str())
-    }) {
-        let (mut seen, facts) = (snapshot.topics.get(topic.name.as_str()).map(Seen::from), &snapshot.facts);
-        if let Some(Seen { spec, .. }) = &mut seen {
-            spec.configs.extend(facts.platform.hidden_override(&spec.configs, &topic.configs, &facts.defaults));
-        }
-        let found = diff::of_topic(topic, seen.as_ref());
-        findings.extend(found.into_iter().map(|finding| ((Some(topic.id), finding), Some(topic.team.clone()))));
-    }
-    findings.extend(
-        super::connectors::findings(db, cluster)
-            .await?
-            .into_iter()
-            .map(|(finding, team)| ((None, finding), Some(team))),
-    );
-    let users = users::all(db, &cluster.name).await?;
-    for (user, credential) in users.iter().flat_map(|user| user.credentials.iter().map(move |one| (user, one))) {
-        let is_gone = passwords.as_ref().is_some_and(|all| !all.contains(user_name(&credential.principal)));
-        if is_gone && credential.password == Password::Set && !credential.retiring {
-            let finding = Drift::MissingPassword { principal: credential.principal.clone() };
-            findings.insert((None, finding), user.team.clone());
-        }
-    }
-    let Some(actual) = &snapshot.acls else { return Ok(findings) };
-
-    let by_name: BTreeMap<&str, &TopicRecord> = records.iter().map(|topic| (topic.name.as_str(), topic)).collect();
-    let owned = users.into_iter().filter_map(|user| Some((user.team?, user.credentials)));
-    let teams: BTreeMap<String, TeamName> =
-        owned.flat_map(|(team, all)| all.into_iter().map(move |c| (c.principal, team.clone()))).collect();
-    let rules = cluster.rules();
-    let watched = |acl: &Acl| {
-        let ours = match acl.rule.topic().and_then(|name| by_name.get(name)) {
-            Some(topic) => is_settled(topic),
-            None => teams.contains_key(&acl.principal) || !actual.contains(acl),
-        };
-        ours && rules.can_adopt(acl) && !snapshot.facts.platform.is_iam(&acl.principal) && !unsettled.contains(acl)
-    };
-    for (topic, finding) in diff::of_acls(&acls::desired(db, &cluster.name).await?, actual, watched) {
-        let topic = topic.and_then(|name| by_name.get(name.as_str()));
-        let team = topic.map(|topic| &topic.team).or_else(|| teams.get(&finding.acls().first()?.principal)).cloned();
-        findings.insert((topic.map(|topic| topic.id), finding), team);
-    }
-    Ok(findings)
 }
 
 /// Unless `is_in_step`, the history may differ from what was last observed.
@@ -123,109 +62,44 @@ async fn store_snapshot(
     Ok(())
 }
 
-/// Gives a team the topics that its applications have made under its names, and keeps their
-/// records in step, since those topics are the application's to change. Returns the topics that it
-/// has dealt with, which so have no drift.
-async fn follow_applications(
-    db: &mut Db,
-    cluster: &ClusterName,
-    snapshot: &Snapshot,
-    findings: &Findings,
-) -> store::Result<BTreeSet<TopicId>> {
-    let held = reservations::of_topics(db, cluster).await?;
-    if held.is_empty() && findings.is_empty() {
-        return Ok(BTreeSet::new());
-    }
-    let records = topics::all(db, cluster, None).await?;
-    let recorded: BTreeSet<&str> = records.iter().map(|topic| topic.name.as_str()).collect();
-    let record = |name: &str, team: &str| {
-        let live = snapshot.topics.get(name)?;
-        Some(TopicRecord {
-            kafka_id: live.id.clone(),
-            by_application: true,
-            ..TopicRecord::new(Uuid::now_v7().into(), name, team, Status::Active, live.spec())
-        })
-    };
-    let owner = |name: &str| {
-        held.iter().find(|held| name == held.name.name || (held.name.is_prefix() && name.starts_with(&held.name.name)))
-    };
-    let new = snapshot.topics.keys().filter(|name| !recorded.contains(name.as_str()));
-    let made: Vec<TopicRecord> = new.filter_map(|name| record(name, &owner(name)?.team)).collect();
-    let mut entries: Vec<_> = made
-        .iter()
-        .map(|topic| {
-            topic.entry("topic.adopt").on(cluster).detail("Made under a name that the team holds.").after(topic.spec())
-        })
-        .collect();
-    topics::insert(db, cluster, &Vec::from_iter(&made)).await?;
-
-    let differing: BTreeSet<TopicId> =
-        findings.keys().filter(|(_, finding)| finding.acls().is_empty()).filter_map(|(id, _)| *id).collect();
-    let mut followed = BTreeSet::new();
-    for topic in records
-        .iter()
-        .filter(|topic| topic.by_application && topic.status == Status::Active && differing.contains(&topic.id))
-    {
-        if let Some(current) = record(&topic.name, &topic.team) {
-            topics::confirm(db, &[TopicRecord { id: topic.id, ..current }]).await?;
-        } else {
-            let reaching = grants::touching(db, cluster, std::slice::from_ref(&topic.name)).await?;
-            // With every recorded topic gone, the cluster was wiped, and a rebuild needs the records.
-            let wiped =
-                records.len() > 1 && !records.iter().any(|other| snapshot.topics.contains_key(other.name.as_str()));
-            if wiped || reaching.iter().flat_map(|grant| &grant.acls).any(|rule| rule.topic() == Some(&topic.name)) {
-                continue;
-            }
-            entries.push(topic.entry("topic.forget").on(cluster).detail("Its application has deleted it."));
-            topics::remove(db, topic.id).await?;
-        }
-        followed.insert(topic.id);
-    }
-    audit::record_all(db, &Author::portal(), &entries).await.map(|()| followed)
-}
-
-/// Brings the list of drift in line, and returns the rows that were on it already and still hold.
-async fn store_drift(db: &mut Db, cluster: &ClusterName, mut findings: Findings) -> store::Result<Vec<DriftRow>> {
-    metrics::gauge!("topicdesk_drift", "cluster" => cluster.to_string()).set(findings.len() as f64);
-    let (lasting, gone): (Vec<_>, Vec<_>) =
-        drift::all(db, cluster).await?.into_iter().partition(|row| findings.remove(&key(row)).is_some());
-    drift::remove(db, &gone.iter().map(|row| row.id).collect::<Vec<_>>()).await?;
-    let mut news: BTreeMap<Option<TeamName>, (usize, Option<&str>)> = BTreeMap::new();
-    let mended = if findings.is_empty() { BTreeSet::new() } else { drift::lately_mended(db, cluster).await? };
-    for (found, team) in findings {
-        let ((topic, finding), has_returned) = (&found, mended.contains(&found));
-        drift::insert(db, cluster, team.as_deref(), *topic, finding, has_returned).await?;
-        let (count, culprit) = news.entry(team).or_default();
-        (*count, *culprit) = (*count + 1, culprit.or(has_returned.then(|| finding.who_undoes_it())));
-    }
-    for (team, (count, culprit)) in news {
-        let whose = team.as_ref().map_or(String::new(), |team| format!(" to what {team} owns"));
-        let culprit = culprit.map(|words| format!(" {words}")).unwrap_or_default();
-        let text = format!("Found {}{whose}.{culprit}", model::count(count, "outside change"));
-        let (for_admins, path) = (team.is_none(), format!("/drift/{cluster}"));
-        outbox::notify(
-            db,
-            cluster,
-            &[Notice::new("drift.found", team.into_iter().collect(), text, path).to_admins(for_admins)],
-        )
-        .await?;
-    }
-    Ok(lasting)
-}
-
 impl Leader {
-    /// The outer error is the database's, and the inner one the cluster's.
-    async fn look(&mut self) -> anyhow::Result<kafka::Result<Look>> {
-        let began = Instant::now();
-        let mut snapshot = match self.cluster.kafka.snapshot().await {
-            Ok(snapshot) => snapshot,
-            Err(error) => return Ok(Err(error)),
+    /// Waits for a read of the cluster, which can take many seconds. `None` if a block or a shut-out is queued meanwhile.
+    async fn unless_urgent<T>(&mut self, read: impl Future<Output = T>) -> store::Result<Option<T>> {
+        let Some(known) = self.gives_way_after else { return Ok(Some(read.await)) };
+        let (mut read, wake, mut was_woken) = (pin!(read), self.wake.clone(), false);
+        let ended = loop {
+            tokio::select! {
+                done = &mut read => break Some(done),
+                () = wake.notified() => was_woken = true,
+            }
+            let pending = changes::pending(&mut self.db, &self.cluster.name).await?;
+            if pending.iter().any(|change| change.id > known && matches!(change.work, Work::RepairAcls { .. })) {
+                break None;
+            }
         };
-        let kafka = self.cluster.kafka.within(Duration::from_secs(3));
-        let (groups, users) = tokio::join!(kafka.groups(), kafka.scram_users(None));
+        if was_woken {
+            wake.notify_one();
+        }
+        Ok(ended)
+    }
+
+    /// Reads the cluster after a pause. The outer error is the database's.
+    async fn look(&mut self, pause: Duration) -> anyhow::Result<Result<Look, Unscanned>> {
+        let kafka = self.cluster.kafka.clone();
+        let read = async {
+            tokio::time::sleep(pause).await;
+            let (began, snapshot, brief) =
+                (Instant::now(), kafka.snapshot().await?, kafka.within(Duration::from_secs(3)));
+            Ok((began, snapshot, tokio::join!(brief.groups(), brief.scram_users(None))))
+        };
+        let (began, mut snapshot, (groups, users)) = match self.unless_urgent(read).await? {
+            Some(Ok(all)) => all,
+            Some(Err(error)) => return Ok(Err(Unscanned::Down(error))),
+            None => return Ok(Err(Unscanned::GaveWay)),
+        };
         // Another cluster may have taken the address while this one was read.
         if let Err(error) = self.recognise().await? {
-            return Ok(Err(error));
+            return Ok(Err(Unscanned::Down(error)));
         }
         if users.as_ref().is_err_and(kafka::KafkaError::is_unsupported) {
             let why = "These brokers can't keep passwords. With KRaft, that takes Kafka 3.5.";
@@ -242,9 +116,9 @@ impl Leader {
         Ok(Ok(Look { snapshot, passwords: users.ok(), began }))
     }
 
-    /// The errors are those of [`Self::look`].
-    pub async fn scan(&mut self) -> anyhow::Result<kafka::Result<()>> {
-        let mut look = match self.look().await? {
+    /// The outer error is the database's.
+    pub async fn scan(&mut self) -> anyhow::Result<Result<(), Unscanned>> {
+        let mut look = match self.look(Duration::ZERO).await? {
             Ok(look) => look,
             Err(error) => return Ok(Err(error)),
         };
@@ -252,8 +126,7 @@ impl Leader {
         let first = compare(&mut self.db, &self.cluster, &look).await?;
         let known: BTreeSet<_> = drift::all(&mut self.db, &self.cluster.name).await?.iter().map(key).collect();
         if first.keys().any(|finding| !known.contains(finding)) {
-            tokio::time::sleep(SECOND_LOOK).await;
-            look = match self.look().await? {
+            look = match self.look(SECOND_LOOK).await? {
                 Ok(look) => look,
                 Err(error) => return Ok(Err(error)),
             };
@@ -267,6 +140,10 @@ impl Leader {
         // Not before the lock: whoever holds that writes the cluster's row too, and the two would wait for each other.
         if snapshot.acls.is_some() {
             store::history::mark_read(&mut tx, cluster, look.began.elapsed(), self.cluster.scan_patience()).await?;
+        }
+        // Where the brokers' settings can't be read, nothing says that they have changed.
+        if snapshot.facts.authorizer.is_some() {
+            store::open_times::note(&mut tx, cluster, snapshot.facts.openness()).await?;
         }
         clusters::mark_scanned(
             &mut tx,

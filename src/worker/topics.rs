@@ -6,16 +6,16 @@ use clients::kafka::error::TOPIC_EXISTS;
 use clients::kafka::{self, KafkaError, Topics, until_visible};
 use engine::drift::Drift;
 use engine::{Step, Work};
-use model::configs::Configs;
+use model::acl;
+use model::configs::{self, Configs};
 use model::names::EVERYONE;
 use model::record::TopicRecord;
 use model::topic::{LiveTopic, TopicSpec};
-use model::{acl, configs};
 use store::changes::{self, Change};
-use store::topics;
-use store::{clusters, drift, grants, observed};
+use store::{clusters, drift, grants, observed, topics};
 
-use super::leader::{Answer, Leader, locked};
+use super::answer::Answer;
+use super::leader::{Leader, locked};
 
 /// For how many seconds a broker keeps trying to pass a write on to the controller.
 const FORWARDING: f64 = 60.0;

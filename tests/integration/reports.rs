@@ -103,6 +103,8 @@ async fn the_audit_export_is_whole_safe_in_a_spreadsheet_and_no_wider_than_the_p
     let auditor = portal.sign_in("auditor").await;
     let file = auditor.get(&auditor.get("/audit").await.link("Download CSV")).await;
     assert_eq!(file.headers["content-disposition"], "attachment; filename=\"audit-log.csv\"");
+    assert!(file.html.starts_with("\u{feff}id,"), "Excel reads UTF-8 only after a byte order mark");
+    assert!(portal.as_admin().get("/audit/export?format=csv").await.text.starts_with("id,"));
     let rows = records(&file.html);
     assert_eq!(rows.iter().filter(|row| row[3] == "filler").count(), 2500);
     assert!(rows.iter().any(|row| row[7] == format!("'{formula}")));

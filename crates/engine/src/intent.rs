@@ -1,14 +1,12 @@
 //! All that can be wanted of a cluster. Routes, files, approvals and the portal's own duties only build these.
 
-use crate::Holdings;
-use crate::ServiceOrder;
-use crate::{ConnectorOrder, Restart};
 use model::connector::RunState;
 use model::declaration::{DeclaredGrant, DeclaredTopic, DeclaredUser};
 use model::grant::GrantSpec;
+use model::limits::Limits;
 use model::message::Body;
 use model::onboarding::Assignment;
-use model::quota::{Limits, Quota};
+use model::quota::Quota;
 use model::retirement::Retirement;
 use model::schema::DeclaredSubject;
 use model::service::Membership;
@@ -18,7 +16,8 @@ use time::OffsetDateTime;
 use uuid::Uuid;
 
 use crate::{
-    Bare, GrantOrder, Managed, OffsetOrder, ParkOrder, PassOrder, ReplayOrder, Selection, TopicEdit, TopicOrder,
+    Bare, ConnectorOrder, GrantOrder, Holdings, Managed, OffsetOrder, ParkOrder, PassOrder, ReplayOrder, Restart,
+    Selection, ServiceOrder, TopicEdit, TopicOrder,
 };
 
 /// Requests store it, so a variant's spelling never changes.
@@ -280,6 +279,11 @@ impl Intent {
                 Self::ExtendGrant { .. } | Self::DeclareGrant { .. } | Self::Service(_) | Self::Connector(_)
             ),
         }
+    }
+
+    /// Whether its requests on several clusters are approved all or none, as a service has one team.
+    pub fn is_indivisible(&self) -> bool {
+        matches!(self, Self::TransferHoldings { .. })
     }
 
     /// The Kafka user that it gives a grant.

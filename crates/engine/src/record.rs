@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::acl::Acl;
 use model::connector::ConnectorRecord;
+use model::limits::Limits;
 use model::ownership::Name;
-use model::quota::Limits;
 use model::reading::Pass;
 use model::record::{Grant, KafkaUser, Reservation, TopicRecord};
 use model::typed::{GrantId, TeamName, TopicId, TopicName, UserId};

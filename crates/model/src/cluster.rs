@@ -30,7 +30,23 @@ pub struct ClusterFacts {
     pub platform: Platform,
 }
 
+crate::word_enum! {
+    /// How brokers let a client in that no ACL allows.
+    Openness {
+        NoAuthorizer,
+        /// On a name that has no ACL, if `allow.everyone.if.no.acl.found` is true. Kafka hides its value.
+        UnlessGuarded,
+    }
+}
+
 impl ClusterFacts {
+    pub fn openness(&self) -> Option<Openness> {
+        match self.authorizer {
+            Some(false) => Some(Openness::NoAuthorizer),
+            _ => self.allow_everyone_set.then_some(Openness::UnlessGuarded),
+        }
+    }
+
     /// Why the cluster can't do something.
     pub fn lacks(&self, feature: Feature) -> Option<&str> {
         let no_authorizer = (feature == Feature::Acls && self.authorizer == Some(false))

@@ -99,9 +99,13 @@ impl Stretch {
         both.has(both.from.at).then_some(both)
     }
 
-    fn without(self, other: Self) -> impl Iterator<Item = Self> {
-        let before = self.within(Self { from: self.from, until: Some(other.from) });
-        before.into_iter().chain(other.until.and_then(|from| self.within(Self { from, until: None })))
+    /// The parts that none of the others covers.
+    pub fn without(self, others: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let cut = |one: Self, other: Self| {
+            let before = one.within(Self { from: one.from, until: Some(other.from) });
+            before.into_iter().chain(other.until.and_then(|from| one.within(Self { from, until: None })))
+        };
+        others.into_iter().fold(vec![self], |left, other| left.into_iter().flat_map(|one| cut(one, other)).collect())
     }
 
     /// The part in a period. One that outlasts the period has no end.
@@ -150,11 +154,8 @@ pub fn ways<'a>(spans: &[&'a Span], topic: &Name, operation: Operation) -> Vec<(
                 && allow.stretch.within(deny.stretch).is_some()
                 && pair().verdict(principal, host, topic, operation).answer == Answer::Denied
         };
-        let cut =
-            |left: Vec<Stretch>, deny: &&Span| left.into_iter().flat_map(|one| one.without(deny.stretch)).collect();
-        all.extend(
-            denies.iter().filter(stops).fold(vec![allow.stretch], cut).into_iter().map(|stretch| (allow, stretch)),
-        );
+        let left = allow.stretch.without(denies.iter().filter(stops).map(|deny| deny.stretch));
+        all.extend(left.into_iter().map(|stretch| (allow, stretch)));
     }
     all
 }

@@ -29,6 +29,7 @@ pub mod iam;
 pub mod identity;
 mod input;
 pub mod lag;
+pub mod limits;
 pub mod mask;
 pub mod message;
 pub mod month;

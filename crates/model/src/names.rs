@@ -189,6 +189,11 @@ impl SuffixPattern {
     }
 }
 
+/// The path of a Kafka user's page.
+pub fn user_path(cluster: &str, user: &str) -> String {
+    format!("/users/{cluster}/{}", crate::text::encode(user))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -95,7 +95,10 @@ pub async fn routes(db: &mut Db, cluster: &ClusterName, topics: &[&str]) -> Resu
             permission AS "permission!: Word<Permission>", host AS "host!", coalesce(held.via, 'outside') AS "via!", held.expires_at AS "expires_at?",
             held.asked_by AS "asked_by?", held.approved_by AS "approved_by?",
             u.name AS "user_name?", u.team, u.organisation
-        FROM observed_acls a
+        FROM (SELECT a.* FROM unnest((SELECT $2::text[]) || '*'::text) AS given (name), LATERAL (
+                SELECT * FROM observed_acls WHERE cluster = $1 AND name = given.name COLLATE "C" AND pattern = 'literal' OFFSET 0) a
+            UNION ALL SELECT * FROM observed_acls WHERE cluster = $1 AND pattern = 'prefixed'
+            UNION ALL SELECT * FROM observed_acls WHERE cluster = $1 AND pattern = 'glob') a
         LEFT JOIN credentials c ON c.cluster = $1 AND c.principal = a.principal
         LEFT JOIN kafka_users u ON u.id = c.user_id
         LEFT JOIN LATERAL (
@@ -103,7 +106,7 @@ pub async fn routes(db: &mut Db, cluster: &ClusterName, topics: &[&str]) -> Resu
             WHERE g.user_id = u.id AND (r.resource, r.name, r.pattern, r.operation, r.permission, r.host)
                 = (a.resource, a.name, a.pattern, a.operation, a.permission, a.host)
             ORDER BY g.expires_at DESC LIMIT 1) held ON true
-        WHERE a.cluster = $1 AND resource = 'topic' AND (a.name = ANY($2) OR a.name = '*' OR pattern <> 'literal')
+        WHERE resource = 'topic'
         ORDER BY a.principal, a.name, pattern, operation, permission, host"#,
         cluster.as_str(),
         topics as &[&str]

@@ -1,8 +1,8 @@
-//! Consumer groups as the last scan saw them, a day of their lag, and their alerts. Times are milliseconds since 1970.
+//! Consumer groups as the last scan saw them, with a day of their lag. Times are milliseconds since 1970.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use model::alert::{Alert, AlertSettings};
+use model::alert::Alert;
 use model::lag::GroupLag;
 use model::typed::{ClusterName, TeamName};
 use serde::Serialize;
@@ -167,41 +167,6 @@ pub async fn history(db: &mut Db, cluster: &ClusterName, name: &str) -> Result<V
         name
     );
     Ok(query.fetch_all(db).await?)
-}
-
-/// By group and team: for all groups that have any, or for one.
-pub async fn alert_settings(
-    db: &mut Db,
-    cluster: &ClusterName,
-    name: Option<&str>,
-) -> Result<BTreeMap<(String, Option<TeamName>), AlertSettings>> {
-    let query = sqlx::query!(
-        r#"SELECT name, team AS "team!: Maybe<TeamName>", settings AS "settings: Json<AlertSettings>" FROM group_alerts
-        WHERE cluster = $1 AND ($2::text IS NULL OR name = $2)"#,
-        cluster.as_str(),
-        name
-    );
-    Ok(query.fetch_all(db).await?.into_iter().map(|row| ((row.name, row.team.0), row.settings.0)).collect())
-}
-
-pub async fn set_alerts(
-    db: &mut Db,
-    cluster: &ClusterName,
-    name: &str,
-    team: Option<&str>,
-    settings: &AlertSettings,
-) -> Result<()> {
-    sqlx::query!(
-        "INSERT INTO group_alerts VALUES ($1, $2, $3, $4)
-        ON CONFLICT (cluster, name) DO UPDATE SET team = excluded.team, settings = excluded.settings",
-        cluster.as_str(),
-        name,
-        team,
-        Json(settings) as _
-    )
-    .execute(db)
-    .await?;
-    Ok(())
 }
 
 /// Those that are stuck, or whose messages have expired unread. The worst come first.

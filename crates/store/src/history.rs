@@ -1,16 +1,14 @@
-//! The history of each cluster's ACLs, and of its topics' owners and classifications.
+//! The history of each cluster's ACLs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use model::about::Classification;
 use model::acl::{Acl, Operation, Pattern, Permission, Resource, Rule};
-use model::history::{Origin, Period, Seen, Span, Stretch, Tenure};
+use model::history::{Origin, Period, Seen, Span, Stretch};
 use model::typed::{ClusterName, GrantId, UserId};
 use time::OffsetDateTime;
 
 use crate::column::{Json, Word, uuids};
-use crate::replanned::Replanned;
 use crate::{Db, Result};
 
 /// Records that ACLs have come. With `within`, they were not there that long ago. Otherwise the last scan was the last to miss them.
@@ -20,15 +18,21 @@ pub async fn begin(db: &mut Db, cluster: &ClusterName, acls: &BTreeSet<Acl>, wit
     }
     let query = sqlx::query!(
         "INSERT INTO access_history
-        SELECT n.cluster, principal, resource, n.name, pattern, operation, permission, host, origin_of(n), statement_timestamp(),
+        SELECT c.name, n.principal, resource, n.name, pattern, operation, permission, host, origin_of(n, owner, grants),
+            statement_timestamp(),
             coalesce(ceil(coalesce($3::float8, extract(epoch FROM statement_timestamp() - acls_read_at)) * 1000), 0)
-        FROM jsonb_populate_recordset(jsonb_populate_record(NULL::access_history, jsonb_build_object('cluster', $1::text)), $2) n
-        JOIN clusters c ON c.name = $1
-        WHERE NOT EXISTS (SELECT FROM access_history a WHERE a.cluster = $1 AND a.until = 'infinity'
-            AND (left(a.principal, 250), left(a.name, 250)) = (left(n.principal, 250), left(n.name, 250))
-            AND (a.principal, a.resource, a.name, a.pattern, a.operation, a.permission, a.host)
-                = (n.principal, n.resource, n.name, n.pattern, n.operation, n.permission, n.host) OFFSET 0)",
-        cluster.as_str(), Json(acls) as _, within.map(|age| age.as_secs_f64())
+        FROM (
+            SELECT principal, array_agg(n) AS acls FROM jsonb_populate_recordset(NULL::access_history, $2) n
+            WHERE NOT EXISTS (SELECT FROM access_history a WHERE a.cluster = $1 AND a.until = 'infinity'
+                AND (left(a.principal, 250), left(a.name, 250)) = (left(n.principal, 250), left(n.name, 250))
+                AND (a.principal, a.resource, a.name, a.pattern, a.operation, a.permission, a.host)
+                    = (n.principal, n.resource, n.name, n.pattern, n.operation, n.permission, n.host) OFFSET 0)
+            GROUP BY principal) p
+        LEFT JOIN LATERAL origins_of($1, p.principal) ON true, unnest(acls) n, clusters c
+        WHERE c.name = $1",
+        cluster.as_str(),
+        Json(acls) as _,
+        within.map(|age| age.as_secs_f64())
     );
     query.execute(db).await?;
     Ok(())
@@ -124,14 +128,15 @@ pub async fn doubt_origins_of(db: &mut Db, grants: &[GrantId]) -> Result<()> {
 pub async fn renew_origins(db: &mut Db, cluster: &ClusterName) -> Result<()> {
     sqlx::query!(
         "WITH stale AS (DELETE FROM stale_origins WHERE cluster = $1 RETURNING principal),
-        ended AS (
-            UPDATE access_history h SET until = statement_timestamp()
-            WHERE ctid = ANY(ARRAY(SELECT found.ctid FROM (SELECT DISTINCT principal FROM stale) s, LATERAL (
-                SELECT ctid FROM access_history a
+        changed AS MATERIALIZED (
+            SELECT found.* FROM (SELECT DISTINCT principal FROM stale) s LEFT JOIN LATERAL origins_of($1, s.principal) ON true, LATERAL (
+                SELECT ctid, a.cluster, a.principal, resource, name, pattern, operation, permission, host, origin_of(a, owner, grants) AS origin
+                FROM access_history a
                 WHERE a.cluster = $1 AND a.until = 'infinity' AND left(a.principal, 250) = left(s.principal, 250)
-                    AND origin IS DISTINCT FROM origin_of(a) OFFSET 0) found))
-            RETURNING cluster, principal, resource, name, pattern, operation, permission, host, origin_of(h) AS origin, until)
-        INSERT INTO access_history SELECT *, 0 FROM ended",
+                    AND a.principal = s.principal AND origin IS DISTINCT FROM origin_of(a, owner, grants) OFFSET 0) found),
+        ended AS (UPDATE access_history SET until = statement_timestamp() WHERE ctid = ANY(ARRAY(SELECT ctid FROM changed)))
+        INSERT INTO access_history
+        SELECT cluster, principal, resource, name, pattern, operation, permission, host, origin, statement_timestamp(), 0 FROM changed",
         cluster.as_str()
     ).execute(db).await?;
     Ok(())
@@ -181,60 +186,6 @@ pub async fn spans(
         }
     });
     Ok(all.fetch_all(db).await?)
-}
-
-/// Which of a cluster's topics are wanted. An empty field filters nothing.
-pub struct Among<'a> {
-    /// A team's name, with those that it has had.
-    pub teams: &'a [String],
-    /// Also takes other teams' topics on which its Kafka users had an ACL.
-    pub and_used: bool,
-    pub classification: Option<Classification>,
-    pub part: &'a str,
-    pub name: &'a str,
-    pub after: &'a str,
-    pub limit: i64,
-}
-
-/// By name, the topics that matched at some time of a period, each with all its tenures then.
-pub async fn topics(
-    db: &mut Db,
-    cluster: &ClusterName,
-    among: &Among<'_>,
-    period: Period,
-) -> Result<BTreeMap<String, Vec<Tenure>>> {
-    let query = sqlx::query!(
-        r#"WITH used AS MATERIALIZED (
-            SELECT DISTINCT name, pattern FROM access_history
-            WHERE $5 AND cluster = $1 AND origin ->> 'team' = ANY($4) AND until > $2 AND since <= $3),
-        prefixes AS MATERIALIZED (SELECT * FROM used WHERE pattern <> 'literal' OR name = '*')
-        SELECT h.name AS "name!", team, to_jsonb(classification) AS "classification!: Json<Option<Classification>>",
-            since AS "since!", nullif(until, 'infinity') AS until
-        FROM (SELECT DISTINCT name FROM topic_history t
-            WHERE cluster = $1 AND name > $9 AND until > $2 AND since <= $3 AND ($6::text IS NULL OR classification = $6)
-                AND ($7 = '' OR strpos(lower(name), lower($7)) > 0) AND ($8 = '' OR name = $8)
-                AND (cardinality($4) = 0 OR team = ANY($4) OR $5 AND (name IN (SELECT name FROM used) OR EXISTS (
-                    SELECT FROM prefixes p WHERE CASE p.pattern WHEN 'prefixed' THEN starts_with(t.name, p.name)
-                        ELSE t.name LIKE translate(replace(p.name, '_', '\_'), '*?', '%_') END)))
-            ORDER BY name LIMIT $10) chosen,
-        LATERAL (SELECT * FROM topic_history WHERE (cluster, name) = ($1, chosen.name) AND until > $2 AND since <= $3 OFFSET 0) h"#,
-        cluster.as_str(),
-        period.from,
-        period.to,
-        among.teams,
-        among.and_used,
-        among.classification.map(|class| class.to_string()),
-        among.part,
-        among.name,
-        among.after,
-        among.limit
-    );
-    let mut all = BTreeMap::<_, Vec<_>>::new();
-    for row in query.fetch_all(Replanned(db)).await? {
-        let stretch = Stretch { from: Seen::exactly(row.since), until: row.until.map(Seen::exactly) };
-        all.entry(row.name).or_default().push(Tenure { team: row.team, classification: row.classification.0, stretch });
-    }
-    Ok(all)
 }
 
 /// When a cluster's ACLs were watched.

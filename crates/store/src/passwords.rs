@@ -67,7 +67,7 @@ pub async fn shown_to(db: &mut Db, person: Option<Uuid>) -> Result<Vec<LivePassw
     Ok(query.fetch_all(db).await?)
 }
 
-/// Those older than `life` milliseconds, the oldest first. A connector's is known to nobody, and is left out.
+/// Those older than `life` milliseconds, the oldest first.
 pub async fn aged(
     db: &mut Db,
     cluster: &ClusterName,
@@ -77,11 +77,9 @@ pub async fn aged(
 ) -> Result<Vec<LivePassword>> {
     let query = sqlx::query_as!(
         LivePassword,
-        r#"SELECT c.cluster, name AS "user", principal, team, password_at AS set_at
-        FROM credentials c JOIN kafka_users u ON u.id = c.user_id
-        WHERE c.cluster = $1 AND password_at < now() - $2::bigint * interval '1 ms' AND password = 'set' AND NOT retiring
-            AND ($3::text[] IS NULL OR team = ANY($3))
-            AND NOT EXISTS (SELECT FROM connectors WHERE (cluster, user_name) = ($1, u.name))
+        r#"SELECT c.cluster AS "cluster!", name AS "user", principal AS "principal!", team, password_at AS set_at
+        FROM rotatable_passwords c JOIN kafka_users u ON u.id = c.user_id
+        WHERE c.cluster = $1 AND password_at < now() - $2::bigint * interval '1 ms' AND ($3::text[] IS NULL OR team = ANY($3))
         ORDER BY password_at LIMIT $4"#,
         cluster.as_str(),
         life,
@@ -91,13 +89,17 @@ pub async fn aged(
     Ok(query.fetch_all(db).await?)
 }
 
-/// Marks those of the principals whose teams have not been told yet, and returns them.
-pub async fn mark_reminded(db: &mut Db, cluster: &ClusterName, principals: &[&str]) -> Result<Vec<String>> {
-    let query = sqlx::query_scalar!(
-        "UPDATE credentials SET reminded = true WHERE (cluster, principal) IN (
-            SELECT cluster, principal FROM credentials WHERE cluster = $1 AND principal = ANY($2) AND NOT reminded FOR UPDATE SKIP LOCKED)
-        RETURNING principal",
-        cluster.as_str(), principals as &[&str]
+/// Marks those of [`aged`] whose teams have not been told yet, and returns them.
+pub async fn mark_reminded(db: &mut Db, cluster: &ClusterName, life: i64) -> Result<Vec<LivePassword>> {
+    let query = sqlx::query_as!(
+        LivePassword,
+        r#"UPDATE credentials c SET reminded = true FROM kafka_users u
+        WHERE u.id = c.user_id AND c.cluster = $1 AND principal IN (
+            SELECT principal FROM rotatable_passwords
+            WHERE cluster = $1 AND password_at < now() - $2::bigint * interval '1 ms' AND NOT reminded FOR UPDATE SKIP LOCKED)
+        RETURNING c.cluster, name AS "user", principal, team, password_at AS set_at"#,
+        cluster.as_str(),
+        life
     );
     Ok(query.fetch_all(db).await?)
 }

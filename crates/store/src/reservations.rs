@@ -1,8 +1,7 @@
-//! The groups, transactional ids, prefixes and namespaces that teams hold, and teams' limits.
+//! The groups, transactional ids, prefixes and namespaces that teams hold.
 
 use model::acl::{Pattern, Resource};
 use model::ownership::Name;
-use model::quota::Limits;
 use model::record::Reservation;
 use model::typed::{ClusterName, TeamName};
 
@@ -126,31 +125,6 @@ pub async fn prune(db: &mut Db, cluster: &ClusterName) -> Result<()> {
     sqlx::query!(
         "DELETE FROM reservations WHERE cluster = $1 AND NOT is_namespace AND released_at < now() - interval '1 day'",
         cluster.as_str()
-    )
-    .execute(db)
-    .await?;
-    Ok(())
-}
-
-/// By team, for those that have limits of their own.
-pub async fn limits(db: &mut Db, cluster: &ClusterName) -> Result<std::collections::BTreeMap<TeamName, Limits>> {
-    let query = sqlx::query!(
-        r#"SELECT team, limits AS "limits: Json<Limits>" FROM team_limits WHERE cluster = $1"#,
-        cluster.as_str()
-    );
-    Ok(query.fetch_all(db).await?.into_iter().map(|row| (row.team.into(), row.limits.0)).collect())
-}
-
-/// With `None`, the team returns to the cluster's default.
-pub async fn set_limits(db: &mut Db, cluster: &ClusterName, team: &str, limits: Option<Limits>) -> Result<()> {
-    sqlx::query!("DELETE FROM team_limits WHERE cluster = $1 AND team = $2", cluster.as_str(), team)
-        .execute(&mut *db)
-        .await?;
-    sqlx::query!(
-        "INSERT INTO team_limits SELECT $1, $2, $3 WHERE $3::jsonb IS NOT NULL",
-        cluster.as_str(),
-        team,
-        limits.map(Json) as _
     )
     .execute(db)
     .await?;

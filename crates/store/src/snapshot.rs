@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::connectors::{self, Wanted};
 use engine::{Concern, Rules, Stored, Work};
 use model::acl::Resource;
 use model::declaration::Source;
+use model::limits::Limits;
 use model::ownership::Name;
-use model::quota::Limits;
 use model::record::{Grant, ManagedBy};
 use model::schema;
 use model::typed::{ClusterName, SourceId, TeamName, TopicId, TopicName, UserId};
@@ -16,8 +15,11 @@ use time::OffsetDateTime;
 use uuid::Uuid;
 
 use super::column::Json;
-use super::{Db, Result, acls, catalog, changes, drift, grants, observed, requests, reservations, sources};
-use super::{teams, topics, users};
+use super::connectors::{self, Wanted};
+use super::{
+    Db, Result, acls, catalog, changes, drift, grants, limits, observed, requests, reservations, sources, teams,
+    topics, users,
+};
 
 /// The files that are being applied, if any are.
 #[derive(Debug, Clone, Default)]
@@ -63,7 +65,7 @@ pub async fn load(db: &mut Db, query: &Query<'_>) -> Result<Read> {
         facts: head.facts.0,
         replacement: head.kafka_id.zip(head.found_id),
         admitted: teams::admitted(db).await?.into_iter().collect(),
-        limits: reservations::limits(db, cluster).await?,
+        limits: limits::all(db, cluster).await?,
         ..Stored::default()
     };
     stored.deployments = super::services::deployments(db, &storable(concern.services.clone())).await?;

@@ -1,18 +1,16 @@
 //! Writes a plan's changes to the records, in bulk.
 
-use model::audit::Author;
-use model::record::GrantStatus;
-use model::typed::UserId;
 use std::collections::BTreeSet;
 
 use engine::{Change, Writes};
-use model::record::{Credential, KafkaUser, Reservation, TopicRecord};
-use model::typed::ClusterName;
+use model::audit::Author;
+use model::record::{Credential, GrantStatus, KafkaUser, Reservation, TopicRecord};
+use model::typed::{ClusterName, UserId};
 use serde_json::json;
 use time::format_description::well_known::Rfc3339;
 
 use super::column::Json;
-use super::{Db, Result, acls, changes, drift, grants, requests, reservations, topics};
+use super::{Db, Result, acls, changes, drift, grants, limits, requests, reservations, topics};
 
 fn new<'a, T>(changes: impl IntoIterator<Item = &'a Change<&'a T>>) -> Vec<&'a T> {
     changes.into_iter().filter(|change| change.before.is_none()).filter_map(|change| change.after).collect()
@@ -56,7 +54,7 @@ pub async fn apply(db: &mut Db, cluster: &ClusterName, writes: &Writes<'_>, auth
     acls::mark_removed(db, cluster, &writes.unmanaged).await?;
     drift::remove(db, &writes.settled).await?;
     for (team, limits) in &writes.limits {
-        reservations::set_limits(db, cluster, team, *limits).await?;
+        limits::set(db, cluster, team, *limits).await?;
     }
     if let Some(id) = writes.identity {
         super::identity::record(db, cluster, id).await?;

@@ -1,6 +1,5 @@
-//! Grants, and why a principal has the rights that it has.
+//! Grants.
 
-use crate::portal::report::Timing;
 use axum::Json;
 use axum::extract::{Path, State};
 use engine::Intent;
@@ -16,7 +15,6 @@ use super::problem::Result;
 use super::topics::Topics;
 use super::views::{Grant, Request};
 use super::{Routes, reply};
-use crate::portal::explain::Explanation;
 use crate::portal::grants::{Companions, NewGrant, extension};
 use crate::portal::{Actor, App, Terms, Wish};
 
@@ -29,7 +27,6 @@ pub fn routes() -> Routes {
         .routes(routes!(preview_revoke_on_topic))
         .routes(routes!(add_companions))
         .routes(routes!(preview_companions))
-        .routes(routes!(explain_access))
         .routes(routes!(create_grant))
         .routes(routes!(preview_grant))
         .routes(routes!(get_grant, revoke_grant))
@@ -75,15 +72,6 @@ struct Asking {
     /// Makes a request to whoever has to agree, where the grant would otherwise be refused.
     ask: bool,
     reason: String,
-}
-
-#[derive(Default, Deserialize, IntoParams)]
-#[serde(default)]
-#[into_params(parameter_in = Query)]
-struct Who {
-    principal: String,
-    /// The client's IP address, for ACLs that name a host.
-    host: Option<String>,
 }
 
 /// See what letting a user produce or consume would do
@@ -173,18 +161,6 @@ async fn add_companions(
     let wish = app.wish_companions(&actor, &cluster, &topic, &input).await;
     let outcome = app.submit(&actor, wish, expected.terms().because(&input.reason)).await?;
     Ok(reply::created(outcome.load(|made| app.made_topics(made)).await?.map(Topics::from)))
-}
-
-/// Say whether a principal may or could read or write, and by which ACL
-#[utoipa::path(get, path = "/clusters/{cluster}/topics/{topic}/why", params(Who, Timing), responses((status = 200, body = Explanation)))]
-async fn explain_access(
-    State(app): State<App>,
-    Caller(actor): Caller,
-    Path((cluster, topic)): Path<(String, String)>,
-    Params(query): Params<Who>,
-    Params(timing): Params<Timing>,
-) -> Result<Json<Explanation>> {
-    Ok(Json(app.explain(&actor, &cluster, &topic, &query.principal, query.host.as_deref(), &timing).await?))
 }
 
 /// Make a grant of any kind

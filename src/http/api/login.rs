@@ -1,22 +1,20 @@
-//! How the command line and CI jobs get tokens, and the trusts that let jobs in.
+//! How the command line and CI jobs get tokens.
 
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use super::Routes;
 use super::extract::{Body, Caller};
 use super::problem::Result;
-use super::views::{self, Trust};
 use crate::http::middleware::RequestId;
 use crate::portal::App;
 use crate::portal::device_login::{Codes, LoginToken, LoginWaits, NewLogin, Poll};
-use crate::portal::pipelines::{JobToken, NewTrust};
+use crate::portal::pipelines::JobToken;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -24,8 +22,6 @@ pub fn routes() -> Routes {
         .routes(routes!(poll_login))
         .routes(routes!(end_login))
         .routes(routes!(exchange_job_token))
-        .routes(routes!(list_trusts, create_trust))
-        .routes(routes!(remove_trust))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -41,11 +37,6 @@ struct JobProof {
     id_token: String,
     /// Needed if the project is trusted for several teams.
     team: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Trusts {
-    trusts: Vec<Trust>,
 }
 
 /// Begin a person's login
@@ -82,25 +73,4 @@ async fn exchange_job_token(
     Body(input): Body<JobProof>,
 ) -> Result<Json<JobToken>> {
     Ok(Json(app.exchange_job_token(&input.id_token, input.team.as_deref(), request_id).await?))
-}
-
-/// List the trusted CI projects
-#[utoipa::path(get, path = "/trusts", responses((status = 200, body = Trusts)))]
-async fn list_trusts(State(app): State<App>, Caller(actor): Caller) -> Result<Json<Trusts>> {
-    Ok(Json(Trusts { trusts: views::all(app.trusts(&actor).await?) }))
-}
-
-/// Trust a CI project for a team
-#[utoipa::path(post, path = "/trusts", request_body = NewTrust, responses((status = 201, body = Trust)))]
-async fn create_trust(State(app): State<App>, Caller(actor): Caller, Body(input): Body<NewTrust>) -> Result {
-    Ok((StatusCode::CREATED, Json(Trust::from(app.create_trust(&actor, &input).await?))).into_response())
-}
-
-/// Stop trusting a CI project
-///
-/// Its jobs' tokens stop working at once.
-#[utoipa::path(delete, path = "/trusts/{id}", responses((status = 204)))]
-async fn remove_trust(State(app): State<App>, Caller(actor): Caller, Path(id): Path<Uuid>) -> Result<StatusCode> {
-    app.remove_trust(&actor, id).await?;
-    Ok(StatusCode::NO_CONTENT)
 }

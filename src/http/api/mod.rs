@@ -7,19 +7,24 @@ mod catalogue;
 mod clusters;
 mod connectors;
 mod declare;
+mod drift;
 pub(super) mod extract;
 mod grants;
 mod groups;
 mod idempotency;
+mod limits;
 mod login;
 mod messages;
 mod namespaces;
 mod notifications;
 mod onboarding;
+mod passes;
+mod passwords;
 mod people;
 mod plans;
 mod problem;
 mod recovery;
+mod reorganise;
 mod reply;
 mod reports;
 mod requests;
@@ -29,9 +34,11 @@ mod schemas;
 mod services;
 mod teams;
 mod topics;
+mod trusts;
 mod usage;
 mod users;
 mod views;
+mod why;
 
 use std::sync::Arc;
 
@@ -66,6 +73,7 @@ struct Document;
 fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
     let areas = [
         adoption::routes(),
+        drift::routes(),
         audit::routes(),
         blocks::routes(),
         clusters::routes(),
@@ -75,10 +83,14 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
         services::routes(),
         declare::routes(),
         grants::routes(),
+        why::routes(),
         groups::routes(),
         login::routes(),
+        trusts::routes(),
         messages::routes(),
+        passes::routes(),
         namespaces::routes(),
+        limits::routes(),
         notifications::routes(),
         people::routes(),
         recovery::routes(),
@@ -88,9 +100,11 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
         reviews::routes(),
         schemas::routes(),
         teams::routes(),
+        reorganise::routes(),
         topics::routes(),
         usage::routes(),
         users::routes(),
+        passwords::routes(),
     ];
     let all = areas.into_iter().fold(Routes::new(), Routes::merge);
     let (router, mut document) = Routes::with_openapi(Document::openapi()).nest(BASE, all).split_for_parts();

@@ -8,12 +8,12 @@ use store::sessions::Tone;
 use strum::VariantNames;
 
 use super::confirm::is_stale;
-use super::users::user_path;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
 use crate::portal::grants::NewGrant;
 use crate::portal::namespaces::Namespace;
 use crate::portal::{self, Cluster, Error, Preview};
 use crate::portal::{Made, Outcome};
+use model::names::user_path;
 
 const MAX_ROWS: usize = 200;
 const KINDS: [(&str, &str); 5] = [

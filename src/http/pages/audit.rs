@@ -2,7 +2,6 @@
 
 use askama::Template;
 use axum::extract::Query;
-use axum::response::IntoResponse;
 use store::audit::{AuditFilter, AuditRow};
 
 use super::{Form, Page, Reader, Result, Routes, ui};
@@ -48,5 +47,5 @@ async fn list(visitor: Reader) -> Result {
 }
 
 async fn export(visitor: Reader, Query(filter): Query<AuditFilter>, Query(Export { format }): Query<Export>) -> Result {
-    Ok(visitor.app.export_audit(&visitor.actor, filter, format).await?.into_response())
+    Ok(visitor.app.export_audit(&visitor.actor, filter, format).await?.for_spreadsheet())
 }

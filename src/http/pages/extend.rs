@@ -5,9 +5,9 @@ use axum::extract::Path;
 use model::record::Grant;
 use model::typed::GrantId;
 
-use super::users::user_path;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
 use crate::portal::grants::extension;
+use model::names::user_path;
 
 pub fn routes() -> Routes {
     Routes::default().get("/grants/{cluster}/{id}/extend", open).post("/grants/{cluster}/{id}/extend", submit)

@@ -6,6 +6,8 @@ mod assets;
 mod attention;
 mod audit;
 mod catalog;
+mod client_settings;
+mod cluster;
 mod confirm;
 mod connectors;
 mod cookies;
@@ -13,8 +15,10 @@ mod device;
 mod drift;
 mod error;
 mod extend;
+mod flows;
 mod form;
 mod groups;
+mod limits;
 mod messages;
 mod namespaces;
 mod notifications;
@@ -26,6 +30,7 @@ mod people;
 mod permissions;
 mod pipelines;
 mod rebuild;
+mod release;
 mod report;
 mod requests;
 mod reviews;
@@ -59,6 +64,7 @@ fn routes() -> Routes {
     let areas = [
         sign_in::routes(),
         catalog::routes(),
+        cluster::routes(),
         attention::routes(),
         search::routes(),
         services::routes(),
@@ -67,6 +73,7 @@ fn routes() -> Routes {
         extend::routes(),
         topics::routes(),
         permissions::routes(),
+        client_settings::routes(),
         messages::routes(),
         groups::routes(),
         users::routes(),
@@ -76,14 +83,17 @@ fn routes() -> Routes {
         pipelines::routes(),
         rebuild::routes(),
         sources::routes(),
+        release::routes(),
         audit::routes(),
         usage::routes(),
         report::routes(),
+        flows::routes(),
         notifications::routes(),
         adoption::routes(),
         application_grants::routes(),
         drift::routes(),
         namespaces::routes(),
+        limits::routes(),
         requests::routes(),
         people::routes(),
         reviews::routes(),

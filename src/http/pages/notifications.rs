@@ -3,8 +3,9 @@
 use askama::Template;
 use axum::extract::Path;
 use secrecy::{ExposeSecret, SecretString};
-use store::outbox::{Audience, Target};
+use store::outbox::Audience;
 use store::sessions::Tone;
+use store::targets::Target;
 use uuid::Uuid;
 
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};

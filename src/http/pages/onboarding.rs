@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use askama::Template;
 use axum::extract::Path;
-use axum::response::IntoResponse;
 use model::onboarding::{Assignment, RowKind};
 
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
@@ -68,7 +67,7 @@ async fn show(visitor: &Visitor, cluster: &str, form: Form) -> Result {
 }
 
 async fn sheet(Path(cluster): Path<String>, visitor: Reader) -> Result {
-    Ok(visitor.app.owners_sheet(&visitor.actor, &cluster).await?.into_response())
+    Ok(visitor.app.owners_sheet(&visitor.actor, &cluster).await?.for_spreadsheet())
 }
 
 async fn submit(Path(name): Path<String>, Posted(visitor, mut form): Posted) -> Result {

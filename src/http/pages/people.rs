@@ -6,10 +6,10 @@ use store::people::Person;
 use uuid::Uuid;
 
 use super::confirm::Confirmed;
-use super::users::user_path;
 use super::{Page, Posted, Reader, Result, Routes, render, ui};
 use crate::portal::App;
 use crate::portal::people::Profile;
+use model::names::user_path;
 
 pub fn routes() -> Routes {
     Routes::default()

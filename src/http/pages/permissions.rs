@@ -1,19 +1,19 @@
-//! Allowing, revoking and blocking a topic's producers and consumers, and the settings that a client then needs.
+//! Allowing, revoking and blocking a topic's producers and consumers.
 
 use askama::Template;
 use axum::extract::Path;
 use engine::Intent;
 use model::acl::Verdict;
-use model::client_settings::ClientSettings;
 use model::grant::{GrantSpec, Role};
+use model::names::user_path;
 use model::platform::Feature;
 use model::record::{Grant, GrantStatus};
 use model::typed::{GrantId, TopicName};
 use store::catalog::Topic;
 use store::sessions::Tone;
 
+use super::client_settings::grant_page;
 use super::confirm::{Confirmed, Question, is_stale};
-use super::users::user_path;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::grants::NewGrant;
 use crate::portal::paging::MAX_PAGE;
@@ -25,7 +25,6 @@ pub fn routes() -> Routes {
         .get("/topics/{cluster}/{topic}/permissions/{role}", list)
         .post("/topics/{cluster}/{topic}/permissions/{role}", allow)
         .post("/topics/{cluster}/{topic}/deny", shut_out)
-        .get("/grants/{cluster}/{id}", settings)
         .get("/grants/{cluster}/{id}/revoke", review)
         .post("/grants/{cluster}/{id}/revoke", revoke)
 }
@@ -127,43 +126,8 @@ async fn shut_out(Path((cluster, topic)): Path<(String, String)>, Posted(visitor
     visitor.conclude(outcome, landing).await
 }
 
-#[derive(Template)]
-#[template(path = "grants/settings.html")]
-struct Settings<'a> {
-    page: Page,
-    cluster: &'a Cluster,
-    grant: &'a Grant,
-    settings: ClientSettings<'a>,
-    /// PEM text, if clients must trust an authority of the platform's own.
-    ca: Option<String>,
-    /// Why the platform's address and authority are not known.
-    doubt: Option<String>,
-}
-
-/// The frame of a page about one grant: under its topic, or else under its Kafka user.
-async fn grant_page(visitor: &Visitor, title: &str, on: &Cluster, topic: Option<&str>, grant: &Grant) -> Result<Page> {
-    let page = visitor.page(title).await?.on(on);
-    Ok(page.crumb(topic.unwrap_or(&grant.user), home_of(on, topic, grant)))
-}
-
-fn home_of(cluster: &Cluster, topic: Option<&str>, grant: &Grant) -> String {
+pub(super) fn home_of(cluster: &Cluster, topic: Option<&str>, grant: &Grant) -> String {
     topic.map_or_else(|| user_path(&cluster.name, &grant.user), |topic| cluster.topic_path(&ui::encode(topic)))
-}
-
-async fn settings(visitor: Reader, Path((cluster, id)): Path<(String, GrantId)>) -> Result {
-    let (app, actor) = (&visitor.app, &visitor.actor);
-    let (cluster, grant) = (app.cluster(&cluster)?, app.grant_by_id(actor, &cluster, id).await?);
-    let user = app.user(actor, &cluster.name, &grant.user).await?.user;
-    let setup = cluster.setup_for(&user).await;
-    let settings = ClientSettings {
-        topic: grant.spec.topic().unwrap_or("TOPIC"),
-        role: grant.spec.role().or(Some(Role::Consumer)),
-        group: grant.spec.group(),
-        transactional_id: grant.spec.transactional_id(),
-        ..setup.settings()
-    };
-    let page = grant_page(&visitor, "Client settings", cluster, grant.spec.topic(), &grant).await?;
-    render(&Settings { page, cluster, grant: &grant, settings, ca: setup.ca.clone(), doubt: setup.doubt.clone() })
 }
 
 #[derive(Template)]

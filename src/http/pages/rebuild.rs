@@ -4,9 +4,9 @@ use askama::Template;
 use axum::extract::Path;
 use engine::Intent;
 
-use super::users::user_path;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::{Cluster, Error, Outcome, Preview, Wish};
+use model::names::user_path;
 
 /// A large cluster's plan has a line for each of its many thousand ACLs.
 const SHOWN_LINES: usize = 500;

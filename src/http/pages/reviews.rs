@@ -2,16 +2,15 @@
 
 use askama::Template;
 use axum::extract::{Path, Query};
-use axum::response::IntoResponse;
 use model::acl::Pattern;
 use model::grant::Role;
+use model::names::user_path;
 use model::review::Ruling;
 use model::units::rough_duration;
 use store::reviews::{Review, ReviewItem};
 
 use super::confirm::Confirmed;
 use super::topics::CLASSIFICATIONS;
-use super::users::user_path;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
 use crate::portal::export::Export;
 use crate::portal::reviews::{DEFAULT_IDLENESS, ItemListing, NewReview, ReviewView, review_path};
@@ -180,5 +179,5 @@ async fn stop(Path(id): Path<i64>, Posted(visitor, _): Posted) -> Result {
 }
 
 async fn export(visitor: Reader, Path(id): Path<i64>, Query(Export { format }): Query<Export>) -> Result {
-    Ok(visitor.app.export_review(&visitor.actor, id, format).await?.into_response())
+    Ok(visitor.app.export_review(&visitor.actor, id, format).await?.for_spreadsheet())
 }

@@ -4,13 +4,13 @@ use askama::Template;
 use axum::response::{IntoResponse, Redirect};
 use store::search::{Hit, Kind};
 
-use super::users::user_path;
 use super::{Page, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::App;
 use crate::portal::catalogue::CatalogueEntry;
 use crate::portal::groups::group_path;
 use crate::portal::search::Found;
 use crate::portal::services::service_path;
+use model::names::user_path;
 
 const SUGGESTIONS: usize = 8;
 

@@ -1,24 +1,16 @@
-//! Moving between the browser and git: showing things as YAML, and releasing them from their files.
+//! Showing a topic or a team as YAML, to move it to git.
 
 use askama::Template;
 use axum::extract::Path;
-use engine::{Intent, Managed};
 use formats::native;
 use model::declaration::Declaration;
-use model::typed::{ClusterName, GrantId};
+use model::typed::ClusterName;
 
-use super::users::user_path;
-use super::{Page, Posted, Reader, Result, Routes, Visitor, render, ui};
-use crate::portal::{Error, Terms, Wish};
+use super::{Page, Reader, Result, Routes, render, ui};
+use crate::portal::Error;
 
 pub fn routes() -> Routes {
-    Routes::default()
-        .get("/topics/{cluster}/{topic}/yaml", topic_yaml)
-        .get("/teams/{team}/yaml", team_yaml)
-        .post("/topics/{cluster}/{topic}/release", release_topic)
-        .post("/users/{cluster}/{user}/release", release_user)
-        .post("/grants/{cluster}/{id}/release", release_grant)
-        .post("/connectors/{cluster}/{connector}/release", release_connector)
+    Routes::default().get("/topics/{cluster}/{topic}/yaml", topic_yaml).get("/teams/{team}/yaml", team_yaml)
 }
 
 #[derive(Template)]
@@ -67,27 +59,4 @@ async fn team_yaml(visitor: Reader, Path(team): Path<String>) -> Result {
     };
     let page = page.crumb(&team, format!("/teams/{team}"));
     render(&Yaml { page, cluster: query.get("cluster"), team: Some(&team), clusters, text })
-}
-
-async fn release(visitor: &Visitor, cluster: &str, what: Managed, name: &str, back: &str) -> Result {
-    visitor.app.submit(&visitor.actor, Wish::new(cluster, Intent::Release { what }), Terms::default()).await?;
-    visitor
-        .done(format!("{name} is released. Remove it from the files, or their next apply takes it back."), back)
-        .await
-}
-
-async fn release_topic(Path((cluster, name)): Path<(String, String)>, Posted(visitor, _): Posted) -> Result {
-    release(&visitor, &cluster, Managed::Topic(name.clone()), &name, &visitor.app.topic_path(&cluster, &name)).await
-}
-
-async fn release_user(Path((cluster, name)): Path<(String, String)>, Posted(visitor, _): Posted) -> Result {
-    release(&visitor, &cluster, Managed::User(name.clone()), &name, &user_path(&cluster, &name)).await
-}
-
-async fn release_grant(Path((cluster, id)): Path<(String, GrantId)>, Posted(visitor, form): Posted) -> Result {
-    release(&visitor, &cluster, Managed::Grant(id), "The grant", form.get("back")).await
-}
-
-async fn release_connector(Path((cluster, name)): Path<(String, String)>, Posted(visitor, _): Posted) -> Result {
-    release(&visitor, &cluster, Managed::Connector(name.clone()), &name, &model::connector::path(&cluster, &name)).await
 }

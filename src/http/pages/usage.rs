@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use askama::Template;
 use axum::extract::Path;
-use axum::response::IntoResponse;
 use model::month::Month;
 use model::units::{rough_size, thousands};
 use store::usage::Grouping;
@@ -106,7 +105,7 @@ async fn statement(Path(team): Path<String>, visitor: Reader) -> Result {
 }
 
 async fn statement_csv(Path(team): Path<String>, visitor: Reader) -> Result {
-    Ok(visitor.app.statement_csv(&visitor.actor, &team, visitor.query().get("month")).await?.into_response())
+    Ok(visitor.app.statement_csv(&visitor.actor, &team, visitor.query().get("month")).await?.for_spreadsheet())
 }
 
 /// Two decimals, without passing a little off as nothing.

@@ -156,7 +156,7 @@ impl Gathering<'_> {
         for grant in if ids.is_empty() { Vec::new() } else { grants::by_ids(db, on, &ids).await? } {
             let left = grant.expires_at.map_or(0, |at| (at - OffsetDateTime::now_utc()).whole_milliseconds() as i64);
             let text = format!("Its grant as {} ends in {}.", grant.spec.label(), rough_duration(left.max(1000)));
-            let open = ("Open", super::users::user_path(on, &grant.user));
+            let open = ("Open", model::names::user_path(on, &grant.user));
             let remedy = if self.actor.may_write() { ("Extend", extension_path(on, grant.id)) } else { open };
             self.add(MatterKind::Expiring, (on, &grant.user), text, remedy);
         }

@@ -1,15 +1,15 @@
 //! The matters that come with time: retirements, reviews and passwords to rotate.
 
 use model::count;
+use model::names::user_path;
 use model::units::rough_duration;
 use store::passwords::{self, LivePassword};
-use store::{Db, grants, retirements, reviews};
+use store::{Db, grants, retirements};
 use time::OffsetDateTime;
 
 use super::{Gathering, MatterKind};
 use crate::portal::retirement::retirement_path;
 use crate::portal::reviews::review_path;
-use crate::portal::users::user_path;
 use crate::portal::{Cluster, Result};
 
 impl Gathering<'_> {
@@ -39,8 +39,7 @@ impl Gathering<'_> {
     }
 
     pub(super) async fn reviews(&mut self, db: &mut Db) -> Result<()> {
-        let mut shares = reviews::waiting(db).await?;
-        shares.retain(|share| self.actor.sees_team(share.team.as_deref().unwrap_or_default()));
+        let shares = crate::portal::reviews::waiting_for(db, self.actor).await?;
         for some in shares.chunk_by(|a, b| (a.review, &a.cluster) == (b.review, &b.cluster)) {
             let (first, waiting) = (&some[0], some.iter().map(|share| share.count).sum::<i64>());
             let text = format!("{} to keep or revoke.", count(waiting, "grant"));

@@ -2,16 +2,15 @@
 
 mod past;
 
-use super::Cluster;
-use super::report::{Access, Lens, Timing};
 use model::acl::{self, Acl, Answer, Operation, Question, Verdict};
-use model::cluster::ClusterFacts;
+use model::cluster::{ClusterFacts, Openness};
 use model::names::{self, Principal};
 use serde::Serialize;
 use store::users;
 use utoipa::ToSchema;
 
-use super::{Actor, App, Error, Problems, Result};
+use super::report::{Access, Lens, Timing};
+use super::{Actor, App, Cluster, Error, Problems, Result};
 
 const OPERATIONS: [Operation; 3] = [Operation::Read, Operation::Write, Operation::Describe];
 const OWN_ROLES_ONLY: &str =
@@ -30,6 +29,11 @@ pub struct Explanation {
     /// Its ways to write and to read, each with who asked, who approved and its last use. In the past, also with its times.
     pub as_producer: Vec<Access>,
     pub as_consumer: Vec<Access>,
+}
+
+fn verdict(acls: &[Acl], question: Question<'_>, operation: Operation, open: Option<Openness>) -> Verdict {
+    let by_acls = acl::decide(acls, question, operation, open.is_some());
+    Verdict { answer: if open == Some(Openness::NoAuthorizer) { Answer::Allowed } else { by_acls.answer }, ..by_acls }
 }
 
 impl App {
@@ -56,15 +60,17 @@ impl App {
         problems.finish()?;
         let question = Question { principal: principal.as_ref().map_or("", Principal::as_str), host, topic };
         let mut found = match period {
-            Some(period) => self.explain_past(cluster, &facts, question, period).await?,
+            Some(period) => self.explain_past(cluster, question, period).await?,
             None => self.explain_present(cluster, &facts, question).await?,
         };
+
+        let (rows, caveats) = match self.topic_flow(actor, &cluster.name, topic, Lens::of(period)).await {
+            Err(error) if error.kind == super::Kind::NotFound => Default::default(),
+            flow => flow.map(|flow| (flow.topics, flow.notes))?,
+        };
+        found.notes.extend(caveats);
         found.qualify(cluster, &facts);
-        let flow = self.topic_flow(actor, &cluster.name, topic, Lens::of(period)).await;
-        for row in flow
-            .map(|flow| flow.topics)
-            .or_else(|error| if error.kind == super::Kind::NotFound { Ok(Vec::new()) } else { Err(error) })?
-        {
+        for row in rows {
             let is_own =
                 |access: &Access| [found.principal.as_str(), names::EVERYONE].contains(&access.principal.as_str());
             found.as_producer.extend(row.producers.into_iter().filter(is_own));
@@ -97,9 +103,11 @@ impl App {
             ));
         }
         let acls: Vec<Acl> = outside.acls.iter().cloned().collect();
-        let decide =
-            |operation| acl::decide(&acls, Question { principal, ..question }, operation, facts.allow_everyone_set);
+        let decide = |operation| verdict(&acls, Question { principal, ..question }, operation, facts.openness());
         let verdicts = OPERATIONS.map(decide);
+        if facts.openness() == Some(Openness::NoAuthorizer) {
+            notes.push("This cluster has no authorizer, so every client may do everything.".into());
+        }
         let roles = cluster.kafka.within(super::road::PATIENCE).roles_of(principal).await;
         match roles.as_deref() {
             Ok([]) => {}
@@ -137,9 +145,6 @@ impl Explanation {
                 denied_by: Vec::new(),
             };
             *verdicts = verdicts.iter().map(unknown).collect();
-        } else if facts.authorizer == Some(false) {
-            verdicts.iter_mut().for_each(|verdict| verdict.answer = Answer::Allowed);
-            notes.push("This cluster has no authorizer, so every client may do everything.".into());
         } else if cluster.rules().is_reserved(principal) && !cluster.rules().is_own(principal) {
             notes.push("This name is reserved on the cluster. If it is a super user, it may do everything, whatever the ACLs say.".into());
         }

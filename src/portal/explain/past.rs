@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use model::acl::{self, Answer, Permission, Question, Resource, Verdict};
-use model::cluster::ClusterFacts;
+use model::acl::{Answer, Permission, Question, Resource, Verdict};
+use model::cluster::Openness;
 use model::history::{Period, Span};
 use model::names::{EVERYONE, user_name};
 use model::times::spelled;
-use store::history;
+use store::{history, open_times};
 
-use super::{Explanation, OPERATIONS};
+use super::{Explanation, OPERATIONS, verdict};
 use crate::portal::{App, Cluster, Result};
 
 /// In a period, the answer is that of its most open moment.
-fn openness(verdict: &Verdict) -> (bool, bool, usize) {
+fn breadth(verdict: &Verdict) -> (bool, bool, usize) {
     (verdict.answer == Answer::Allowed, verdict.answer != Answer::Denied, verdict.denied_by.len())
 }
 
@@ -36,7 +36,7 @@ impl App {
     pub(super) async fn explain_past(
         &self,
         cluster: &Cluster,
-        facts: &ClusterFacts,
+
         asked: Question<'_>,
         period: Period,
     ) -> Result<Explanation> {
@@ -61,25 +61,23 @@ impl App {
                 format!("{} signed in as {login} then, so this is about that.", user_name(asked.principal))
             }));
 
-        let bears = |span: &&Span| {
-            facts.allow_everyone_set || [question.principal, EVERYONE].contains(&span.acl.principal.as_str())
-        };
+        let open = open_times::during(db, &cluster.name, period).await?;
+        let open_at = |at| open.iter().find(|(_, stretch)| stretch.has(at)).map(|(how, _)| *how);
+        let bears =
+            |span: &&Span| !open.is_empty() || [question.principal, EVERYONE].contains(&span.acl.principal.as_str());
         let bearing = Vec::from_iter(spans.iter().filter(bears));
         let since = history::coverage(db, &cluster.name, period).await?.since;
-        let changes = bearing
-            .iter()
-            .flat_map(|span| span.stretch.until.into_iter().chain([span.stretch.from]))
-            .map(|seen| seen.at);
+        let stretches = bearing.iter().map(|span| span.stretch).chain(open.iter().map(|(_, stretch)| *stretch));
+        let changes = stretches.flat_map(|one| one.until.into_iter().chain([one.from])).map(|seen| seen.at);
         let mut moments = BTreeSet::from_iter(changes.chain(since).chain([period.from]));
-        moments.retain(|at| (period.from..=period.to).contains(at) && since.is_some_and(|since| since <= *at));
+        let is_known = |at| since.is_some_and(|since| since <= at) || open_at(at) == Some(Openness::NoAuthorizer);
+        moments.retain(|at| (period.from..=period.to).contains(at) && is_known(*at));
         let states = Vec::from_iter(moments.iter().map(|at| {
-            Vec::from_iter(bearing.iter().filter(|span| span.stretch.has(*at)).map(|span| span.acl.clone()))
+            let held = bearing.iter().filter(|span| span.stretch.has(*at));
+            (Vec::from_iter(held.map(|span| span.acl.clone())), open_at(*at))
         }));
         let verdicts = OPERATIONS.map(|operation| {
-            let best = states
-                .iter()
-                .map(|acls| acl::decide(acls, question, operation, facts.allow_everyone_set))
-                .max_by_key(openness);
+            let best = states.iter().map(|(acls, open)| verdict(acls, question, operation, *open)).max_by_key(breadth);
             let known = best.filter(|verdict| verdict.answer != Answer::Denied || moments.contains(&period.from));
             known.unwrap_or(Verdict {
                 operation,
@@ -88,8 +86,14 @@ impl App {
                 denied_by: Vec::new(),
             })
         });
+        let unguarded =
+            open.iter().filter(|(how, _)| *how == Openness::NoAuthorizer).filter_map(|(_, one)| one.during(period));
+        notes.extend(unguarded.map(|one| {
+            let then = Period { from: one.from.at, to: one.until.map_or(period.to, |end| end.at) };
+            format!("This cluster had no authorizer {}, so every client could do everything.", then.in_words())
+        }));
         notes.extend(doubts(&bearing, period));
-        notes.extend(self.caveats(db, std::slice::from_ref(&cluster.name), period).await?);
+
         Ok(Explanation::new(question, verdicts, notes))
     }
 }

@@ -6,7 +6,7 @@ use model::scalar::{self, Scalar};
 use model::units::Quantity;
 use model::{names, number};
 use serde::{Deserialize, Serialize};
-use store::{audit, groups};
+use store::{audit, group_alerts};
 use utoipa::ToSchema;
 
 use crate::portal::{Actor, App, Cluster, Error, Problems, Result, Standing};
@@ -74,10 +74,10 @@ impl App {
             let (team, cluster) = (self.group_owner(actor, cluster, group).await?, self.cluster(cluster)?);
             actor.require(Standing::Owner, team.as_deref())?;
             let (settings, mut tx) = (wanted.parse()?, self.pool.begin().await?);
-            let before = groups::alert_settings(&mut tx, &cluster.name, Some(group))
+            let before = group_alerts::settings(&mut tx, &cluster.name, Some(group))
                 .await?
                 .remove(&(group.into(), team.clone()));
-            groups::set_alerts(&mut tx, &cluster.name, group, team.as_deref(), &settings).await?;
+            group_alerts::set(&mut tx, &cluster.name, group, team.as_deref(), &settings).await?;
             let after = Alerts::of(&settings, cluster);
             let entry =
                 entry.team(team.as_deref()).before(Alerts::of(&before.unwrap_or_default(), cluster)).after(&after);

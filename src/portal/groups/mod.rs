@@ -7,7 +7,6 @@ mod metrics;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-pub use alerts::Alerts;
 use model::acl::{Pattern, Resource};
 use model::alert::{Alert, AlertSettings};
 use model::lag::{Clock, GroupLag, GroupStatus};
@@ -18,12 +17,14 @@ use model::typed::{ClusterName, TeamName};
 use model::{choice, names};
 use serde::Deserialize;
 use store::groups::{self, GroupFilter, GroupRow};
-use store::{Page, clusters, recoveries, reservations};
+use store::{Page, clusters, group_alerts, recoveries, reservations};
 use time::OffsetDateTime;
 use utoipa::IntoParams;
 
 use super::paging::{last_id, page_size};
 use super::{Actor, App, Cluster, Error, Kind, Result};
+
+pub use alerts::Alerts;
 
 /// For a page's look at the first unread messages.
 const LOOK: Duration = Duration::from_secs(3);
@@ -116,7 +117,7 @@ impl App {
         let mut db = self.db().await?;
         let row = groups::named(&mut db, &cluster.name, &[name]).await?.pop();
         let settings =
-            groups::alert_settings(&mut db, &cluster.name, Some(name)).await?.remove(&(name.into(), team.clone()));
+            group_alerts::settings(&mut db, &cluster.name, Some(name)).await?.remove(&(name.into(), team.clone()));
         let (settings, points) = (settings.unwrap_or_default(), groups::history(&mut db, &cluster.name, name).await?);
         let mut parks = Vec::from_iter(recoveries::pending(&mut db, &cluster.name).await?.into_values());
         parks.retain(|park| park.skip.as_ref().is_some_and(|skip| skip.group == name));

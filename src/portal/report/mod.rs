@@ -7,7 +7,7 @@ mod uses;
 
 use model::about::Classification;
 use model::choice;
-use model::cluster::ClusterFacts;
+use model::cluster::Openness;
 use model::grant::Role;
 use model::history::Period;
 use model::names::EVERYONE;
@@ -272,11 +272,10 @@ impl App {
 }
 
 /// The way in for every client, where the broker asks for no ACL.
-fn opening(facts: &ClusterFacts, is_guarded: bool) -> Option<Access> {
-    let acl = match facts.authorizer {
-        Some(false) => "none is needed: the cluster has no authorizer",
-        _ if facts.allow_everyone_set && !is_guarded => "none is needed if allow.everyone.if.no.acl.found is true",
-        _ => return None,
+fn opening(openness: Openness) -> Access {
+    let acl = match openness {
+        Openness::NoAuthorizer => "none is needed: the cluster has no authorizer",
+        Openness::UnlessGuarded => "none is needed if allow.everyone.if.no.acl.found is true",
     };
-    Some(Access { principal: EVERYONE.into(), via: "open".into(), acl: acl.into(), ..Access::default() })
+    Access { principal: EVERYONE.into(), via: "open".into(), acl: acl.into(), ..Access::default() }
 }

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 
 use model::acl::{Operation, Resource};
+use model::cluster::Openness;
 use model::history::{Period, Span, Stretch, Tenure, in_sequence, ways};
 use model::ownership::Name;
 use model::times::spelled;
 use model::typed::ClusterName;
 use model::units::rough_duration;
 use store::access::Selection;
-use store::history::{self, Among, Coverage};
-use store::{Db, Page, clusters, teams};
+use store::history::{self, Coverage};
+use store::topic_history::{self, Among};
+use store::{Db, Page, clusters, open_times, teams};
 
 use super::{Access, TopicAccess, opening};
 use crate::portal::{App, Cluster, Result};
@@ -18,8 +20,12 @@ use crate::portal::{App, Cluster, Result};
 /// More are counted.
 const NAMED_GAPS: usize = 5;
 
-fn access(Span { acl, origin, .. }: &Span, Stretch { from, until }: Stretch) -> Access {
+fn timed(Stretch { from, until }: Stretch, access: Access) -> Access {
     let margin = from.margin.max(until.map_or(0, |end| end.margin));
+    Access { from: Some(from.at), until: until.map(|end| end.at), margin_seconds: (margin + 999) / 1000, ..access }
+}
+
+fn access(Span { acl, origin, .. }: &Span) -> Access {
     Access {
         principal: acl.principal.clone(),
         user: origin.user.clone(),
@@ -29,11 +35,17 @@ fn access(Span { acl, origin, .. }: &Span, Stretch { from, until }: Stretch) -> 
         acl: acl.rule.to_string(),
         asked_by: origin.asked_by.clone(),
         approved_by: origin.approved_by.clone(),
-        from: Some(from.at),
-        until: until.map(|end| end.at),
-        margin_seconds: (margin + 999) / 1000,
         ..Access::default()
     }
+}
+
+/// When a topic was open to every client. `spans` are those that cover it.
+fn openings(open: &[(Openness, Stretch)], spans: &[&Span]) -> Vec<(Openness, Stretch)> {
+    let unguarded = |&(how, stretch): &(Openness, Stretch)| {
+        let guards = spans.iter().filter(|_| how == Openness::UnlessGuarded).map(|span| span.stretch);
+        stretch.without(guards).into_iter().map(move |part| (how, part))
+    };
+    open.iter().flat_map(unguarded).collect()
 }
 
 async fn rows(
@@ -49,6 +61,7 @@ async fn rows(
     let (state, rules, mut by_topic, mut rows) =
         (clusters::state(db, &cluster.name).await?, cluster.rules(), BTreeMap::<_, Vec<&Span>>::new(), Vec::new());
     spans.iter().for_each(|span| by_topic.entry(span.acl.rule.topic()).or_default().push(span));
+    let open = open_times::during(db, &cluster.name, period).await?;
     let is_wanted = |one: &Tenure| {
         among.classification.is_none_or(|class| one.classification == Some(class))
             && (among.and_used
@@ -69,15 +82,15 @@ async fn rows(
             all.sort_by_key(|(span, stretch)| (&span.acl.principal, stretch.from));
             all
         });
+        let open = openings(&open, &covering);
         for tenure in in_sequence(tenures).into_iter().filter(is_wanted) {
             let Some(then) = tenure.stretch.during(period) else { continue };
-            let is_guarded = covering
-                .iter()
-                .any(|span| span.stretch.within(then).and_then(|part| part.during(period)) == Some(then));
+            let during = |stretch: &Stretch| stretch.within(then)?.during(period);
             let [producers, consumers] = both.each_ref().map(|all| {
-                let held =
-                    all.iter().filter_map(|(span, stretch)| Some(access(span, stretch.within(then)?.during(period)?)));
-                opening(&state.facts, is_guarded).into_iter().chain(held).collect()
+                let anyone = open.iter().filter_map(|(how, stretch)| Some(timed(during(stretch)?, opening(*how))));
+                anyone
+                    .chain(all.iter().filter_map(|(span, stretch)| Some(timed(during(stretch)?, access(span)))))
+                    .collect()
             });
             rows.push(TopicAccess {
                 cluster: cluster.name.to_string(),
@@ -139,7 +152,7 @@ impl App {
                 after: if on == after.0 { after.1 } else { "" },
                 limit: room,
             };
-            let mut topics = history::topics(db, on, &among, period).await?;
+            let mut topics = topic_history::topics(db, on, &among, period).await?;
             room -= topics.len() as i64;
             if room == 0 {
                 topics.pop_last();
@@ -156,12 +169,7 @@ impl App {
     }
 
     /// How exact the history is for a period, and what it doesn't know.
-    pub(in crate::portal) async fn caveats(
-        &self,
-        db: &mut Db,
-        clusters: &[ClusterName],
-        period: Period,
-    ) -> Result<Vec<String>> {
+    pub(super) async fn caveats(&self, db: &mut Db, clusters: &[ClusterName], period: Period) -> Result<Vec<String>> {
         let (mut notes, mut interval) = (Vec::new(), 0);
         for name in clusters {
             let cluster = self.cluster(name)?;

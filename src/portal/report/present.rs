@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use model::acl::{Answer, Operation, Resource};
 use model::authorizer::{ANY_HOST, Authorizer};
+use model::cluster::Openness;
 use model::connector::ConnectorRecord;
 use model::grant::Role;
 use model::ownership::Name;
@@ -42,7 +43,11 @@ impl App {
                     near.copied().filter(|r| r.acl.rule.covers(Resource::Topic, name)).collect();
                 let on = Name::literal(Resource::Topic, name);
                 let [producers, consumers] = [Operation::Write, Operation::Read].map(|operation| {
-                    let open = opening(&state.facts, seen.guards(&on));
+                    let open = state
+                        .facts
+                        .openness()
+                        .filter(|how| *how == Openness::NoAuthorizer || !seen.guards(&on))
+                        .map(opening);
                     let by_acl = open.map_or_else(|| let_in(&seen, &covering, &on, operation), |anyone| vec![anyone]);
                     let role = if operation == Operation::Write { Role::Producer } else { Role::Consumer };
                     let named = by_acl.into_iter().map(|one| Access {

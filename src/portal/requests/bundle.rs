@@ -66,6 +66,9 @@ impl App {
         if kept.is_empty() {
             return Err(Error::invalid("environments", "Tick at least one, or decline the request."));
         }
+        if !left_out.is_empty() && self.find_request(actor, id).await?.0.filed()?.action.is_indivisible() {
+            return Err(Error::invalid("environments", "A transfer is accepted on every cluster, or else declined."));
+        }
         // First, so that nobody else approves them meanwhile.
         for id in left_out {
             let note = format!("{} left this environment out.", actor.author.label);

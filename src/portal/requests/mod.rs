@@ -6,6 +6,8 @@ mod transfers;
 
 pub use bundle::{Decision, bundled};
 mod approve;
+mod case;
+mod review;
 
 use engine::request::{Request, RequestState};
 use engine::{Intent, Notice};
@@ -33,6 +35,8 @@ pub struct RequestView {
     pub service: Option<String>,
     /// Whether an approver may set an expiry.
     pub grants: bool,
+    /// An approver can leave no environment out.
+    pub is_indivisible: bool,
 }
 
 fn no_request(id: i64) -> Error {
@@ -101,7 +105,16 @@ impl App {
             let user = store::users::by_name(&mut *self.db().await?, &request.cluster, name).await?;
             service = user.and_then(|user| user.service).map(|own| own.name);
         }
-        Ok(RequestView { topic, request, impact, bundle, comments, service, grants })
+        Ok(RequestView {
+            topic,
+            request,
+            impact,
+            bundle,
+            comments,
+            service,
+            grants,
+            is_indivisible: action.is_indivisible(),
+        })
     }
 
     async fn close_request(&self, actor: &Actor, id: i64, state: RequestState, note: &str) -> Result<Request> {

@@ -44,12 +44,25 @@ pub struct ReviewView {
     pub waiting: i64,
 }
 
+#[derive(Clone, Copy)]
+enum Ending {
+    Close,
+    Stop,
+}
+
 fn entry(action: &'static str, review: &Review) -> Entry {
     Entry::new(action, format!("#{} {}", review.id, review.terms.title))
 }
 
 async fn find(db: &mut Db, id: i64) -> Result<Review> {
     reviews::list(db, Some(id)).await?.pop().ok_or_else(|| Error::not_found(format!("There is no review {id}.")))
+}
+
+/// What the open reviews wait for, as far as the actor sees it.
+pub(super) async fn waiting_for(db: &mut Db, actor: &Actor) -> Result<Vec<reviews::Waiting>> {
+    let mut shares = reviews::waiting(db).await?;
+    shares.retain(|share| actor.sees_team(share.team.as_deref().unwrap_or_default()));
+    Ok(shares)
 }
 
 fn given(text: &Option<String>) -> Option<&str> {
@@ -135,8 +148,7 @@ impl App {
     async fn review_views(&self, actor: &Actor, id: Option<i64>) -> Result<Vec<ReviewView>> {
         actor.require_reader()?;
         let db = &mut *self.db().await?;
-        let mut shares = reviews::waiting(db).await?;
-        shares.retain(|share| actor.sees_team(share.team.as_deref().unwrap_or_default()));
+        let shares = waiting_for(db, actor).await?;
         let view = |review: Review| ReviewView {
             waiting: shares.iter().filter(|share| share.review == review.id).map(|share| share.count).sum(),
             review,
@@ -157,22 +169,28 @@ impl App {
 
     /// Fixes its result. A grant that nobody has decided on stays.
     pub async fn close_review(&self, actor: &Actor, id: i64) -> Result<ReviewView> {
-        self.end_review(actor, id, "review.close").await
+        self.end_review(actor, id, Ending::Close).await
     }
 
     /// No other follows it.
     pub async fn stop_reviews(&self, actor: &Actor, id: i64) -> Result<ReviewView> {
-        self.end_review(actor, id, "review.stop").await
+        self.end_review(actor, id, Ending::Stop).await
     }
 
-    async fn end_review(&self, actor: &Actor, id: i64, action: &'static str) -> Result<ReviewView> {
+    async fn end_review(&self, actor: &Actor, id: i64, ending: Ending) -> Result<ReviewView> {
+        let action = match ending {
+            Ending::Close => "review.close",
+            Ending::Stop => "review.stop",
+        };
         self.attempt(actor, Entry::new(action, format!("#{id}")), async {
             actor.require_admin()?;
             let mut tx = self.pool.begin().await?;
             let ended = entry(action, &find(&mut tx, id).await?);
-            let (is_done, why) = match action {
-                "review.close" => (reviews::close(&mut tx, id).await?, "This review is closed already."),
-                _ => (reviews::stop_repeating(&mut tx, id).await?, "No review is scheduled to follow this one."),
+            let (is_done, why) = match ending {
+                Ending::Close => (reviews::close(&mut tx, id).await?, "This review is closed already."),
+                Ending::Stop => {
+                    (reviews::stop_repeating(&mut tx, id).await?, "No review is scheduled to follow this one.")
+                }
             };
             if !is_done {
                 return Err(Error::conflict(why));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use engine::Step;
-use store::{catalog, groups, observed};
+use store::{activity, catalog, groups};
 
 use crate::portal::duties::portal;
 use crate::portal::{App, Cluster, Kind, Result};
@@ -64,6 +64,6 @@ impl App {
                 Err(_) => {}
             }
         }
-        Ok(observed::write_activity(&mut *self.db().await?, &cluster.name, &activity, false).await?)
+        Ok(activity::write(&mut *self.db().await?, &cluster.name, &activity, false).await?)
     }
 }

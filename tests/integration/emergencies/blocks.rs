@@ -2,7 +2,8 @@
 
 use model::acl::Permission;
 
-use crate::support::{Cluster, Inbox, Portal, Running, json, text};
+use crate::support::sieve::Sieve;
+use crate::support::{Cluster, Inbox, Portal, Running, ScratchBroker, eventually, json, text};
 
 #[tokio::test]
 async fn a_block_stops_the_open_connections_of_every_credential_until_it_is_lifted() {
@@ -93,4 +94,26 @@ async fn a_leaked_password_is_blocked_and_replaced_in_one_step_and_an_old_one_is
     team.user_from(&issued).produce(&topic, &["again"]).await;
     crate::support::eventually("it has tried again", async || thief.tally().refusals > before.refusals + 2).await;
     assert_eq!(thief.tally().messages, before.messages);
+}
+
+#[tokio::test]
+async fn a_block_does_not_wait_for_a_scan() {
+    let mut broker = ScratchBroker::start().await;
+    let sieve = Sieve::before(&mut broker).await;
+    let portal = Portal::builder().clusters(&[]).scratch("lab", &broker).quick_scans().start().await;
+    let team = portal.team("payments", "lab");
+    let (topic, unread) = (team.topic("orders").await, team.topic("unread").await);
+    let user = team.user_of(&topic, "app").await;
+    let client = Running::producer(&user, &topic);
+    client.works().await;
+
+    // From now on no scan ends.
+    sieve.lose_configs_of(&unread);
+    eventually("a scan waits for the broker", async || sieve.lost() > 0).await;
+    let block = format!("/users/{}/block", user.name);
+    assert_eq!(team.post(&block, json!({})).await.expect(200)["blocked"], true);
+    client.is_refused().await;
+    eventually("the scan has begun again", async || sieve.lost() > 1).await;
+    assert_eq!(team.delete(&block).await.expect(200)["blocked"], false);
+    client.works().await;
 }

@@ -148,3 +148,28 @@ async fn a_running_connector_changes_hands_with_its_user() {
     old.delete(&path).await.expect(403);
     new.delete(&path).await.expect(204);
 }
+
+#[tokio::test]
+async fn a_service_is_accepted_on_every_cluster_or_on_none() {
+    let portal = Portal::start().await;
+    let (api, service) = (portal.as_team("logistics"), portal.name("shop"));
+    api.post(
+        "/services",
+        json!({"name": service, "environments": ["dev", "prod"], "produces": [portal.name("sales")]}),
+    )
+    .await
+    .expect(201);
+    let offer = json!({"to": "payments", "services": [service], "reason": "Yours."});
+    let id = api.post("/teams/logistics/transfer", offer).await.expect(202)["id"].to_string();
+    let alice = portal.sign_in("alice").await;
+    let page = alice.get(&format!("/requests/{id}")).await;
+    assert!(!page.text().contains("leave out"));
+    alice.submit(&page, "Approve", &[("environments", &id)]).await.expect(422, "on every cluster");
+    alice.submit(&page, "Approve", &[]).await.expect(200, "Approved, and done.");
+    for (cluster, environment) in [("test-int", "dev"), ("prod-int", "prod")] {
+        assert_eq!(
+            api.on(cluster).get(&format!("/users/{service}-{environment}")).await.expect(200)["team"],
+            "payments"
+        );
+    }
+}

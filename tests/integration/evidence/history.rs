@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 
 use crate::support::team::User;
-use crate::support::{Cluster, Portal, Team, Value, in_seconds, json, setting, text};
+use crate::support::{Cluster, Portal, ScratchBroker, Team, Value, in_seconds, json, setting, text};
 
 struct Game {
     team: Team,
@@ -170,4 +170,52 @@ async fn a_scan_that_waits_for_a_write_holds_nothing_that_the_write_needs() {
         WHERE NOT wanted.granted AND held.relation = 'clusters'::regclass AND held.mode = 'RowExclusiveLock'
             AND held.database = (SELECT oid FROM pg_database WHERE datname = current_database())";
     assert_eq!(portal.count(holders).await, 0);
+}
+
+#[tokio::test]
+async fn a_cluster_that_was_open_to_all_is_shown_so_for_that_time_alone() {
+    let mut broker = ScratchBroker::builder().open_to_all().start().await;
+    let portal = Portal::builder().clusters(&[]).scratch("lab", &broker).quick_scans().start().await;
+    let (team, cluster) = (portal.team("payments", "lab"), broker.cluster());
+    let (topic, stranger) = (team.topic("orders").await, cluster.create_user("stranger").await);
+    let mut moments = Vec::new();
+    for (lines, answer) in [("", "depends_on_broker"), ("#", "denied"), ("authorizer.class.name=", "allowed")] {
+        if lines == "#" {
+            cluster.add_acls(&crate::support::scratch::portal_acls("User:topicdesk")).await;
+        }
+        if !lines.is_empty() {
+            broker.reconfigure("allow.everyone", lines).await;
+        }
+        let why = format!("/topics/{topic}/why?principal=stranger");
+        team.get_until(&why, |now| now["verdicts"][1]["answer"] == answer).await;
+        team.scan().await;
+        assert_eq!(stranger.can_produce(&topic).await, answer != "denied");
+        moments.push((format!("{why}&at={}", in_seconds(0)), in_seconds(0), answer));
+    }
+    for (why, at, answer) in moments {
+        assert_eq!(team.get(&why).await.expect(200)["verdicts"][1]["answer"], answer);
+        let report = portal.as_admin().get(&format!("/report?q={topic}&at={at}")).await.expect(200);
+        assert_eq!(report["topics"][0]["producers"][0]["via"] == "open", answer != "denied", "{report}");
+    }
+}
+
+#[tokio::test]
+async fn an_acl_follows_its_user_and_the_grant_that_holds_it() {
+    let portal = Portal::builder().clusters(&["test-int"]).start().await;
+    let (team, admin) = (portal.team("payments", "test-int"), portal.admin("test-int"));
+    let (topic, user) = (team.topic("orders").await, team.user("app").await);
+    let first = team.grant(&topic, &user, "producer").await;
+    let rules = [Rule::allow(Operation::Write, Resource::Topic, Pattern::Literal, &topic)];
+    admin.ask_for_grant(&user, json!({"kind": "custom", "rules": rules})).await.expect(201);
+    let (path, api) = (format!("/report?q={topic}&from={}", in_seconds(0)), portal.as_admin());
+    let origins = |report: &Value| {
+        let all = report["topics"][0]["producers"].as_array().unwrap().iter().filter(|one| one["user"] == user.name);
+        Vec::from_iter(all.map(|one| format!("{} {}", text(&one["team"]), text(&one["via"]))))
+    };
+    team.delete(&first).await.expect(204);
+    api.get_until(&path, |now| origins(now) == ["payments topic", "payments custom"]).await;
+    api.post("/teams/payments/transfer", json!({"to": "logistics", "cluster": "test-int", "users": [user.name]}))
+        .await
+        .expect(204);
+    api.get_until(&path, |now| origins(now) == ["payments topic", "payments custom", "logistics custom"]).await;
 }

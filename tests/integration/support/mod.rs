@@ -15,6 +15,7 @@ pub mod relay;
 pub mod running;
 pub mod scratch;
 pub mod session;
+pub mod sieve;
 pub mod stack;
 pub mod team;
 pub mod tls;

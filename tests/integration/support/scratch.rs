@@ -187,6 +187,16 @@ impl ScratchBroker {
         self.process.take().expect("the broker runs").terminate().await;
     }
 
+    /// Starts it again with more lines in `server.properties`, and without those that begin with `dropped`.
+    pub async fn reconfigure(&mut self, dropped: &str, lines: &str) {
+        self.stop().await;
+        let path = self.dir.path().join("server.properties");
+        let old = std::fs::read_to_string(&path).unwrap();
+        let kept = Vec::from_iter(old.lines().filter(|line| !line.starts_with(dropped)).chain([lines]));
+        std::fs::write(path, kept.join("\n")).unwrap();
+        self.resume().await;
+    }
+
     /// Ends the broker with SIGKILL.
     pub fn kill(&mut self) {
         self.process = None;

@@ -81,7 +81,7 @@ impl Session {
             let (name, value) = header.to_str().unwrap().split(';').next().unwrap().split_once('=').unwrap();
             self.cookies.lock().unwrap().insert((site.clone(), name.into()), value.into());
         }
-        Page { url, status, headers, html: response.text().await.unwrap() }
+        Page { url, status, headers, html: String::from_utf8_lossy(&response.bytes().await.unwrap()).into() }
     }
 
     /// The `Cookie` header that goes to a URL.

@@ -3,7 +3,7 @@
 use model::connector::ConnectorRecord;
 use model::connector::needs::{self, CREATION, Needs};
 use model::error::{Error, Result};
-use model::quota::Footprint;
+use model::limits::Footprint;
 
 use super::Judge;
 use crate::kinds::connector;

@@ -4,8 +4,8 @@ use model::acl::Resource;
 use model::audit::Entry;
 use model::error::{Error, Problems, Result};
 use model::grant::check_prefix;
+use model::limits::Limits;
 use model::ownership::Name;
-use model::quota::Limits;
 
 use crate::Sign;
 use crate::diff::Draft;

@@ -9,21 +9,22 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub(crate) use broker::answer;
-pub use broker::{Broker, Seen};
 use model::acl::{Acl, Answer, Operation, Resource};
 use model::authorizer::Authorizer;
 use model::cluster::ClusterFacts;
+use model::limits::Limits;
 use model::ownership::Name;
-use model::quota::Limits;
 use model::record::ManagedBy;
 use model::typed::{TeamName, TopicId};
+use time::OffsetDateTime;
+use uuid::Uuid;
+
+pub(crate) use broker::answer;
+pub use broker::{Broker, Seen};
 pub(crate) use names::Holders;
 pub(crate) use records::Records;
 pub use records::{Deployment, Login, Stored, footprint};
 pub use rules::{Approvals, Rules};
-use time::OffsetDateTime;
-use uuid::Uuid;
 
 pub struct Snapshot {
     pub(crate) rules: Arc<Rules>,

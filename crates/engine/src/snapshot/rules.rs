@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use model::acl::Acl;
 use model::connector::ConnectRules;
+use model::limits::Limits;
 use model::names::{EVERYONE, user_name};
 use model::policy::Policy;
-use model::quota::Limits;
 use model::reading::MessageSwitches;
 use model::typed::{ClusterName, TeamName};
 use serde::Deserialize;

@@ -198,7 +198,7 @@ struct Places {
 }
 
 /// Adds one environment to the others, and returns the names on which they disagree.
-fn merge<'a>(all: &mut Declaration, part: Declaration, places: &'a Places) -> Vec<(&'a String, &'a Position)> {
+fn merge<'a>(all: &mut Declaration, mut part: Declaration, places: &'a Places) -> Vec<(&'a String, &'a Position)> {
     let topic_differs = |name: &String| match part.topics.get(name) {
         Some(topic) => all.inactive.contains(name) || all.topics.get(name).is_some_and(|other| other != topic),
         None => all.topics.contains_key(name),
@@ -210,7 +210,11 @@ fn merge<'a>(all: &mut Declaration, part: Declaration, places: &'a Places) -> Ve
         |name: &String| all.connectors.get(name).is_some_and(|other| part.connectors.get(name) != Some(other));
     clashes.extend(places.connectors.iter().filter(|(name, _)| connector_differs(name)));
     all.connectors.extend(part.connectors);
-    all.topics.extend(part.topics);
+    // Inserted one by one in their order, they would leave each of the map's nodes half empty.
+    match all.topics.len() < part.topics.len() {
+        true => all.topics.append(&mut part.topics),
+        false => all.topics.extend(part.topics),
+    }
     all.users.extend(part.users);
     all.grants.extend(part.grants);
     all.inactive.extend(part.inactive);

@@ -101,7 +101,7 @@ view! {
 }
 
 view! {
-    Target of store::outbox::Target {
+    Target of store::targets::Target {
         id: Uuid,
         channel: Channel,
         /// The e-mail address, or the webhook's host.

@@ -20,12 +20,12 @@ use super::form::Form;
 use super::page::Page;
 use super::routes::Routes;
 use super::ui;
-use super::users::user_path;
 use super::visitor::{Posted, Reader, Visitor};
 use crate::portal::connectors::{Connector, Workers};
 use crate::portal::groups::group_path;
 use crate::portal::stages::Stage;
 use crate::portal::{App, Error, Kind, Standing, Wish};
+use model::names::user_path;
 
 type Named = Path<(String, String)>;
 

@@ -8,13 +8,13 @@ use model::service::Style;
 use secrecy::ExposeSecret;
 use store::sessions::Tone;
 
-use crate::http::pages::users::user_path;
 use crate::http::pages::{Page, Posted, Reader, Result, Visitor, render, ui};
 use crate::portal::client_setup::Setup;
 use crate::portal::services::{Instance, Service, service_path};
 use crate::portal::stages::Stage;
 use crate::portal::users::Issued;
 use crate::portal::{App, JointOutcome, Kind, Standing};
+use model::names::user_path;
 
 /// One environment's files: each with its label, its name and its text.
 struct Sheet<'a> {

@@ -15,12 +15,12 @@ use store::services::Summary;
 
 use super::catalog::listing;
 use super::ui::flow_map::{FlowMap, shorten};
-use super::users::user_path;
 use super::{Form, Page, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::groups::group_path;
 use crate::portal::services::{Instance, Service, service_path};
 use crate::portal::stages::Stage;
 use crate::portal::{App, Cluster, Standing};
+use model::names::user_path;
 
 /// More make a map that nobody can read.
 const MAPPED: usize = 20;

@@ -67,12 +67,6 @@ struct Show<'a> {
     form: &'a Form,
 }
 
-/// The admitted teams but one.
-async fn others(visitor: &Visitor, team: &str) -> Result<Vec<String>> {
-    let all = visitor.app.teams(&visitor.actor).await?.into_iter();
-    Ok(all.filter(|other| other.admitted && other.name != team).map(|other| other.name).collect())
-}
-
 async fn show(visitor: Reader, Path(team): Path<String>) -> Result {
     render_team(&visitor, &visitor.app.team_spelling(&team).await?, Form::default()).await
 }
@@ -87,7 +81,7 @@ async fn render_team(visitor: &Visitor, name: &str, form: Form) -> Result {
         .filter(|p| p.offboarded_at.is_none())
         .map(|p| (p.id, format!("{} ({})", p.name, p.email.unwrap_or(p.subject))))
         .collect();
-    let others = if actor.may_administer() { others(visitor, name).await? } else { Vec::new() };
+    let others = if actor.may_administer() { app.other_teams(actor, Some(name)).await? } else { Vec::new() };
     let page = visitor.page(name).await?.crumb("Teams", "/teams");
     let form = [("contact", &team.contact), ("channel", &team.channel)]
         .into_iter()

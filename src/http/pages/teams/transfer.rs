@@ -50,7 +50,7 @@ async fn show(visitor: &Visitor, team: &str, form: Form) -> Result {
         page,
         app: &visitor.app,
         team,
-        others: super::others(visitor, team).await?,
+        others: visitor.app.other_teams(&visitor.actor, Some(team)).await?,
         form: &form,
         noun,
     })

@@ -7,10 +7,10 @@ use axum::extract::Path;
 use model::acl::Operation;
 
 use super::TopicPath;
-use crate::http::pages::users::user_path;
 use crate::http::pages::{Form, Page, Posted, Reader, Result, Visitor, ui};
 use crate::portal::Standing;
 use crate::portal::grants::Companions;
+use model::names::user_path;
 
 #[derive(Template)]
 #[template(path = "topic_tools/companions.html")]

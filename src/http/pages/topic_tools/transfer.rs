@@ -25,13 +25,9 @@ async fn show(visitor: &Visitor, cluster: &str, topic: &str, form: Form) -> Resu
     let Visitor { app, actor, .. } = visitor;
     let owner = app.topic(actor, cluster, topic).await?.topic.team;
     actor.require(Standing::Owner, owner.as_deref())?;
-    let others = app
-        .teams(actor)
-        .await?
-        .into_iter()
-        .filter(|team| team.admitted && Some(team.name.as_str()) != owner.as_deref());
+    let teams = app.other_teams(actor, owner.as_deref()).await?;
     let page = super::page(visitor, "Transfer the topic", cluster, topic).await?;
-    form.render(&Transfer { page, topic, form: &form, teams: others.map(|team| team.name).collect() })
+    form.render(&Transfer { page, topic, form: &form, teams })
 }
 
 pub async fn submit(Path((cluster, topic)): TopicPath, Posted(visitor, form): Posted) -> Result {

@@ -11,13 +11,13 @@ use store::catalog::Topic;
 use time::{Duration, OffsetDateTime};
 
 use crate::http::pages::confirm::{Confirmed, Question};
-use crate::http::pages::users::user_path;
 use crate::http::pages::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
 use crate::portal::groups::group_path;
 use crate::portal::retirement::{
     APPROVAL_REASON, ClientState, MoreTime, NewDeprecation, NewShutOut, RetiringClient, Tracker, retirement_path,
 };
 use crate::portal::{Cluster, Standing, Terms, Wish};
+use model::names::user_path;
 
 type TopicPath = Path<(String, String)>;
 

@@ -25,7 +25,7 @@ use askama::filters::HtmlSafe;
 pub use diff::{Diff, diff, laid_out};
 use engine::Line;
 pub use entries::entries;
-pub use evidence::{evidence, origin};
+pub use evidence::{evidence, origin, question, unsure};
 pub use field::Field;
 pub use history::history;
 pub use icon::icon;

@@ -3,10 +3,10 @@
 use axum::extract::Path;
 use engine::Intent;
 
-use super::user_path;
 use crate::http::pages::confirm::{Confirmed, Question};
 use crate::http::pages::{Form, Posted, Result, Routes, Visitor};
 use crate::portal::{Wish, users};
+use model::names::user_path;
 
 pub fn routes() -> Routes {
     Routes::default().post("/users/{cluster}/{user}/block", block).post("/users/{cluster}/{user}/lift", lift)

@@ -1,6 +1,7 @@
-//! Kafka users: the list, a user's page with its quota, and deleting one.
+//! The list of Kafka users, and a user's page with its quota.
 
 mod blocks;
+mod delete;
 mod passwords;
 
 use askama::Template;
@@ -8,20 +9,17 @@ use axum::extract::Path;
 use engine::Intent;
 use model::cluster::ClusterFacts;
 use model::connector::ConnectorRecord;
-use model::names::user_name;
+use model::names::{user_name, user_path};
 use model::platform::Feature;
 use model::quota::Quota;
-use model::record::Credential;
-use model::record::{Grant, GrantStatus};
-use model::record::{KafkaUser, Password};
+use model::record::{Credential, Grant, GrantStatus, KafkaUser, Password};
 use model::units::Quantity;
 use time::OffsetDateTime;
 
 use super::catalog::listing;
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::users::UserView;
-pub use crate::portal::users::user_path;
-use crate::portal::{App, Cluster, Error, Preview, Problems, Standing, Wish};
+use crate::portal::{App, Cluster, Problems, Standing, Wish};
 
 const SHARE: &str = "request_percentage";
 
@@ -30,10 +28,9 @@ pub fn routes() -> Routes {
         .get("/users", list)
         .get("/users/{cluster}/{user}", open)
         .post("/users/{cluster}/{user}/quota", set_quota)
-        .get("/users/{cluster}/{user}/delete", review_delete)
-        .post("/users/{cluster}/{user}/delete", delete)
         .merge(passwords::routes())
         .merge(blocks::routes())
+        .merge(delete::routes())
 }
 
 #[derive(Template)]
@@ -182,47 +179,5 @@ async fn set_quota(Path((cluster, name)): Path<(String, String)>, Posted(visitor
     match async { visitor.app.submit(&visitor.actor, wish(quota?), form.terms()).await }.await {
         Ok(outcome) => visitor.conclude(outcome, |_| ("The quota is saved.".into(), user_path(&cluster, &name))).await,
         Err(error) => show(&visitor, &cluster, &name, Some(form.refused(error)?)).await,
-    }
-}
-
-#[derive(Template)]
-#[template(path = "users/delete.html")]
-struct Delete<'a> {
-    page: Page,
-    view: UserView,
-    preview: Option<Preview>,
-    form: &'a Form,
-    base: String,
-}
-
-fn deletion(cluster: &str, name: &str) -> Wish {
-    Wish::new(cluster, Intent::DeleteUser { user: name.into() })
-}
-
-async fn review_delete(visitor: Reader, Path((cluster, name)): Path<(String, String)>) -> Result {
-    show_delete(&visitor, &cluster, &name, Form::default()).await
-}
-
-async fn show_delete(visitor: &Visitor, cluster: &str, name: &str, form: Form) -> Result {
-    let (view, base) = (visitor.app.user(&visitor.actor, cluster, name).await?, user_path(cluster, name));
-    visitor.actor.require(Standing::Owner, view.user.team.as_deref())?;
-    let page = visitor.page("Delete the Kafka user").await?.on(visitor.app.cluster(cluster)?).crumb(name, &base);
-    let (form, preview) = match visitor.app.preview_briefly(&visitor.actor, deletion(cluster, name)).await {
-        Ok(preview) => (form, Some(preview)),
-        Err(error) => (form.refused(error)?, None),
-    };
-    form.render(&Delete { page, view, preview, form: &form, base })
-}
-
-async fn delete(Path((cluster, name)): Path<(String, String)>, Posted(visitor, form): Posted) -> Result {
-    let result = if form.get("confirm") == name {
-        visitor.app.submit(&visitor.actor, deletion(&cluster, &name), form.terms()).await
-    } else {
-        Err(Error::invalid("confirm", format!("Type the name exactly: {name}")))
-    };
-    let landing = (format!("{name} is deleted."), format!("/users?cluster={cluster}"));
-    match result {
-        Ok(outcome) => visitor.conclude(outcome, |_| landing).await,
-        Err(error) => show_delete(&visitor, &cluster, &name, form.refused(error)?).await,
     }
 }

@@ -8,11 +8,11 @@ use model::platform::Feature;
 use secrecy::ExposeSecret;
 use store::sessions::Tone;
 
-use super::user_path;
 use crate::http::pages::confirm::{Confirmed, Question};
 use crate::http::pages::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::users::{Issued, NewUser};
 use crate::portal::{App, Made, Outcome, Standing, Terms, Wish};
+use model::names::user_path;
 
 const ROTATING: &str =
     "The user name is new too. Both credentials work now: move every client to this one, then retire the old one.";

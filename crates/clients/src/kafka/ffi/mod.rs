@@ -15,6 +15,7 @@ mod groups;
 mod offsets;
 mod raw;
 mod reader;
+mod scram;
 mod topics;
 mod writer;
 

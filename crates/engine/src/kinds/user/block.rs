@@ -56,7 +56,7 @@ pub(super) fn impose(d: &mut Draft<'_>, user: &mut KafkaUser, blocks: Vec<Block>
 }
 
 fn tell(d: &mut Draft<'_>, user: &KafkaUser, kind: &'static str, text: String) {
-    let path = format!("/users/{}/{}", user.cluster, model::text::encode(&user.name));
+    let path = model::names::user_path(&user.cluster, &user.name);
     let notice = Notice::new(kind, user.team.iter().cloned().collect(), text, path).to_admins(true);
     d.item.notices.push(Notice { names_actor: true, ..notice });
 }
