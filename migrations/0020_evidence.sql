@@ -52,7 +52,11 @@ RETURN CASE WHEN (acl.resource, acl.permission) = ('topic', 'allow')
     THEN owner || coalesce(grants -> concat_ws(' ', acl.pattern, acl.operation, acl.host, acl.name), '{}') END;
 
 -- Principals whose ACLs may have another origin by now.
-CREATE TABLE stale_origins (cluster text COLLATE "C" NOT NULL, principal text COLLATE "C" NOT NULL);
+CREATE TABLE stale_origins (
+    cluster text COLLATE "C" NOT NULL,
+    principal text COLLATE "C" NOT NULL,
+    at timestamptz NOT NULL DEFAULT statement_timestamp()
+);
 
 -- When a cluster's ACLs went unread for much longer than from one scan to the next.
 CREATE TABLE history_gaps (cluster text COLLATE "C" NOT NULL, since timestamptz NOT NULL, until timestamptz NOT NULL);

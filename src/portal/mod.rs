@@ -7,6 +7,7 @@ pub mod catalogue;
 pub mod client_setup;
 mod clusters;
 pub mod connectors;
+pub mod dead_letters;
 pub mod declare;
 mod delivery;
 pub mod device_login;
@@ -101,7 +102,7 @@ impl Cluster {
         self.terms.borrow().rules.clone()
     }
 
-    pub fn presets(&self) -> Arc<std::collections::BTreeMap<String, model::policy::Preset>> {
+    pub fn presets(&self) -> Arc<std::collections::BTreeMap<String, model::preset::Preset>> {
         self.terms.borrow().presets.clone()
     }
 

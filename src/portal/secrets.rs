@@ -1,9 +1,8 @@
 //! The stored secrets: webhooks' URLs and signing secrets, sessions' ID tokens, and connectors' secrets.
 
 use secrecy::{ExposeSecret, SecretString};
-use store::outbox::Channel;
 use store::sessions;
-use store::targets::{self, Destination};
+use store::targets::{self, Channel, Destination};
 use uuid::Uuid;
 
 use super::{App, Error, Result};

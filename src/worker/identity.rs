@@ -6,7 +6,7 @@ use clients::kafka::{self, KafkaError};
 use engine::Notice;
 use model::audit::{Author, Entry};
 use serde_json::json;
-use store::{audit, clusters, identity, leases, outbox};
+use store::{audit, clusters, identity, leases, locks, outbox};
 
 use super::leader::{Leader, locked};
 
@@ -50,7 +50,7 @@ impl Leader {
                 let why = format!("It was renamed, and another replica still serves it as {former}.");
                 return Ok(Err(KafkaError::unanswered(why)));
             }
-            clusters::lock(&mut tx, &former.as_str().into()).await?;
+            locks::lock(&mut tx, &former.as_str().into()).await?;
             identity::rename(&mut tx, former, name).await?;
             let entry = Entry::new("cluster.rename", name).on(name).before(json!({ "name": former }));
             audit::record(&mut tx, &Author::portal(), &entry.after(json!({ "name": name }))).await?;

@@ -8,7 +8,7 @@ use clients::kafka::KafkaError;
 use engine::Work;
 use model::typed::ClusterName;
 use store::changes::{self, Change};
-use store::{Db, clusters};
+use store::{Db, clusters, locks};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
@@ -266,7 +266,7 @@ impl Leader {
 /// A transaction on the leader's connection that holds the cluster's write lock, to change its records.
 pub async fn locked<'a>(db: &'a mut Db, cluster: &Cluster) -> store::Result<store::Tx<'a>> {
     let mut tx = store::Tx::begin(db).await?;
-    clusters::lock(&mut tx, &cluster.name).await?;
-    clusters::raise_revision(&mut tx, &cluster.name).await?;
+    locks::lock(&mut tx, &cluster.name).await?;
+    locks::raise_revision(&mut tx, &cluster.name).await?;
     Ok(tx)
 }

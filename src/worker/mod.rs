@@ -6,6 +6,8 @@ mod after_scans;
 mod answer;
 mod applications;
 mod connectors;
+mod creates;
+mod deletes;
 mod drift;
 mod duties;
 mod echoes;

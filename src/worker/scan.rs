@@ -11,7 +11,7 @@ use model::health::Health;
 use model::platform::Feature;
 use model::typed::ClusterName;
 use store::observed::{self, NameKind};
-use store::{Db, acls, changes, clusters, drift, reservations};
+use store::{Db, acls, changes, clusters, drift, locks, reservations};
 
 use super::applications::follow_applications;
 use super::drift::{Findings, compare, key, store_drift};
@@ -136,7 +136,7 @@ impl Leader {
         // Only the leader writes what was observed, so that needs no lock until the records are compared with it.
         let (mut tx, cluster) = (store::Tx::begin(&mut self.db).await?, &self.cluster.name);
         store_snapshot(&mut tx, cluster, snapshot, self.history_is_in_step).await?;
-        clusters::lock(&mut tx, cluster).await?;
+        locks::lock(&mut tx, cluster).await?;
         // Not before the lock: whoever holds that writes the cluster's row too, and the two would wait for each other.
         if snapshot.acls.is_some() {
             store::history::mark_read(&mut tx, cluster, look.began.elapsed(), self.cluster.scan_patience()).await?;
@@ -165,7 +165,7 @@ impl Leader {
         let lasting = store_drift(&mut tx, cluster, findings).await?;
         acls::prune_removed(&mut tx, cluster).await?;
         reservations::prune(&mut tx, cluster).await?;
-        clusters::raise_revision(&mut tx, cluster).await?;
+        locks::raise_revision(&mut tx, cluster).await?;
         tx.commit().await?;
         self.history_is_in_step |= snapshot.acls.is_some();
         if let Err(error) = self.cluster.kafka.end_replaced_keys().await {

@@ -202,3 +202,24 @@ async fn no_prefix_and_no_lifted_block_lets_a_new_reader_in() {
         owner.delete(&grant).await.expect(204);
     }
 }
+
+#[tokio::test]
+async fn a_deleted_successor_is_named_no_more_and_a_shut_out_comes_before_the_date() {
+    let portal = Portal::builder().clusters(&["test-int"]).start().await;
+    let (owner, other, inbox) = (
+        portal.team("payments", "test-int"),
+        portal.team("logistics", "test-int"),
+        Inbox::of(&portal, "payments").await,
+    );
+    let (old, new) = (owner.topic("orders").await, other.topic("orders-v2").await);
+    let path = format!("/topics/{old}/deprecation");
+    owner.put(&path, json!({"reason": "x", "retire_at": in_seconds(86_400), "successor": new})).await.expect(200);
+    let late = json!({"starts_at": in_seconds(2 * 86_400), "lasts": "1 minute"});
+    owner.put(&format!("{path}/shut-out"), late).await.expect_problem(422, "Choose a time before that");
+
+    let preview = other.get(&format!("/topics/{new}/delete-preview")).await.expect(200);
+    assert!(preview["plan"].to_string().contains(&format!("successor of the deprecated topic {old}")), "{preview}");
+    other.delete(&format!("/topics/{new}")).await.expect(204);
+    inbox.next("topic.successor_deleted", &old).await;
+    owner.get_until(&path, |now| now["successor"].is_null()).await;
+}

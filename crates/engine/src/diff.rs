@@ -1,7 +1,5 @@
 //! Works out all that follows from an intent. It checks no permission: it only notes whose things it touches.
 
-use crate::kinds::connector;
-use crate::kinds::{holdings, onboarding, service};
 use model::acl::Acl;
 use model::actor::Standing;
 use model::audit::Entry;
@@ -11,11 +9,12 @@ use model::record::{Grant, KafkaUser, Reservation, Status, TopicRecord};
 use model::typed::TeamName;
 
 use crate::item::{Pin, Touch};
-use crate::kinds::{adoption, bare, drift, files, grant, namespace, rebuild, release, subject, topic, user};
-use crate::kinds::{group, message, reading, recovery, replacement};
-use crate::openness;
+use crate::kinds::{
+    adoption, bare, connector, drift, files, grant, group, holdings, limits, message, namespace, onboarding, reading,
+    rebuild, recovery, release, replacement, service, subject, topic, user,
+};
 use crate::record::{Change, Record};
-use crate::{Fate, Intent, Item, Job, Line, Sign, Snapshot, Step, Turn, Work, access, loss, platform};
+use crate::{Fate, Intent, Item, Job, Line, Sign, Snapshot, Step, Turn, Work, access, loss, openness, platform};
 
 /// Leaves the snapshot as the intent would, even if it fails. [`take_back`] undoes that.
 pub(crate) fn diff(snapshot: &mut Snapshot, intent: &Intent) -> Item {
@@ -112,7 +111,7 @@ impl Draft<'_> {
             Intent::ConfirmReplacement { id } => replacement::confirm(self, id),
             Intent::CreateNamespace { prefix, team } => namespace::create(self, prefix, team),
             Intent::DeleteNamespace { prefix } => namespace::delete(self, prefix),
-            Intent::SetLimits { team, limits } => namespace::set_limits(self, team, *limits),
+            Intent::SetLimits { team, limits } => limits::set_limits(self, team, *limits),
             Intent::Release { what } => release::release(self, what),
             Intent::DeclareTopic { name, declared } => files::topic(self, name, declared),
             Intent::DeclareUser { name, declared } => files::user(self, name, declared),

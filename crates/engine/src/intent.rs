@@ -281,7 +281,7 @@ impl Intent {
         }
     }
 
-    /// Whether its requests on several clusters are approved all or none, as a service has one team.
+    /// Whether its parts on several clusters happen all or none, as a service has one team.
     pub fn is_indivisible(&self) -> bool {
         matches!(self, Self::TransferHoldings { .. })
     }

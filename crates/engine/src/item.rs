@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::acl::{Acl, Verdict};
+use model::acl::Acl;
 use model::actor::{Party, Standing};
 use model::audit::Entry;
 use model::connector::ConnectorRecord;
@@ -11,6 +11,7 @@ use model::limits::Footprint;
 use model::ownership::Name;
 use model::record::{Grant, Status};
 use model::typed::TeamName;
+use model::verdict::Verdict;
 use serde::Serialize;
 use uuid::Uuid;
 

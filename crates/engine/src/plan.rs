@@ -70,7 +70,7 @@ impl<'a> Planner<'a> {
                 item.lines.clear();
             }
             (Ok(verdict), None) if !item.is_empty() => {
-                (item.needs, item.breaches) = (verdict.needs, verdict.breaches);
+                (item.needs, item.breaches) = (&verdict.needs | &self.s.also_needs, verdict.breaches);
                 item.effect = digest::effect(self.s, &item);
                 if !item.needs.is_empty() && self.asker.stance != Stance::Approved {
                     item.fate = Fate::Ask(Box::new(intent.clone()));

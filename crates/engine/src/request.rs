@@ -130,7 +130,12 @@ impl Request {
 
     /// Passes if doing the change now, as `item`, is what the approvers saw and are asked to agree to.
     pub fn still_holds(&self, filed: &Filed, item: &Item) -> Result<()> {
-        item.failure().cloned().map_or(Ok(()), Err)?;
+        if let Some(error) = item.failure() {
+            let moved =
+                item.owners().into_iter().find(|(id, team)| filed.owners.get(id).is_some_and(|old| old != team));
+            let gone = |(_, team)| Error::conflict(format!("A topic or Kafka user in it has gone to the team {team}."));
+            return Err(moved.map_or_else(|| error.clone(), gone));
+        }
         let is_asked = |party: &&Party| self.approvals.iter().any(|approval| approval.party == **party);
         let is_shown = |breach: &&Breach| filed.breaches.iter().any(|shown| shown.rule == breach.rule);
         let is_same = match &filed.effect {
@@ -138,7 +143,10 @@ impl Request {
             None => legacy::is_as_requested(item, &self.plan, &self.reason),
         };
         let why = if item.pins.keys().any(|id| !filed.pins.contains(id)) {
-            "A topic or Kafka user in it was deleted, and another has its name now.".into()
+            match filed.pins.iter().all(|id| item.pins.contains_key(id)) {
+                true => "It would now take in a topic or Kafka user that nobody was shown.".into(),
+                false => "A topic or Kafka user in it was deleted, and another has its name now.".into(),
+            }
         } else if let Some(party) = item.needs.iter().find(|party| !is_asked(party)) {
             format!("It now also needs {party}.")
         } else if !is_same {
@@ -174,6 +182,11 @@ impl Request {
             Some((team, span.and_then(|ms| now.checked_add(time::Duration::milliseconds(ms))).unwrap_or(at)))
         };
         self.approvals.iter().filter_map(set).collect()
+    }
+
+    /// Whether it shares the fate of its whole bundle.
+    pub fn is_indivisible(&self) -> bool {
+        self.filed().is_ok_and(|filed| filed.action.is_indivisible())
     }
 
     pub fn path(&self) -> String {

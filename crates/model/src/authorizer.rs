@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::acl::{self, Acl, Answer, Operation, Pattern, Resource};
+use super::acl::{Acl, Operation, Pattern, Resource};
 use super::names::EVERYONE;
 use super::ownership::Name;
-use crate::acl::{Permission, Rule, Verdict};
+use super::verdict::{self, Answer};
+use crate::acl::{Permission, Rule};
+use crate::verdict::Verdict;
 
 /// As the host of a question, one that no ACL names.
 pub const ANY_HOST: &str = "*";
@@ -92,7 +94,7 @@ impl Authorizer {
 
     /// The answer that a client gets. It looks a name up before it uses it, so a DENY of that stops it too.
     pub fn verdict(&self, principal: &str, host: Option<&str>, on: &Name, operation: Operation) -> Verdict {
-        let ask = |operation| acl::weigh(self.bearing_on(principal, on), host, operation);
+        let ask = |operation| verdict::weigh(self.bearing_on(principal, on), host, operation);
         let verdict = ask(operation);
         let is_use = matches!(operation, Operation::Read | Operation::Write) && verdict.answer != Answer::Denied;
         match is_use.then(|| ask(Operation::Describe)).filter(|lookup| lookup.answer == Answer::Denied) {
@@ -119,6 +121,6 @@ impl Authorizer {
 
     /// For a prefix, the answer is that for a name under it which no narrower ACL covers.
     pub fn allows(&self, principal: &str, host: &str, on: &Name, operation: Operation) -> bool {
-        acl::weigh(self.bearing_on(principal, on), Some(host), operation).answer == Answer::Allowed
+        verdict::weigh(self.bearing_on(principal, on), Some(host), operation).answer == Answer::Allowed
     }
 }

@@ -4,11 +4,12 @@ use serde::Deserialize;
 use time::OffsetDateTime;
 
 use crate::about::Classification;
-use crate::acl::{Acl, Answer, Operation, Permission};
+use crate::acl::{Acl, Operation, Permission};
 use crate::authorizer::{ANY_HOST, Authorizer};
 use crate::error::{Error, Problems, Result};
 use crate::ownership::Name;
 use crate::times;
+use crate::verdict::Answer;
 
 /// Both ends count, and are the same for one moment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -41,6 +41,7 @@ pub mod pipeline;
 pub mod platform;
 pub mod plugin;
 pub mod policy;
+pub mod preset;
 pub mod quota;
 pub mod reading;
 pub mod record;
@@ -58,6 +59,7 @@ pub mod topic;
 pub mod typed;
 pub mod units;
 pub mod usage;
+pub mod verdict;
 
 /// Declares a field-less enum that has one snake_case spelling in JSON, SQL, forms and text. It is read as a [`choice`].
 #[macro_export]

@@ -1,15 +1,15 @@
-//! A cluster's rules for topics, and the presets that fill the form.
+//! A cluster's rules for topics.
 
 use std::collections::BTreeMap;
 
-use crate::about::{About, Classification};
-use crate::names;
-use crate::typed::TeamName;
 use serde::Deserialize;
 
 use super::configs::{self, Configs, MIN_ISR};
 use super::scalar::{self, Scalar};
 use super::topic::{Delta, TopicSpec};
+use crate::about::{About, Classification};
+use crate::names;
+use crate::typed::TeamName;
 
 /// A regular expression that a whole topic name must match.
 #[derive(Debug, Clone, Deserialize)]
@@ -289,20 +289,6 @@ impl Policy {
         }
         found
     }
-}
-
-/// Named settings for a kind of topic.
-#[derive(Debug, Clone, Default, Deserialize, serde::Serialize, utoipa::ToSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Preset {
-    pub description: String,
-    #[serde(deserialize_with = "scalar::optional")]
-    pub partitions: Option<i32>,
-    #[serde(deserialize_with = "scalar::optional")]
-    pub replication_factor: Option<i32>,
-    #[serde(deserialize_with = "scalar::configs")]
-    #[schema(value_type = BTreeMap<String, String>)]
-    pub configs: Configs,
 }
 
 #[cfg(test)]

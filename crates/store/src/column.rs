@@ -106,8 +106,8 @@ macro_rules! unwraps {
 }
 
 unwraps!(Word:
-    crate::outbox::Audience,
-    crate::outbox::Channel, crate::search::Kind,
+    crate::targets::Audience,
+    crate::targets::Channel, crate::search::Kind,
     engine::request::RequestState,
     model::acl::Operation,
     model::acl::Pattern,

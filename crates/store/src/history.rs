@@ -124,19 +124,21 @@ pub async fn doubt_origins_of(db: &mut Db, grants: &[GrantId]) -> Result<()> {
     Ok(())
 }
 
-/// Begins another row for each ACL whose origin was in doubt, and has changed.
+/// Begins another row for each ACL whose origin was in doubt and has changed, as of when that was.
 pub async fn renew_origins(db: &mut Db, cluster: &ClusterName) -> Result<()> {
     sqlx::query!(
-        "WITH stale AS (DELETE FROM stale_origins WHERE cluster = $1 RETURNING principal),
+        "WITH stale AS (DELETE FROM stale_origins WHERE cluster = $1 RETURNING principal, at),
         changed AS MATERIALIZED (
-            SELECT found.* FROM (SELECT DISTINCT principal FROM stale) s LEFT JOIN LATERAL origins_of($1, s.principal) ON true, LATERAL (
-                SELECT ctid, a.cluster, a.principal, resource, name, pattern, operation, permission, host, origin_of(a, owner, grants) AS origin
+            SELECT found.* FROM (SELECT principal, max(at) AS at FROM stale GROUP BY principal) s
+            LEFT JOIN LATERAL origins_of($1, s.principal) ON true, LATERAL (
+                SELECT ctid AS place, a.cluster, a.principal, resource, name, pattern, operation, permission, host, origin_of(a, owner, grants) AS origin,
+                    greatest(s.at, since) AS at
                 FROM access_history a
                 WHERE a.cluster = $1 AND a.until = 'infinity' AND left(a.principal, 250) = left(s.principal, 250)
                     AND a.principal = s.principal AND origin IS DISTINCT FROM origin_of(a, owner, grants) OFFSET 0) found),
-        ended AS (UPDATE access_history SET until = statement_timestamp() WHERE ctid = ANY(ARRAY(SELECT ctid FROM changed)))
+        ended AS (UPDATE access_history h SET until = c.at FROM changed c WHERE h.ctid = c.place)
         INSERT INTO access_history
-        SELECT cluster, principal, resource, name, pattern, operation, permission, host, origin, statement_timestamp(), 0 FROM changed",
+        SELECT cluster, principal, resource, name, pattern, operation, permission, host, origin, at, 0 FROM changed",
         cluster.as_str()
     ).execute(db).await?;
     Ok(())

@@ -29,6 +29,7 @@ pub mod history;
 pub mod identity;
 pub mod leases;
 pub mod limits;
+pub mod locks;
 pub mod members;
 pub mod meters;
 pub mod observed;

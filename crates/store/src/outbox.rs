@@ -3,20 +3,10 @@
 use std::time::Duration;
 
 use model::typed::ClusterName;
-use model::word_enum;
 use time::OffsetDateTime;
 use uuid::Uuid;
 
 use super::{Db, Result};
-
-word_enum! {
-    /// `Teams` is a webhook that takes Microsoft Teams' cards.
-    Channel { Webhook, Teams, Email }
-}
-word_enum! {
-    /// Whose events a target receives.
-    Audience { Team, Admins, Everything }
-}
 
 /// Queues each notice for each target that wants it, in the transaction that makes it happen.
 pub async fn notify(db: &mut Db, cluster: &ClusterName, notices: &[engine::Notice]) -> Result<()> {

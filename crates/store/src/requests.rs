@@ -198,6 +198,20 @@ pub async fn bundle(db: &mut Db, ids: &[i64], environments: &[String], fresh: Uu
     Ok(())
 }
 
+/// Closes the open requests that are in a bundle with these.
+pub async fn close_rest(db: &mut Db, ids: &[i64], state: RequestState, note: &str) -> Result<()> {
+    sqlx::query!(
+        "UPDATE requests SET state = $2, note = $3
+        WHERE state = 'open' AND id <> ALL($1) AND bundle IN (SELECT bundle FROM requests WHERE id = ANY($1))",
+        ids,
+        state.to_string(),
+        note
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
 /// Oldest first.
 pub async fn ids_in(db: &mut Db, bundle: Uuid) -> Result<Vec<i64>> {
     Ok(sqlx::query_scalar!("SELECT id FROM requests WHERE bundle = $1 ORDER BY id", bundle).fetch_all(db).await?)

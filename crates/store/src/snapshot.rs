@@ -144,6 +144,12 @@ pub async fn load(db: &mut Db, query: &Query<'_>) -> Result<Read> {
         }
     }
 
+    if !concern.doomed.is_empty() {
+        for topic in super::retirements::all(db, cluster).await? {
+            let Some(successor) = topic.deprecation.terms.successor else { continue };
+            stored.forerunners.entry(successor).or_default().push((topic.name, topic.team));
+        }
+    }
     let mut source = None;
     if let Files { source: Some(Source { name, link }), team } = query.files.clone() {
         let known = sources::all(db, cluster).await?.into_iter().find(|by| (&by.name, &by.team) == (&name, &team));

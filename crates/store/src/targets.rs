@@ -5,8 +5,17 @@ use time::OffsetDateTime;
 use uuid::Uuid;
 
 use super::column::Word;
-use super::outbox::{Audience, Channel};
 use super::{Db, Result};
+use model::word_enum;
+
+word_enum! {
+    /// `Teams` is a webhook that takes Microsoft Teams' cards.
+    Channel { Webhook, Teams, Email }
+}
+word_enum! {
+    /// Whose events a target receives.
+    Audience { Team, Admins, Everything }
+}
 
 /// A target without its secrets.
 #[derive(Debug, Clone)]

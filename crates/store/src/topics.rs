@@ -238,10 +238,13 @@ pub async fn confirm(db: &mut Db, topics: &[TopicRecord]) -> Result<()> {
     Ok(())
 }
 
-/// Forgets a topic with its grants, and frees its name.
+/// Forgets a topic with its grants, and frees its name. Whoever has that next takes no deprecated topic's place.
 pub async fn remove(db: &mut Db, id: TopicId) -> Result<()> {
     sqlx::query!(
         "WITH gone AS (DELETE FROM topics WHERE id = $1 RETURNING cluster, name, status),
+        forerunners AS (
+            UPDATE topics t SET deprecation = deprecation - 'successor', version = version + 1 FROM gone
+            WHERE t.cluster = gone.cluster AND deprecation IS NOT NULL AND deprecation ->> 'successor' = gone.name),
         waiting AS (
             DELETE FROM grants g USING gone, grant_rules r
             WHERE gone.status = 'pending' AND g.status = 'pending' AND r.grant_id = g.id

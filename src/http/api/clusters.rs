@@ -3,20 +3,17 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use engine::Intent;
-use model::policy::Preset;
-use serde::Deserialize;
-use serde::Serialize;
+use model::preset::Preset;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::extract::Caller;
-use super::extract::{Body, Params};
+use super::extract::{Body, Caller, Params};
 use super::plans::{self, Expected, Preview};
 use super::problem::Result;
 use super::{Routes, reply};
 use crate::config::{Exposure, Tier};
-use crate::portal::Wish;
-use crate::portal::{Actor, App};
+use crate::portal::{Actor, App, Wish};
 
 pub fn routes() -> Routes {
     Routes::new()

@@ -2,8 +2,8 @@
 
 use axum::Json;
 use engine::{Effect, Line, OffsetMove};
-use model::acl::Verdict;
 use model::actor::Party;
+use model::verdict::Verdict;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

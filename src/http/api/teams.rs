@@ -67,6 +67,7 @@ async fn edit_team(
     Path(team): Path<String>,
     Body(edit): Body<TeamEdit>,
 ) -> Result<Json<TeamView>> {
+    let team = app.team_spelling(&team).await?;
     Ok(Json(app.set_reach(&actor, &team, edit.contact.as_deref(), edit.channel.as_deref()).await?.into()))
 }
 

@@ -3,9 +3,8 @@
 use askama::Template;
 use axum::extract::Path;
 use secrecy::{ExposeSecret, SecretString};
-use store::outbox::Audience;
 use store::sessions::Tone;
-use store::targets::Target;
+use store::targets::{Audience, Target};
 use uuid::Uuid;
 
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};

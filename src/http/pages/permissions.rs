@@ -3,12 +3,12 @@
 use askama::Template;
 use axum::extract::Path;
 use engine::Intent;
-use model::acl::Verdict;
 use model::grant::{GrantSpec, Role};
 use model::names::user_path;
 use model::platform::Feature;
 use model::record::{Grant, GrantStatus};
 use model::typed::{GrantId, TopicName};
+use model::verdict::Verdict;
 use store::catalog::Topic;
 use store::sessions::Tone;
 

@@ -6,7 +6,8 @@ use hmac::{Hmac, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use sha2::Sha256;
-use store::outbox::{Channel, Delivery};
+use store::outbox::Delivery;
+use store::targets::Channel;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 

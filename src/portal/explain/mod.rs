@@ -2,9 +2,10 @@
 
 mod past;
 
-use model::acl::{self, Acl, Answer, Operation, Question, Verdict};
+use model::acl::{Acl, Operation};
 use model::cluster::{ClusterFacts, Openness};
 use model::names::{self, Principal};
+use model::verdict::{self, Answer, Question, Verdict};
 use serde::Serialize;
 use store::users;
 use utoipa::ToSchema;
@@ -32,7 +33,7 @@ pub struct Explanation {
 }
 
 fn verdict(acls: &[Acl], question: Question<'_>, operation: Operation, open: Option<Openness>) -> Verdict {
-    let by_acls = acl::decide(acls, question, operation, open.is_some());
+    let by_acls = verdict::decide(acls, question, operation, open.is_some());
     Verdict { answer: if open == Some(Openness::NoAuthorizer) { Answer::Allowed } else { by_acls.answer }, ..by_acls }
 }
 
@@ -51,6 +52,8 @@ impl App {
         let cluster = self.cluster(cluster)?;
         let mut problems = Problems::default();
         problems.check("topic", names::check_topic(topic));
+        // A Kafka user's name stands for whatever it signs in as, and a principal for itself.
+        let is_user = !principal.contains(':');
         let principal = problems.check("principal", Principal::parse(principal));
         let host = host.map(str::trim).filter(|host| !host.is_empty());
         if host.is_some_and(|host| host.parse::<std::net::IpAddr>().is_err()) {
@@ -60,8 +63,8 @@ impl App {
         problems.finish()?;
         let question = Question { principal: principal.as_ref().map_or("", Principal::as_str), host, topic };
         let mut found = match period {
-            Some(period) => self.explain_past(cluster, question, period).await?,
-            None => self.explain_present(cluster, &facts, question).await?,
+            Some(period) => self.explain_past(cluster, question, is_user, period).await?,
+            None => self.explain_present(cluster, &facts, question, is_user).await?,
         };
 
         let (rows, caveats) = match self.topic_flow(actor, &cluster.name, topic, Lens::of(period)).await {
@@ -84,11 +87,13 @@ impl App {
         cluster: &Cluster,
         facts: &ClusterFacts,
         question: Question<'_>,
+        is_user: bool,
     ) -> Result<Explanation> {
         let (asked, mut notes) = (question.principal, Vec::new());
         // After a rotation, a user's name is no longer the one that it signs in with.
         let user = users::by_name(&mut *self.db().await?, &cluster.name, names::user_name(asked)).await?;
-        let rotated = user.filter(|user| !user.logins().any(|login| login == asked) && user.principal != asked);
+        let rotated =
+            user.filter(|user| is_user && !user.logins().any(|login| login == asked) && user.principal != asked);
         notes.extend(
             rotated
                 .iter()

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use model::acl::{Answer, Permission, Question, Resource, Verdict};
+use model::acl::{Permission, Resource};
 use model::cluster::Openness;
 use model::history::{Period, Span};
 use model::names::{EVERYONE, user_name};
 use model::times::spelled;
+use model::verdict::{Answer, Question, Verdict};
 use store::{history, open_times};
 
 use super::{Explanation, OPERATIONS, verdict};
@@ -24,7 +25,7 @@ fn doubts(spans: &[&Span], period: Period) -> Vec<String> {
     let doubt = |(span, seen, verb): (&&Span, Option<model::history::Seen>, &str)| {
         let seen = seen.filter(|seen| seen.may_precede(period.to))?;
         Some(format!(
-            "“{}” was seen to have {verb} on {}, and may have by the time in question.",
+            "“{}” was seen to have {verb} on {}. That may have happened before the time in question.",
             span.acl,
             spelled(seen.at)
         ))
@@ -38,6 +39,7 @@ impl App {
         cluster: &Cluster,
 
         asked: Question<'_>,
+        is_user: bool,
         period: Period,
     ) -> Result<Explanation> {
         let (db, wider) = (&mut *self.db().await?, Period { to: period.to + cluster.scan_patience(), ..period });
@@ -53,7 +55,7 @@ impl App {
             .filter(|span| span.origin.user.as_deref() == Some(user_name(asked.principal)))
             .max_by_key(|span| span.stretch.from);
         let rotated = of_user
-            .filter(|_| allows().all(|span| span.acl.principal != asked.principal))
+            .filter(|_| is_user && allows().all(|span| span.acl.principal != asked.principal))
             .map(|span| span.acl.principal.as_str());
         let question = Question { principal: rotated.unwrap_or(asked.principal), ..asked };
         let mut notes =

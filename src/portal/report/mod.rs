@@ -178,7 +178,15 @@ impl App {
         let after = filter.cursor.split_once(':').unwrap_or_default();
         let selection =
             Selection { team: &filter.team, part: filter.q.trim(), after, limit, ..self.select(&filter.cluster)? };
-        self.access(selection, lens).await
+        let mut report = self.access(selection, lens).await?;
+        // A team that was removed still has a past, so its name is no error.
+        if report.topics.is_empty()
+            && !filter.team.is_empty()
+            && !self.team_names(actor).await?.contains(&self.team_spelling(&filter.team).await?)
+        {
+            report.notes.push(format!("There is no team named {:.100}.", filter.team));
+        }
+        Ok(report)
     }
 
     /// One of the past begins with its notes.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use model::acl::{Answer, Operation, Resource};
+use model::acl::{Operation, Resource};
 use model::authorizer::{ANY_HOST, Authorizer};
 use model::cluster::Openness;
 use model::connector::ConnectorRecord;
 use model::grant::Role;
 use model::ownership::Name;
 use model::record::Grant;
+use model::verdict::Answer;
 use store::access::{self, ListedTopic, Route, Selection};
 use store::{Db, clusters, grants};
 

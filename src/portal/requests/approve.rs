@@ -1,69 +1,56 @@
 //! Approving a request.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use engine::request::{Expiry, Request, RequestState};
-use engine::{Concern, Snapshot};
+use engine::{Concern, Plan, Snapshot};
 use model::audit::Entry;
 use time::OffsetDateTime;
 use uuid::Uuid;
 
 use super::case::{Case, cause, is_passing};
-use crate::portal::road::{Filing, stale};
+use crate::portal::road::{Desk, Filing, Sight, Written, stale};
 use crate::portal::{Actor, App, Cluster, Error, Kind, Outcome, Result};
 
-impl App {
-    /// The last approval runs the change, as its requester. If it can no longer be done as asked, the request fails,
-    /// and the error says why. `expect` is the digest that the approver saw.
-    pub(super) async fn approve_one(
-        &self,
-        actor: &Actor,
-        id: i64,
-        expect: Option<&str>,
-        expiry: Option<Expiry>,
-    ) -> Result<Outcome<Request>> {
-        self.attempt(actor, Entry::new("request.approve", format!("#{id}")), async {
-            let (request, cluster) = self.find_request(actor, id).await?;
-            request.require_decider(actor)?;
-            if expect.is_some_and(|seen| request.digest.as_deref() != Some(seen)) {
-                return Err(stale());
-            }
-            let unreadable =
-                || Error::conflict("A later release of Topicdesk filed this request, and only that can run it.");
-            let mut case = self.cases(cluster, vec![request]).await?.pop().ok_or_else(unreadable)?;
-            case.requester.iter_mut().for_each(|who| who.author.request_id.clone_from(&actor.author.request_id));
-            if expiry.is_some() && !case.filed.action.grants() {
-                return Err(Error::invalid("expires", "This request makes no grant, so nothing can expire."));
-            }
-            case.expiry = expiry.map(|expiry| (case.request.open_to(actor), expiry));
-            self.decide_on(actor, cluster, Arc::new(case)).await
-        })
-        .await
+/// A request that is about to be approved, with its cluster as it is now.
+struct Hearing<'a> {
+    cluster: &'a Cluster,
+    case: Arc<Case>,
+    sight: Sight,
+}
+
+impl Hearing<'_> {
+    fn decider(&self) -> impl FnOnce(&mut Snapshot) -> Result<Result<Plan>> + Clone + Send + use<> {
+        let case = self.case.clone();
+        move |snapshot| Ok(case.plan(snapshot))
     }
 
-    async fn decide_on(&self, actor: &Actor, cluster: &Cluster, case: Arc<Case>) -> Result<Outcome<Request>> {
-        let (sight, asked) = (self.look_anew(cluster, Concern::of([&case.filed.action])).await?, case.clone());
-        let decide = move |snapshot: &mut Snapshot| Ok(asked.plan(snapshot));
-        let first = self.decide(cluster, &sight, decide.clone()).await?;
-        let rehearsed = match &first.value {
-            Ok(plan) => self.rehearse_whole(cluster, &sight, plan).await,
-            Err(_) => Ok(()),
-        };
-        let (mut desk, plan) = self.lock_for(cluster, &sight, first, decide).await?;
-        let plan = match rehearsed.and(plan) {
-            Err(error) if is_passing(&error) => return Err(error),
+    /// The inner error fails the request. With the outer one, it stays open.
+    fn settled(&self, plan: Result<Plan>) -> Result<Result<Plan>> {
+        match plan {
+            Err(error) if is_passing(&error) => Err(error),
             // What can't be seen just now may be all that differs.
-            Err(error) if !sight.is_whole(cluster) && case.requester.is_ok() => {
+            Err(error) if !self.sight.is_whole(self.cluster) && self.case.requester.is_ok() => {
                 let why = format!(
                     "{} or its registry doesn't answer, so this can't be checked. {}",
-                    cluster.name, error.message
+                    self.cluster.name, error.message
                 );
-                return Err(Error::new(Kind::Unavailable, why));
+                Err(Error::new(Kind::Unavailable, why))
             }
-            plan => plan,
-        };
+            plan => Ok(plan),
+        }
+    }
+}
 
-        let mut request = desk.request(case.request.id).await?;
+fn failed(error: &Error) -> Error {
+    Error::conflict(format!("This can no longer be done as asked, so nothing was changed. {}", cause(error)))
+}
+
+impl Desk<'_> {
+    /// Records an approval. The last one writes the plan, and one with no plan fails the request.
+    async fn sign(&mut self, actor: &Actor, case: &Case, plan: &Result<Plan>) -> Result<(Request, Option<Written>)> {
+        let mut request = self.request(case.request.id).await?;
         request.require_decider(actor)?;
         // Meanwhile the request may have followed its topic, or another approver may have set an expiry.
         let now = OffsetDateTime::now_utc();
@@ -76,30 +63,110 @@ impl App {
             approval.expiry = case.expiry.as_ref().map(|(_, expiry)| *expiry);
         }
         let term = case.expiry.as_ref().map(|(_, expiry)| format!("Only {}.", expiry.in_words()));
-        desk.record(actor, [request.entry("request.approve").detail(term.unwrap_or_default())]).await?;
+        self.record(actor, [request.entry("request.approve").detail(term.unwrap_or_default())]).await?;
         let mut written = None;
-        match (&plan, &case.requester) {
+        match (plan, &case.requester) {
             (Err(error), _) => (request.state, request.note) = (RequestState::Failed, cause(error)),
             (Ok(plan), Ok(requester)) if request.approvals.iter().all(|approval| approval.by.is_some()) => {
                 let run = request.run.unwrap_or_else(Uuid::now_v7);
                 let mut requester = requester.clone();
                 requester.author.approved_by = request.approvals.iter().filter_map(|one| one.by.clone()).collect();
                 requester.author.approved_by.dedup();
-                written = Some(desk.write(&requester, plan, Filing { reason: "", run }).await?);
+                written = Some(self.write(&requester, plan, Filing { reason: "", run }).await?);
                 request.state = RequestState::Approved;
             }
             (Ok(_), _) => {}
         }
-        desk.conclude(&request, &written.as_ref().map(|written| written.all()).unwrap_or_default()).await?;
-        desk.commit().await?;
+        self.conclude(&request, &written.as_ref().map(|written| written.all()).unwrap_or_default()).await?;
+        Ok((request, written))
+    }
+}
 
-        let failed = |error: Error| {
-            Error::conflict(format!("This can no longer be done as asked, so nothing was changed. {}", cause(&error)))
-        };
-        let is_done = match (plan.map_err(failed)?, written) {
-            (plan, Some(written)) => self.see_through(cluster, &plan, &written, false).await?.0,
-            (_, None) => true,
-        };
-        Ok(Outcome::settled(is_done, request))
+impl App {
+    /// `expect` is the digest that the approver saw.
+    async fn hear(&self, actor: &Actor, id: i64, expect: Option<&str>, expiry: Option<Expiry>) -> Result<Hearing<'_>> {
+        let (request, cluster) = self.find_request(actor, id).await?;
+        request.require_decider(actor)?;
+        if expect.is_some_and(|seen| request.digest.as_deref() != Some(seen)) {
+            return Err(stale());
+        }
+        let unreadable =
+            || Error::conflict("A later release of Topicdesk filed this request, and only that can run it.");
+        let mut case = self.cases(cluster, vec![request]).await?.pop().ok_or_else(unreadable)?;
+        case.requester.iter_mut().for_each(|who| who.author.request_id.clone_from(&actor.author.request_id));
+        if expiry.is_some() && !case.filed.action.grants() {
+            return Err(Error::invalid("expires", "This request makes no grant, so nothing can expire."));
+        }
+        case.expiry = expiry.map(|expiry| (case.request.open_to(actor), expiry));
+        let sight = self.look_anew(cluster, Concern::of([&case.filed.action])).await?;
+        Ok(Hearing { cluster, case: Arc::new(case), sight })
+    }
+
+    /// The last approval runs the change, as its requester. If it can no longer be done as asked, the request fails,
+    /// and the error says why.
+    pub(super) async fn approve_one(
+        &self,
+        actor: &Actor,
+        id: i64,
+        expect: Option<&str>,
+        expiry: Option<Expiry>,
+    ) -> Result<Outcome<Request>> {
+        self.attempt(actor, Entry::new("request.approve", format!("#{id}")), async {
+            let hearing = self.hear(actor, id, expect, expiry).await?;
+            let Hearing { cluster, case, sight } = &hearing;
+            let first = self.decide(cluster, sight, hearing.decider()).await?;
+            let rehearsed = match &first.value {
+                Ok(plan) => self.rehearse_whole(cluster, sight, plan).await,
+                Err(_) => Ok(()),
+            };
+            let (mut desk, plan) = self.lock_for(cluster, sight, first, hearing.decider()).await?;
+            let plan = hearing.settled(rehearsed.and(plan))?;
+            let (request, written) = desk.sign(actor, case, &plan).await?;
+            desk.commit().await?;
+            let is_done = match (plan.map_err(|error| failed(&error))?, written) {
+                (plan, Some(written)) => self.see_through(cluster, &plan, &written, false).await?.0,
+                (_, None) => true,
+            };
+            Ok(Outcome::settled(is_done, request))
+        })
+        .await
+    }
+
+    /// [`Self::approve_one`] for the open requests of an indivisible bundle, in one transaction. They have the same
+    /// approvers, and change only records. Returns whether they have run.
+    pub(super) async fn approve_together(&self, actor: &Actor, id: i64, seen: &BTreeMap<i64, &str>) -> Result<bool> {
+        self.attempt(actor, Entry::new("request.approve", format!("#{id}")), async {
+            let (asked, _) = self.find_request(actor, id).await?;
+            asked.require_decider(actor)?;
+            let mut hearings = Vec::new();
+            for one in
+                self.bundle_of(&asked).await?.into_iter().filter(|one| one.id == id || one.state == RequestState::Open)
+            {
+                let expect = seen.get(&one.id).copied();
+                if expect.is_none() && !seen.is_empty() {
+                    return Err(stale());
+                }
+                hearings.push(self.hear(actor, one.id, expect, None).await?);
+            }
+            let clusters = Vec::from_iter(hearings.iter().map(|one| one.cluster));
+            let (first, others) = clusters.split_first().ok_or_else(stale)?;
+            let (mut desk, mut plans) = (self.lock_all(first, others).await?, Vec::new());
+            for one in &hearings {
+                desk.cluster = one.cluster;
+                let plan = one.settled(desk.decide(&one.sight, one.decider()).await?)?;
+                if let Err(error) = &plan {
+                    desk.sign(actor, &one.case, &plan).await?;
+                    return desk.commit().await.and(Err(failed(error)));
+                }
+                plans.push(plan);
+            }
+            let mut has_run = false;
+            for (one, plan) in hearings.iter().zip(&plans) {
+                desk.cluster = one.cluster;
+                has_run = desk.sign(actor, &one.case, plan).await?.1.is_some();
+            }
+            desk.commit().await.map(|()| has_run)
+        })
+        .await
     }
 }

@@ -53,12 +53,23 @@ impl App {
     /// The ids of a bundle's requests that are `wanted`. With none it is `id`, whose use then says what is wrong.
     async fn chosen(&self, actor: &Actor, id: i64, wanted: impl Fn(&Request) -> bool) -> Vec<i64> {
         let all = async { self.bundle_of(&self.find_request(actor, id).await?.0).await }.await.unwrap_or_default();
-        let ids = Vec::from_iter(all.iter().filter(|one| wanted(one)).map(|one| one.id));
+        // Closing one of an indivisible bundle closes all.
+        let most = if all.iter().any(Request::is_indivisible) { 1 } else { all.len() };
+        let ids = Vec::from_iter(all.iter().filter(|one| wanted(one)).map(|one| one.id).take(most));
         if ids.is_empty() { vec![id] } else { ids }
     }
 
     /// Each environment runs by itself, so one that fails holds up no other. The outcome is true once all are approved.
     pub async fn approve(&self, actor: &Actor, id: i64, decision: &Decision<'_>) -> Result<Outcome<bool>> {
+        if self.find_request(actor, id).await.is_ok_and(|(request, _)| request.is_indivisible()) {
+            if !decision.left_out.is_empty() {
+                return Err(Error::invalid(
+                    "environments",
+                    "A transfer is accepted on every cluster, or else declined.",
+                ));
+            }
+            return Box::pin(self.approve_together(actor, id, &decision.seen)).await.map(Outcome::Done);
+        }
         let is_shown = |one: &Request| decision.seen.is_empty() || decision.seen.contains_key(&one.id);
         let all = self.chosen(actor, id, |one| one.may_decide(actor) && is_shown(one)).await;
         let (left_out, kept): (Vec<i64>, Vec<i64>) = all.into_iter().partition(|id| decision.left_out.contains(id));
@@ -66,23 +77,29 @@ impl App {
         if kept.is_empty() {
             return Err(Error::invalid("environments", "Tick at least one, or decline the request."));
         }
-        if !left_out.is_empty() && self.find_request(actor, id).await?.0.filed()?.action.is_indivisible() {
-            return Err(Error::invalid("environments", "A transfer is accepted on every cluster, or else declined."));
-        }
+
         // First, so that nobody else approves them meanwhile.
         for id in left_out {
             let note = format!("{} left this environment out.", actor.author.label);
             self.close_request(actor, id, RequestState::Declined, &note).await?;
         }
-        let (mut is_done, mut is_approved, mut failure) = (true, true, None);
-        for id in kept {
+        let (mut is_done, mut is_approved, mut failures) = (true, true, Vec::new());
+        for &id in &kept {
             match self.approve_one(actor, id, decision.seen.get(&id).copied(), expiry).await {
                 Ok(Outcome::Done(request)) => is_approved &= request.state == RequestState::Approved,
                 Ok(_) => is_done = false,
-                Err(error) => failure = failure.or(Some(error)),
+                Err(error) => failures.push((id, error)),
             }
         }
-        failure.map_or(Ok(Outcome::settled(is_done, is_approved)), Err)
+        let is_partly_approved = failures.len() < kept.len();
+        let Some((id, mut error)) = failures.into_iter().next() else {
+            return Ok(Outcome::settled(is_done, is_approved));
+        };
+        if is_partly_approved {
+            let environment = self.stored_request(id).await?.environment.unwrap_or_default();
+            error.message = format!("Only some environments are approved. For {environment}: {}", error.message);
+        }
+        Err(error)
     }
 
     pub async fn decline(&self, actor: &Actor, id: i64, note: &str) -> Result<()> {

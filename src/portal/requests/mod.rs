@@ -35,8 +35,6 @@ pub struct RequestView {
     pub service: Option<String>,
     /// Whether an approver may set an expiry.
     pub grants: bool,
-    /// An approver can leave no environment out.
-    pub is_indivisible: bool,
 }
 
 fn no_request(id: i64) -> Error {
@@ -105,16 +103,7 @@ impl App {
             let user = store::users::by_name(&mut *self.db().await?, &request.cluster, name).await?;
             service = user.and_then(|user| user.service).map(|own| own.name);
         }
-        Ok(RequestView {
-            topic,
-            request,
-            impact,
-            bundle,
-            comments,
-            service,
-            grants,
-            is_indivisible: action.is_indivisible(),
-        })
+        Ok(RequestView { topic, request, impact, bundle, comments, service, grants })
     }
 
     async fn close_request(&self, actor: &Actor, id: i64, state: RequestState, note: &str) -> Result<Request> {
@@ -153,11 +142,16 @@ impl Desk<'_> {
 
     /// Saves a request with the changes that it has made, and tells its team once its whole bundle is closed.
     async fn conclude(&mut self, request: &Request, changes: &[i64]) -> Result<()> {
-        let awaits_others = match request.bundle {
+        let mut awaits_others = match request.bundle {
             Some(bundle) => requests::others_are_open(&mut self.tx, bundle, request.id).await?,
             None => false,
         };
         requests::save(&mut self.tx, request, changes).await?;
+        if request.is_indivisible() && ![RequestState::Open, RequestState::Approved].contains(&request.state) {
+            requests::close_rest(&mut self.tx, &[request.id], request.state, &format!("As on {}.", request.cluster))
+                .await?;
+            awaits_others = false;
+        }
         if request.state == RequestState::Open || awaits_others {
             return Ok(());
         }

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use engine::{Plan, Snapshot};
-use store::clusters;
+use store::locks;
 
 use super::Sight;
 use super::commit::{Decided, Desk, Filing, Written};
@@ -60,7 +60,7 @@ impl App {
         if !desk.lock_within(LOCK_WAIT).await? {
             return Ok(false);
         }
-        if clusters::revision(&mut desk.tx, &cluster.name).await? == decided.revision {
+        if locks::revision(&mut desk.tx, &cluster.name).await? == decided.revision {
             return Ok(true);
         }
         // On another connection, which doesn't see the plan's own rows.

@@ -7,9 +7,8 @@ use engine::request::{Approval, Filed};
 use engine::{Fate, Item, Notice, Plan, Snapshot};
 use model::actor::Party;
 use model::audit::Entry;
-use store::requests::NewRequest;
-use store::services;
-use store::{Db, Tx, audit, changes, clusters, outbox, requests, snapshot, sources, writes};
+use store::requests::{self, NewRequest};
+use store::{Db, Tx, audit, changes, locks, outbox, services, snapshot, sources, writes};
 use tokio::sync::OwnedMutexGuard;
 use uuid::Uuid;
 
@@ -30,7 +29,7 @@ pub struct Decided<T> {
 /// A transaction that changes a cluster's records. It holds the cluster's write lock when it commits.
 pub struct Desk<'a> {
     pub tx: Tx<'static>,
-    pub(super) cluster: &'a Cluster,
+    pub cluster: &'a Cluster,
     /// Every cluster that it holds the lock of. It writes to one at a time.
     held: Vec<&'a Cluster>,
     gates: Vec<OwnedMutexGuard<()>>,
@@ -121,7 +120,7 @@ impl App {
         'again: loop {
             let mut tx = self.pool.begin().await?;
             for cluster in &held {
-                if !clusters::try_lock(&mut tx, &cluster.name).await? {
+                if !locks::try_lock(&mut tx, &cluster.name).await? {
                     tx.rollback().await?;
                     let left = deadline.checked_duration_since(Instant::now()).ok_or_else(|| busy(cluster))?;
                     let pause = (LOCK_WAIT - left) / 10;
@@ -144,7 +143,7 @@ impl App {
         let mut tries = 0;
         loop {
             let mut desk = self.lock(cluster).await?;
-            if clusters::revision(&mut desk.tx, &cluster.name).await? == decided.revision {
+            if locks::revision(&mut desk.tx, &cluster.name).await? == decided.revision {
                 return Ok((desk, decided.value));
             } else if tries == TRIES {
                 return desk.decide(sight, decide).await.map(|value| (desk, value));
@@ -162,7 +161,7 @@ impl<'a> Desk<'a> {
     }
 
     /// Decides under the lock.
-    pub(super) async fn decide<T: Send + 'static>(
+    pub(in crate::portal) async fn decide<T: Send + 'static>(
         &mut self,
         sight: &Sight,
         decide: impl FnOnce(&mut Snapshot) -> Result<T> + Send + 'static,
@@ -177,7 +176,7 @@ impl<'a> Desk<'a> {
         let gate = self.tx.kept_open(tokio::time::timeout(limit, self.cluster.gate.clone().lock_owned())).await?;
         self.gates.extend(gate);
         while !self.gates.is_empty() && started.elapsed() < limit {
-            if clusters::try_lock(&mut self.tx, &self.cluster.name).await? {
+            if locks::try_lock(&mut self.tx, &self.cluster.name).await? {
                 return Ok(true);
             }
             tokio::time::sleep(Duration::from_millis(5)).await;
@@ -256,7 +255,7 @@ impl<'a> Desk<'a> {
 
     pub async fn commit(mut self) -> Result<()> {
         for cluster in &self.held {
-            clusters::raise_revision(&mut self.tx, &cluster.name).await?;
+            locks::raise_revision(&mut self.tx, &cluster.name).await?;
         }
         Ok(self.tx.commit().await?)
     }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use engine::request::Request;
+use engine::request::{Request, RequestState};
 use engine::{Asker, Concern, Intent, Plan, Snapshot, Stance};
 use futures_util::future::join_all;
 use model::actor::Party;
 use model::audit::Entry;
 use model::names;
 use sha2::{Digest, Sha256};
-use store::{clusters, requests, setbacks};
+use store::{locks, requests, setbacks};
 use uuid::Uuid;
 
 use super::commit::{Decided, Filing, Written};
@@ -24,7 +24,8 @@ pub struct Part {
     pub intent: Intent,
 }
 
-/// The parts that need approval become a bundle of requests, one for each. The others go ahead at once.
+/// The parts that need approval become a bundle of requests, one for each. The others go ahead at once, unless the
+/// change is indivisible.
 #[derive(Clone)]
 pub struct JointWish {
     /// What the audit log is told if it is refused.
@@ -53,12 +54,19 @@ struct Lane<'a> {
     cluster: &'a Cluster,
     parts: Arc<Vec<Part>>,
     sight: Sight,
+    /// See [`Snapshot::also_needs`].
+    also_needs: BTreeSet<Party>,
     decided: Decided<Plan>,
 }
 
-fn decider(parts: &Arc<Vec<Part>>, actor: &Actor) -> impl FnOnce(&mut Snapshot) -> Result<Plan> + Send + use<> {
-    let (parts, actor) = (parts.clone(), actor.clone());
+fn decider(
+    parts: &Arc<Vec<Part>>,
+    actor: &Actor,
+    also_needs: &BTreeSet<Party>,
+) -> impl FnOnce(&mut Snapshot) -> Result<Plan> + Send + use<> {
+    let (parts, actor, also_needs) = (parts.clone(), actor.clone(), also_needs.clone());
     move |snapshot| {
+        snapshot.also_needs = also_needs;
         let asker = Asker { actor: &actor, stance: Stance::Asking };
         let plan = engine::decide(snapshot, parts.iter().map(|part| &part.intent), asker);
         plan.items.iter().find_map(|item| item.failure().cloned()).map_or(Ok(()), Err).map(|()| plan)
@@ -71,6 +79,17 @@ impl Lane<'_> {
         let position = |ordinal| self.decided.value.items.iter().position(|item| item.ordinal == ordinal);
         self.parts.iter().enumerate().map(move |(ordinal, part)| (&part.stage, position(ordinal)))
     }
+}
+
+fn is_indivisible(lanes: &[Lane<'_>]) -> bool {
+    lanes.iter().flat_map(|lane| lane.parts.iter()).any(|part| part.intent.is_indivisible())
+}
+
+/// All who must agree to an indivisible change, if any of its parts doesn't yet wait for them all.
+fn uneven_needs(lanes: &[Lane<'_>]) -> Option<BTreeSet<Party>> {
+    let items = || lanes.iter().flat_map(|lane| &lane.decided.value.items);
+    let all = BTreeSet::from_iter(items().flat_map(|item| item.needs.clone()));
+    (is_indivisible(lanes) && items().any(|item| item.needs != all)).then_some(all)
 }
 
 /// It covers who must agree, since that decides what happens at once.
@@ -124,14 +143,22 @@ impl App {
         let lanes =
             Vec::from_iter(shares.into_iter().map(|(cluster, parts)| self.lane(actor, cluster, Arc::new(parts))));
         // Not the first to fail, so that the same input always gets the same error.
-        join_all(lanes).await.into_iter().collect()
+        let mut lanes = join_all(lanes).await.into_iter().collect::<Result<Vec<_>>>()?;
+        if let Some(all) = uneven_needs(&lanes) {
+            for lane in &mut lanes {
+                lane.decided = self.decide(lane.cluster, &lane.sight, decider(&lane.parts, actor, &all)).await?;
+                lane.also_needs.clone_from(&all);
+            }
+        }
+        Ok(lanes)
     }
 
     async fn lane<'a>(&self, actor: &Actor, cluster: &'a Cluster, parts: Arc<Vec<Part>>) -> Result<Lane<'a>> {
         let sight = self.look_anew(cluster, Concern::of(parts.iter().map(|part| &part.intent))).await?;
-        let decided = self.decide(cluster, &sight, decider(&parts, actor)).await?;
+        let also_needs = BTreeSet::new();
+        let decided = self.decide(cluster, &sight, decider(&parts, actor, &also_needs)).await?;
         self.rehearse_whole(cluster, &sight, &decided.value).await?;
-        Ok(Lane { cluster, parts, sight, decided })
+        Ok(Lane { cluster, parts, sight, also_needs, decided })
     }
 
     pub async fn preview_jointly(&self, actor: &Actor, wish: JointWish) -> Result<JointPreview> {
@@ -187,11 +214,11 @@ impl App {
         let mut desk = self.lock_all(first, others).await?;
         for lane in lanes.iter_mut() {
             desk.cluster = lane.cluster;
-            if clusters::revision(&mut desk.tx, &lane.cluster.name).await? != lane.decided.revision {
-                lane.decided.value = desk.decide(&lane.sight, decider(&lane.parts, actor)).await?;
+            if locks::revision(&mut desk.tx, &lane.cluster.name).await? != lane.decided.revision {
+                lane.decided.value = desk.decide(&lane.sight, decider(&lane.parts, actor, &lane.also_needs)).await?;
             }
         }
-        if terms.expect.is_some_and(|seen| seen != digest(lanes)) {
+        if terms.expect.is_some_and(|seen| seen != digest(lanes)) || uneven_needs(lanes).is_some() {
             return Err(stale());
         }
         let (reason, mut written, mut ids, mut environments) =
@@ -212,6 +239,16 @@ impl App {
                 return Err(no_reason());
             }
             requests::bundle(&mut desk.tx, &ids, &environments, Uuid::now_v7()).await?;
+            if is_indivisible(lanes) {
+                // A part that was asked for before has brought its bundle along.
+                requests::close_rest(
+                    &mut desk.tx,
+                    &ids,
+                    RequestState::Withdrawn,
+                    "It was asked for again, with other things in it.",
+                )
+                .await?;
+            }
         }
         let openings = desk.openings.take().unwrap_or_default();
         if let Some(mut notice) = openings.first().cloned() {

@@ -14,7 +14,7 @@ mod wish;
 use std::sync::Arc;
 
 use clients::kafka::SignIn;
-pub(super) use commit::{Decided, Desk, Filing};
+pub(super) use commit::{Decided, Desk, Filing, Written};
 use engine::request::Request;
 use engine::{Asker, Concern, Intent, Plan, Snapshot, Stance, Work};
 pub use joint::{JointOutcome, JointPreview, JointWish, Part};

@@ -1,13 +1,12 @@
 //! The plan of one intent, as people see it.
 
-use crate::portal::Result;
-use engine::EffectKind;
-use engine::{Effect, Item, Line, OffsetMove, Plan, Step};
-use model::acl::Verdict;
+use engine::{Effect, EffectKind, Item, Line, OffsetMove, Plan, Step};
 use model::actor::Party;
 use model::record::Grant;
+use model::verdict::Verdict;
 use sha2::{Digest, Sha256};
 
+use crate::portal::Result;
 use crate::portal::topics::Impact;
 
 #[derive(Debug, Clone, Default)]

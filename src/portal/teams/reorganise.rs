@@ -113,7 +113,14 @@ impl App {
             .into_iter()
             .filter(|team| team.name.eq_ignore_ascii_case(typed))
             .max_by_key(|team| team.name == typed);
-        let team = team.ok_or_else(|| no_such_team(typed))?;
+        let Some(team) = team else {
+            let heir = teams::spelling(db, typed).await?;
+            return Err(if heir == typed {
+                no_such_team(typed)
+            } else {
+                Error::not_found(format!("{typed} is a former name of the team {heir}."))
+            });
+        };
         self.refuse_reviewer(&team.name)?;
         let (from, shares) = (&team.name, team_changes::shares(db, &team.name).await?);
         let counted = |share: &team_changes::Share| count(share.count, &share.noun);

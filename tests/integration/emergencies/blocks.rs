@@ -87,6 +87,13 @@ async fn a_leaked_password_is_blocked_and_replaced_in_one_step_and_an_old_one_is
     assert!(!alice.get(&page).await.expect(200, &text(&issued["name"])).text().contains("due for rotation"));
     alice.submit(&stale, &format!("Block and replace {}", leaked.name), &[]).await.expect(409, "replaced already");
 
+    for time in [String::new(), crate::support::in_seconds(0)] {
+        for (principal, answer) in [(&leaked.principal, "denied"), (&leaked.name, "allowed")] {
+            let why = team.get(&format!("/topics/{topic}/why?principal={principal}&at={time}")).await.expect(200);
+            assert_eq!(why["verdicts"][1]["answer"], answer, "{why}");
+        }
+    }
+
     // Neither a lift nor a grant lets the old connection in again.
     team.post(&format!("{path}/block"), json!({})).await.expect(200);
     team.delete(&format!("{path}/block")).await.expect(200);

@@ -1,6 +1,6 @@
 //! Things change hands, and teams merge, while their clients run.
 
-use crate::support::{Cluster, Portal, Running, json};
+use crate::support::{Cluster, Portal, Running, json, text};
 
 #[tokio::test]
 async fn two_teams_merge_while_their_clients_run() {
@@ -49,7 +49,11 @@ async fn two_teams_merge_while_their_clients_run() {
     logistics.topic("late").await;
     let plan = person.submit(&plan, "Confirm", &[]).await.expect(409, "3 topics");
     person.submit(&plan, "Confirm", &[]).await.expect(200, "formerly logistics");
-    admin.post("/teams/logistics/merge", json!({"into": "payments"})).await.expect(404);
+    admin
+        .post("/teams/logistics/merge", json!({"into": "payments"}))
+        .await
+        .expect_problem(404, "former name of the team payments");
+    assert_eq!(admin.patch("/teams/logistics", json!({"channel": "#all"})).await.expect(200)["name"], "payments");
     admin.post("/teams/payments/rename", json!({"name": "commerce"})).await.expect(204);
     portal.restart().await;
     for client in &clients {
@@ -150,26 +154,47 @@ async fn a_running_connector_changes_hands_with_its_user() {
 }
 
 #[tokio::test]
-async fn a_service_is_accepted_on_every_cluster_or_on_none() {
-    let portal = Portal::start().await;
-    let (api, service) = (portal.as_team("logistics"), portal.name("shop"));
-    api.post(
-        "/services",
-        json!({"name": service, "environments": ["dev", "prod"], "produces": [portal.name("sales")]}),
-    )
-    .await
-    .expect(201);
-    let offer = json!({"to": "payments", "services": [service], "reason": "Yours."});
-    let id = api.post("/teams/logistics/transfer", offer).await.expect(202)["id"].to_string();
-    let alice = portal.sign_in("alice").await;
+async fn a_transfer_happens_on_every_cluster_or_on_none() {
+    let portal = Portal::builder().cluster_toml("prod-int", "approvals.grant = ['payments']").start().await;
+    let (api, admin, service) = (portal.as_team("logistics"), portal.as_admin(), portal.name("shop"));
+    let (alice, carol) = (portal.sign_in("alice").await, portal.sign_in("carol").await);
+    let launch =
+        json!({"name": service, "environments": ["dev", "prod"], "produces": [portal.name("sales")], "reason": "x"});
+    let launched = api.post("/services", launch).await.expect(202);
+    let id = admin.get("/requests").await.expect(200)["requests"][0]["id"].clone();
+    alice.submit(&alice.get(&format!("/requests/{id}")).await, "Approve", &[]).await.expect(200, "Approved");
+    let owners = async || {
+        let of = async |cluster, environment| {
+            text(&admin.on(cluster).get(&format!("/users/{service}-{environment}")).await.expect(200)["team"])
+        };
+        [of("test-int", "dev").await, of("prod-int", "prod").await]
+    };
+    assert_eq!(owners().await, ["logistics"; 2], "{launched}");
+    let open = "SELECT count(*) FROM requests WHERE state = 'open'";
+    // An admin needs nobody's consent on the test cluster, and yet that part waits for production's reviewers.
+    let offer = async || {
+        let body = json!({"to": "payments", "everything": true, "reason": "Theirs."});
+        admin.post("/teams/logistics/transfer", body).await.expect(202)["id"].to_string()
+    };
+
+    let page = alice.get(&format!("/requests/{}", offer().await)).await;
+    assert_eq!((owners().await, portal.count(open).await), (["logistics"; 2].map(String::from), 2));
+    alice.submit(&page, "Decline", &[("note", "No.")]).await.expect(200, "Declined");
+    assert_eq!(portal.count(open).await, 0);
+
+    let id = offer().await;
     let page = alice.get(&format!("/requests/{id}")).await;
     assert!(!page.text().contains("leave out"));
     alice.submit(&page, "Approve", &[("environments", &id)]).await.expect(422, "on every cluster");
-    alice.submit(&page, "Approve", &[]).await.expect(200, "Approved, and done.");
-    for (cluster, environment) in [("test-int", "dev"), ("prod-int", "prod")] {
-        assert_eq!(
-            api.on(cluster).get(&format!("/users/{service}-{environment}")).await.expect(200)["team"],
-            "payments"
-        );
-    }
+    portal.team("logistics", "prod-int").topic("late").await;
+    alice.submit(&page, "Approve", &[]).await.expect(409, "nobody was shown");
+    assert_eq!((owners().await, portal.count(open).await), (["logistics"; 2].map(String::from), 0));
+
+    // Asked for again after a change on one cluster, it leaves no part of the first behind.
+    offer().await;
+    portal.team("logistics", "test-int").topic("later").await;
+    let page = carol.get(&format!("/requests/{}", offer().await)).await;
+    assert_eq!(portal.count(open).await, 2);
+    carol.submit(&page, "Approve", &[]).await.expect(200, "Approved, and done.");
+    assert_eq!((owners().await, portal.count(open).await), (["payments"; 2].map(String::from), 0));
 }

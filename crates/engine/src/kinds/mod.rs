@@ -8,6 +8,7 @@ pub mod files;
 pub mod grant;
 pub mod group;
 pub mod holdings;
+pub mod limits;
 pub mod message;
 pub mod namespace;
 pub mod onboarding;

@@ -9,13 +9,14 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use model::acl::{Acl, Answer, Operation, Resource};
+use model::acl::{Acl, Operation, Resource};
 use model::authorizer::Authorizer;
 use model::cluster::ClusterFacts;
 use model::limits::Limits;
 use model::ownership::Name;
 use model::record::ManagedBy;
 use model::typed::{TeamName, TopicId};
+use model::verdict::Answer;
 use time::OffsetDateTime;
 use uuid::Uuid;
 
@@ -43,6 +44,8 @@ pub struct Snapshot {
     pub(crate) registering: BTreeSet<(String, i64)>,
     /// The latest expiries that approvers allow: for the grants on one team's topics, or with `None` for all.
     pub expiries: Vec<(Option<TeamName>, OffsetDateTime)>,
+    /// Who must agree to the other clusters' parts of an indivisible change, and so to this one.
+    pub also_needs: BTreeSet<model::actor::Party>,
     /// The subjects that the plan so far deletes.
     pub(crate) deleting: BTreeSet<String>,
     seed: Uuid,
@@ -65,6 +68,7 @@ impl Snapshot {
             registering: BTreeSet::new(),
             deleting: BTreeSet::new(),
             expiries: Vec::new(),
+            also_needs: BTreeSet::new(),
             acls: OnceCell::new(),
             rules,
             now,

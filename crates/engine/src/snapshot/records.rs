@@ -53,6 +53,8 @@ pub struct Stored {
     pub just_changed: BTreeSet<Option<TopicId>>,
     /// By topic: the clusters that share the registry and have that name too, each with its team there.
     pub namesakes: BTreeMap<TopicName, Vec<(ClusterName, Option<TeamName>)>>,
+    /// By successor, the deprecated topics that name it, each with its team.
+    pub forerunners: BTreeMap<String, Vec<(TopicName, TeamName)>>,
     /// Those of the source that is being applied.
     pub requests: Vec<OpenRequest>,
     pub passes: Vec<Pass>,
@@ -99,6 +101,8 @@ pub(crate) struct Records {
     pub creating: BTreeMap<TopicId, bool>,
     pub just_changed: BTreeSet<Option<TopicId>>,
     pub namesakes: BTreeMap<TopicName, Vec<(ClusterName, Option<TeamName>)>>,
+    /// By successor, the deprecated topics that name it, each with its team.
+    pub forerunners: BTreeMap<String, Vec<(TopicName, TeamName)>>,
     pub requests: Vec<OpenRequest>,
     pub passes: Vec<Pass>,
     /// Those on their way, by their changes.
@@ -171,6 +175,7 @@ impl Records {
             just_changed: stored.just_changed,
             just_removed: stored.just_removed,
             namesakes: stored.namesakes,
+            forerunners: stored.forerunners,
             requests: stored.requests,
             passes: stored.passes,
             recoveries: stored.recoveries,

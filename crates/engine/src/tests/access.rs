@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use model::acl::{self, Acl, Answer, Operation, Pattern, Permission, Question, Resource, Rule};
+use model::acl::{Acl, Operation, Pattern, Permission, Resource, Rule};
 use model::grant::Role;
+use model::verdict::{self, Answer, Question};
 use proptest::prelude::*;
 
 use super::for_all;
@@ -56,7 +57,7 @@ fn every_change_of_an_answer_is_listed_and_no_other() {
                 [HOST, "10.9.9.9"].into_iter().flat_map(|h| [(h, Operation::Read), (h, Operation::Write)])
             {
                 let question = Question { principal: &format!("User:{user}"), host: Some(host), topic };
-                let may = |acls: &[Acl]| acl::decide(acls, question, operation, false).answer == Answer::Allowed;
+                let may = |acls: &[Acl]| verdict::decide(acls, question, operation, false).answer == Answer::Allowed;
                 let is_listed = |list: &[&Access]| list.iter().any(|one| one.covers(user, topic, operation, host));
                 let found = (is_listed(&Vec::from_iter(&item.gains)), is_listed(&lost));
                 let wanted = (!may(&before) && may(&after), may(&before) && !may(&after));

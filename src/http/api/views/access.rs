@@ -1,13 +1,11 @@
-//! Kafka users and their grants, trusted pipelines, and notification targets.
+//! Kafka users and their grants.
 
 use std::collections::BTreeSet;
 
 use model::acl::Rule;
 use model::grant::GrantSpec;
-use model::pipeline::Platform;
 use model::quota::Quota;
 use model::record::{self, GrantStatus, Password};
-use store::outbox::{Audience, Channel};
 use time::OffsetDateTime;
 use uuid::Uuid;
 
@@ -78,41 +76,5 @@ view! {
         /// For an IAM identity on MSK: the policy to attach, as JSON. No ACL is written for one.
         iam_policy: Option<String>,
         source: Option<ManagedBy> = maybe,
-    }
-}
-
-view! {
-    Trust of store::trusts::Trust {
-        id: Uuid,
-        team: String,
-        platform: Platform,
-        issuer: String,
-        project_id: String,
-        /// Null until the project's first job names it.
-        owner_id: Option<String>,
-        project: String,
-        #[serde(rename = "ref")]
-        git_ref: Option<String>,
-        environment: Option<String>,
-        created_by: String,
-        #[serde(with = "time::serde::rfc3339::option")]
-        used_at: Option<OffsetDateTime>,
-    }
-}
-
-view! {
-    Target of store::targets::Target {
-        id: Uuid,
-        channel: Channel,
-        /// The e-mail address, or the webhook's host.
-        label: String,
-        audience: Audience,
-        team: Option<String>,
-        #[serde(with = "time::serde::rfc3339::option")]
-        tried_at: Option<OffsetDateTime>,
-        /// Why the last attempt failed.
-        error: Option<String>,
-        /// Notifications that are still to be delivered.
-        waiting: i64,
     }
 }

@@ -4,13 +4,17 @@ mod access;
 mod groups;
 mod people;
 mod requests;
+mod targets;
 mod topics;
+mod trusts;
 
-pub use access::{Grant, KafkaUser, Target, Trust, UserView};
+pub use access::{Grant, KafkaUser, UserView};
 pub use groups::{Group, GroupPage, Recovery};
 pub use people::{Person, Profile};
 pub use requests::{Request, RequestView};
+pub use targets::Target;
 pub use topics::{DriftRow, Impact, ManagedBy, TopicView};
+pub use trusts::Trust;
 
 /// Declares a view, and how it is made from its record. Each field is the record's of that name, through `into` or
 /// through the function after `=`.

@@ -11,7 +11,7 @@ use super::browse::closed;
 use super::{Frame, TopicPath, base};
 use crate::http::pages::confirm::{Confirmed, Question};
 use crate::http::pages::{Form, Page, Posted, Reader, Result, Visitor, ui};
-use crate::portal::recovery::DeadLetters;
+use crate::portal::dead_letters::DeadLetters;
 use crate::portal::{Error, Outcome, Standing, Terms, Wish};
 
 #[derive(Template)]

@@ -43,7 +43,11 @@ async fn open(visitor: Reader, Path(team): Path<String>) -> Result {
 
 async fn show(visitor: &Visitor, team: &str, form: Form) -> Result {
     visitor.actor.require(Standing::Owner, team)?;
-    let noun = KINDS.into_iter().find(|(field, ..)| *field == form.get("kind")).map(|(.., noun)| noun);
+    let noun = KINDS
+        .into_iter()
+        .find(|(field, ..)| *field == form.get("kind"))
+        .map(|(.., noun)| noun)
+        .filter(|_| !form.get("name").is_empty());
     let title = noun.map_or("Transfer".into(), |noun| format!("Transfer the {noun}"));
     let page = visitor.page(title).await?.crumb("Teams", "/teams").crumb(team, team_path(team));
     form.render(&Transfer {

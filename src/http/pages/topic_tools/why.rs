@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::extract::Path;
-use model::acl::{Answer, Verdict};
+use model::verdict::{Answer, Verdict};
 
 use super::TopicPath;
 use crate::http::pages::{Form, Page, Reader, Result, ui};

@@ -4,9 +4,11 @@ pub mod about;
 mod create;
 mod delete;
 mod edit;
+mod history;
 mod promote;
 mod retirement;
 mod settings;
+mod subjects;
 mod tabs;
 
 use std::collections::BTreeSet;
@@ -35,9 +37,17 @@ pub const CLASSIFICATIONS: &[&str] = Classification::VARIANTS;
 
 pub fn routes() -> Routes {
     let page = Routes::default().get("/clusters/{group}/{cluster}/{topic}", show);
-    [tabs::routes(), create::routes(), edit::routes(), promote::routes(), delete::routes(), retirement::routes()]
-        .into_iter()
-        .fold(page, Routes::merge)
+    [
+        subjects::routes(),
+        history::routes(),
+        create::routes(),
+        edit::routes(),
+        promote::routes(),
+        delete::routes(),
+        retirement::routes(),
+    ]
+    .into_iter()
+    .fold(page, Routes::merge)
 }
 
 impl Visitor {

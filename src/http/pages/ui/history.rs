@@ -28,6 +28,12 @@ struct Difference {
     to: Option<String>,
 }
 
+impl Difference {
+    fn is_plural(&self) -> bool {
+        self.what.ends_with('s') && !self.what.contains('.') && !["partitions", "expires"].contains(&self.what.as_str())
+    }
+}
+
 /// How a sentence starts that is about a field.
 fn subject(key: &str) -> String {
     match key {
@@ -36,6 +42,10 @@ fn subject(key: &str) -> String {
         configs::SIZE_LIMIT => "The size limit".into(),
         configs::CLEANUP => "The cleanup policy".into(),
         "partitions" => "The partition count".into(),
+        "expires" => "The expiry".into(),
+        "made by" => "The maker".into(),
+        "admin" => "Admin access".into(),
+        "read only" => "Read-only access".into(),
         _ if key.contains('.') => key.into(),
         _ => format!("The {key}"),
     }
@@ -62,7 +72,7 @@ fn flatten(name: &str, value: &Value, into: &mut BTreeMap<String, String>) {
             return;
         }
         Value::Array(items) => Vec::from_iter(items.iter().map(plain)).join(", "),
-        Value::Bool(yes) => if *yes { "yes" } else { "no" }.into(),
+        Value::Bool(is_on) => if *is_on { "on" } else { "off" }.into(),
         _ => configs::show(name, &plain(value)),
     };
     if !text.is_empty() {

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use model::acl::{self, Acl, Answer, Operation, Permission, Resource, Rule, Verdict};
+use model::acl::{Acl, Operation, Permission, Resource, Rule};
 use model::actor::Standing;
 use model::error::{Error, Result};
 use model::grant::GrantSpec;
 use model::record::{Grant, GrantStatus};
 use model::typed::{GrantId, TopicId};
+use model::verdict::{self, Answer, Verdict};
 
 use crate::diff::Draft;
 use crate::record::{Change, Record};
@@ -147,7 +148,7 @@ pub(crate) fn note_what_remains(s: &Snapshot, item: &mut Item) {
     let (mut remaining, mut outside): (Vec<Verdict>, Vec<String>) = Default::default();
     for (on, operation) in questions {
         let mut verdicts =
-            logins.iter().rev().map(|login| acl::weigh(s.acls().bearing_on(login, &on), None, operation));
+            logins.iter().rev().map(|login| verdict::weigh(s.acls().bearing_on(login, &on), None, operation));
         let Some(verdict) = verdicts.find(|verdict| verdict.answer != Answer::Denied) else { continue };
         let is_foreign = |acl: &&Acl| acl.rule.permission == Permission::Allow && !s.records.is_desired(acl);
         outside.extend(verdict.allowed_by.iter().filter(is_foreign).map(|acl| format!("“{acl}”")));

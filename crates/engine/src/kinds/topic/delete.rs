@@ -35,6 +35,7 @@ pub(crate) fn delete(d: &mut Draft<'_>, name: &str, immediately: bool) -> Result
         Status::Quarantined => {}
         Status::Active | Status::Changing | Status::Deleting | Status::Unowned => topic.require_usable()?,
     }
+    orphan(d, &topic);
     if quarantines {
         return quarantine(d, topic);
     }
@@ -88,6 +89,16 @@ pub(super) fn tell(d: &mut Draft<'_>, topic: &TopicRecord, notice: Notice) {
     let teams = Vec::from_iter(holders.chain(by_acl).chain([topic.team.clone()]).collect::<BTreeSet<_>>());
     let (for_admins, path) = (d.s.rules.is_production, d.s.rules.topic_path(&topic.name));
     d.item.notices.push(Notice { teams, for_admins, path, ..notice });
+}
+
+/// Says which deprecated topics send their clients to one that is deleted, and tells their teams.
+fn orphan(d: &mut Draft<'_>, topic: &TopicRecord) {
+    for (old, team) in d.s.records.forerunners.get(topic.name.as_str()).cloned().unwrap_or_default() {
+        d.say(Sign::Remove, format!("the successor of the deprecated topic {old}"));
+        let text = format!("is deleting {}, which was to take the place of {old}. Name another successor.", topic.name);
+        let (teams, path) = (vec![team], d.s.rules.topic_path(&old));
+        d.item.notices.push(Notice { teams, path, names_actor: true, ..notice("topic.successor_deleted", text) });
+    }
 }
 
 /// Kafka has not heard of the topic.

@@ -103,7 +103,7 @@ pub(crate) fn postpone(d: &mut Draft<'_>, name: &str, team: &str, until: OffsetD
     if until <= old.retire_at.max(d.s.now) {
         return Err(Error::invalid(
             "retire_at",
-            format!("It {}. Choose a later date that is still to come.", old.outlook()),
+            format!("Choose a date after {} that is still to come.", times::spelled(old.retire_at)),
         ));
     }
     announce(d, topic, Retirement { retire_at: until, ..old }, "topic.postpone");

@@ -36,6 +36,13 @@ fn check(d: &Draft<'_>, topic: &TopicRecord, from: OffsetDateTime, until: Offset
         ))
     } else if from < d.s.now - Duration::MINUTE || until <= d.s.now {
         Err(Error::invalid("starts_at", "That time has passed."))
+    } else if let Some(at) =
+        topic.deprecation.as_ref().map(|one| one.terms.retire_at).filter(|at| d.s.now < *at && *at <= from)
+    {
+        Err(Error::invalid(
+            "starts_at",
+            format!("The topic retires on {}. Choose a time before that.", model::times::spelled(at)),
+        ))
     } else if until <= from || until - from > longest {
         let most = Quantity::Duration.show(longest.whole_milliseconds() as i64);
         Err(Error::invalid(
