@@ -66,7 +66,6 @@ impl App {
             Some(period) => self.explain_past(cluster, question, is_user, period).await?,
             None => self.explain_present(cluster, &facts, question, is_user).await?,
         };
-
         let (rows, caveats) = match self.topic_flow(actor, &cluster.name, topic, Lens::of(period)).await {
             Err(error) if error.kind == super::Kind::NotFound => Default::default(),
             flow => flow.map(|flow| (flow.topics, flow.notes))?,

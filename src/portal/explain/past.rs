@@ -37,7 +37,6 @@ impl App {
     pub(super) async fn explain_past(
         &self,
         cluster: &Cluster,
-
         asked: Question<'_>,
         is_user: bool,
         period: Period,
@@ -95,7 +94,6 @@ impl App {
             format!("This cluster had no authorizer {}, so every client could do everything.", then.in_words())
         }));
         notes.extend(doubts(&bearing, period));
-
         Ok(Explanation::new(question, verdicts, notes))
     }
 }
