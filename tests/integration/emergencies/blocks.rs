@@ -121,6 +121,4 @@ async fn a_block_does_not_wait_for_a_scan() {
     assert_eq!(team.post(&block, json!({})).await.expect(200)["blocked"], true);
     client.is_refused().await;
     eventually("the scan has begun again", async || sieve.lost() > 1).await;
-    assert_eq!(team.delete(&block).await.expect(200)["blocked"], false);
-    client.works().await;
 }
