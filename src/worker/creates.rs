@@ -129,7 +129,7 @@ impl Leader {
         };
         let jobs = self.sift(jobs, answer).await?;
         let is_clean = |(_, topic): &Job<'_>, live: Option<&LiveTopic>| {
-            let mut keys = passing.get(topic.name.as_str()).into_iter().flat_map(Configs::keys);
+            let mut keys = passing.get(topic.name.as_str()).into_iter().flat_map(|configs| configs.keys());
             live.is_some_and(|live| keys.all(|key| !live.overrides.contains_key(key)))
         };
         let (jobs, mut after) = self.read(jobs, is_clean).await?;

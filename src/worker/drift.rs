@@ -40,7 +40,8 @@ pub(super) async fn compare(
     }) {
         let (mut seen, facts) = (snapshot.topics.get(topic.name.as_str()).map(Seen::from), &snapshot.facts);
         if let Some(Seen { spec, .. }) = &mut seen {
-            spec.configs.extend(facts.platform.hidden_override(&spec.configs, &topic.configs, &facts.defaults));
+            let hidden = facts.platform.hidden_override(&spec.configs, &topic.configs, &facts.defaults);
+            spec.configs.extend(hidden);
         }
         let found = diff::of_topic(topic, seen.as_ref());
         findings.extend(found.into_iter().map(|finding| ((Some(topic.id), finding), Some(topic.team.clone()))));

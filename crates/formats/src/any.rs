@@ -67,7 +67,7 @@ impl Foreign {
         if self.blockers.errors() > 0 {
             return Err(self.blockers.into());
         }
-        for (key, value) in self.topics.values_mut().flat_map(|topic| &mut topic.configs) {
+        for (key, value) in self.topics.values_mut().flat_map(|topic| topic.configs.iter_mut()) {
             *value = configs::normalise(key, value).unwrap_or_else(|_| value.clone());
         }
         let mut declaration = Declaration::default();

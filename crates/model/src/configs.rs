@@ -1,11 +1,13 @@
 //! Topic configs: their types, how they are checked, and when two spellings are one value.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod map;
+
+use std::collections::BTreeSet;
 
 use super::units::{LEAST_BARE, LEAST_KEPT, Quantity};
 use super::{choice, number};
 
-pub type Configs = BTreeMap<String, String>;
+pub use self::map::Configs;
 
 pub const RETENTION: &str = "retention.ms";
 pub const SIZE_LIMIT: &str = "retention.bytes";

@@ -1,10 +1,10 @@
 //! Reads a number or a flag the same whether or not it is quoted.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
-use super::configs::Configs;
 use super::units::{self, Quantity};
 use super::{choice, number};
 
@@ -86,7 +86,7 @@ pub fn duration<'de, D: Deserializer<'de>>(d: D) -> Result<std::time::Duration, 
     }
 }
 
-pub fn configs<'de, D: Deserializer<'de>>(d: D) -> Result<Configs, D::Error> {
+pub fn configs<'de, D: Deserializer<'de>, C: FromIterator<(String, String)>>(d: D) -> Result<C, D::Error> {
     let values = Option::<std::collections::BTreeMap<String, Scalar>>::deserialize(d)?.unwrap_or_default();
     Ok(values.into_iter().map(|(key, value)| (key, value.0)).collect())
 }

@@ -58,7 +58,8 @@ struct Layout {
     id: Option<String>,
     partitions: Vec<Partition>,
     /// The overrides that the broker has, whoever set them.
-    overrides: std::collections::BTreeMap<String, String>,
+    #[schema(value_type = std::collections::BTreeMap<String, String>)]
+    overrides: model::configs::Configs,
 }
 
 #[derive(Default, Deserialize, IntoParams)]

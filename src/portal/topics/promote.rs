@@ -72,7 +72,8 @@ impl App {
         let intent = match existing.filter(|existing| existing.team == team) {
             Some(existing) => {
                 let current = existing.intended();
-                let removed = current.configs.into_keys().filter(|key| key != configs::MIN_ISR).map(|key| (key, None));
+                let removed =
+                    current.configs.keys().filter(|key| *key != configs::MIN_ISR).map(|key| (key.clone(), None));
                 let edit = TopicEdit {
                     partitions: (source.spec.partitions > current.partitions).then_some(source.spec.partitions.into()),
                     configs: removed

@@ -18,8 +18,8 @@ impl TopicOrder {
     pub(crate) fn for_copies_of(sources: &[TopicRecord]) -> Self {
         let largest = sources.iter().filter_map(|topic| topic.configs.get(LARGEST_MESSAGE)?.parse::<i64>().ok()).max();
         let strictest = sources.iter().max_by_key(|topic| topic.about.classification);
-        let retention = strictest.and_then(|topic| topic.configs.get_key_value(RETENTION));
-        let mut configs = Configs::from_iter(retention.map(|(key, value)| (key.clone(), value.clone())));
+        let retention = strictest.and_then(|topic| topic.configs.get(RETENTION));
+        let mut configs = Configs::from_iter(retention.map(|value| (RETENTION.into(), value.clone())));
         configs.extend(largest.map(|bytes| (LARGEST_MESSAGE.into(), bytes.to_string())));
         Self {
             masks: Vec::from_iter(sources.iter().flat_map(|topic| topic.masks.clone()).collect::<BTreeSet<_>>()),
