@@ -286,6 +286,12 @@ impl Intent {
         matches!(self, Self::TransferHoldings { .. })
     }
 
+    /// What an indivisible change asks of a cluster where it names nothing.
+    pub fn elsewhere(&self) -> Option<Self> {
+        let Self::TransferHoldings { from, to, what } = self else { return None };
+        Some(Self::TransferHoldings { from: from.clone(), to: to.clone(), what: what.on_any_cluster()? })
+    }
+
     /// The Kafka user that it gives a grant.
     pub fn grantee(&self) -> Option<&str> {
         match self {

@@ -1,6 +1,5 @@
 //! Approving a request.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use engine::request::{Expiry, Request, RequestState};
@@ -14,20 +13,20 @@ use crate::portal::road::{Desk, Filing, Sight, Written, stale};
 use crate::portal::{Actor, App, Cluster, Error, Kind, Outcome, Result};
 
 /// A request that is about to be approved, with its cluster as it is now.
-struct Hearing<'a> {
-    cluster: &'a Cluster,
-    case: Arc<Case>,
-    sight: Sight,
+pub(super) struct Hearing<'a> {
+    pub cluster: &'a Cluster,
+    pub case: Arc<Case>,
+    pub sight: Sight,
 }
 
 impl Hearing<'_> {
-    fn decider(&self) -> impl FnOnce(&mut Snapshot) -> Result<Result<Plan>> + Clone + Send + use<> {
+    pub fn decider(&self) -> impl FnOnce(&mut Snapshot) -> Result<Result<Plan>> + Clone + Send + use<> {
         let case = self.case.clone();
         move |snapshot| Ok(case.plan(snapshot))
     }
 
     /// The inner error fails the request. With the outer one, it stays open.
-    fn settled(&self, plan: Result<Plan>) -> Result<Result<Plan>> {
+    pub fn settled(&self, plan: Result<Plan>) -> Result<Result<Plan>> {
         match plan {
             Err(error) if is_passing(&error) => Err(error),
             // What can't be seen just now may be all that differs.
@@ -43,13 +42,18 @@ impl Hearing<'_> {
     }
 }
 
-fn failed(error: &Error) -> Error {
+pub(super) fn failed(error: &Error) -> Error {
     Error::conflict(format!("This can no longer be done as asked, so nothing was changed. {}", cause(error)))
 }
 
 impl Desk<'_> {
     /// Records an approval. The last one writes the plan, and one with no plan fails the request.
-    async fn sign(&mut self, actor: &Actor, case: &Case, plan: &Result<Plan>) -> Result<(Request, Option<Written>)> {
+    pub(super) async fn sign(
+        &mut self,
+        actor: &Actor,
+        case: &Case,
+        plan: &Result<Plan>,
+    ) -> Result<(Request, Option<Written>)> {
         let mut request = self.request(case.request.id).await?;
         request.require_decider(actor)?;
         // Meanwhile the request may have followed its topic, or another approver may have set an expiry.
@@ -84,9 +88,15 @@ impl Desk<'_> {
 
 impl App {
     /// `expect` is the digest that the approver saw.
-    async fn hear(&self, actor: &Actor, id: i64, expect: Option<&str>, expiry: Option<Expiry>) -> Result<Hearing<'_>> {
-        let (request, cluster) = self.find_request(actor, id).await?;
+    pub(super) async fn hear(
+        &self,
+        actor: &Actor,
+        request: Request,
+        expect: Option<&str>,
+        expiry: Option<Expiry>,
+    ) -> Result<Hearing<'_>> {
         request.require_decider(actor)?;
+        let cluster = self.cluster(&request.cluster)?;
         if expect.is_some_and(|seen| request.digest.as_deref() != Some(seen)) {
             return Err(stale());
         }
@@ -112,7 +122,7 @@ impl App {
         expiry: Option<Expiry>,
     ) -> Result<Outcome<Request>> {
         self.attempt(actor, Entry::new("request.approve", format!("#{id}")), async {
-            let hearing = self.hear(actor, id, expect, expiry).await?;
+            let hearing = self.hear(actor, self.find_request(actor, id).await?.0, expect, expiry).await?;
             let Hearing { cluster, case, sight } = &hearing;
             let first = self.decide(cluster, sight, hearing.decider()).await?;
             let rehearsed = match &first.value {
@@ -128,44 +138,6 @@ impl App {
                 (_, None) => true,
             };
             Ok(Outcome::settled(is_done, request))
-        })
-        .await
-    }
-
-    /// [`Self::approve_one`] for the open requests of an indivisible bundle, in one transaction. They have the same
-    /// approvers, and change only records. Returns whether they have run.
-    pub(super) async fn approve_together(&self, actor: &Actor, id: i64, seen: &BTreeMap<i64, &str>) -> Result<bool> {
-        self.attempt(actor, Entry::new("request.approve", format!("#{id}")), async {
-            let (asked, _) = self.find_request(actor, id).await?;
-            asked.require_decider(actor)?;
-            let mut hearings = Vec::new();
-            for one in
-                self.bundle_of(&asked).await?.into_iter().filter(|one| one.id == id || one.state == RequestState::Open)
-            {
-                let expect = seen.get(&one.id).copied();
-                if expect.is_none() && !seen.is_empty() {
-                    return Err(stale());
-                }
-                hearings.push(self.hear(actor, one.id, expect, None).await?);
-            }
-            let clusters = Vec::from_iter(hearings.iter().map(|one| one.cluster));
-            let (first, others) = clusters.split_first().ok_or_else(stale)?;
-            let (mut desk, mut plans) = (self.lock_all(first, others).await?, Vec::new());
-            for one in &hearings {
-                desk.cluster = one.cluster;
-                let plan = one.settled(desk.decide(&one.sight, one.decider()).await?)?;
-                if let Err(error) = &plan {
-                    desk.sign(actor, &one.case, &plan).await?;
-                    return desk.commit().await.and(Err(failed(error)));
-                }
-                plans.push(plan);
-            }
-            let mut has_run = false;
-            for (one, plan) in hearings.iter().zip(&plans) {
-                desk.cluster = one.cluster;
-                has_run = desk.sign(actor, &one.case, plan).await?.1.is_some();
-            }
-            desk.commit().await.map(|()| has_run)
         })
         .await
     }

@@ -61,14 +61,10 @@ impl App {
 
     /// Each environment runs by itself, so one that fails holds up no other. The outcome is true once all are approved.
     pub async fn approve(&self, actor: &Actor, id: i64, decision: &Decision<'_>) -> Result<Outcome<bool>> {
-        if self.find_request(actor, id).await.is_ok_and(|(request, _)| request.is_indivisible()) {
-            if !decision.left_out.is_empty() {
-                return Err(Error::invalid(
-                    "environments",
-                    "A transfer is accepted on every cluster, or else declined.",
-                ));
-            }
-            return Box::pin(self.approve_together(actor, id, &decision.seen)).await.map(Outcome::Done);
+        if let Ok((asked, _)) = self.find_request(actor, id).await
+            && asked.is_indivisible()
+        {
+            return Box::pin(self.approve_together(actor, &asked, decision)).await.map(Outcome::Done);
         }
         let is_shown = |one: &Request| decision.seen.is_empty() || decision.seen.contains_key(&one.id);
         let all = self.chosen(actor, id, |one| one.may_decide(actor) && is_shown(one)).await;

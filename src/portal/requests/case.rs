@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry::Vacant;
 
 use engine::request::{Expiry, Filed, Request};
-use engine::{Asker, Item, Plan, Snapshot, Stance};
+use engine::{Asker, Intent, Item, Plan, Snapshot, Stance};
 use model::record::ManagedBy;
 use store::changes::{self, Additions};
 use store::sources;
@@ -55,6 +55,16 @@ impl Case {
         self.still_holds(&snapshot.try_out(&self.filed.action, Asker { actor: requester, stance: Stance::Approved }))?;
         snapshot.expiries = expiries;
         decide_one(snapshot, &self.filed.action, requester, Stance::Approved)
+    }
+
+    /// Fails if `rest`, the same change on a cluster that has no request for it, has something to do there by now.
+    pub fn leaves_nothing(&self, snapshot: &mut Snapshot, rest: &Intent, cluster: &str) -> Result<()> {
+        let actor = self.enter(snapshot)?;
+        if snapshot.try_out(rest, Asker { actor, stance: Stance::Approved }).is_empty() {
+            return Ok(());
+        }
+
+        Err(Error::conflict(format!("It would now take in something on {cluster} that nobody was shown.")))
     }
 
     /// `None` if it is too early to say. The snapshot stays as it is.

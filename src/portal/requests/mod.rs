@@ -8,6 +8,7 @@ pub use bundle::{Decision, bundled};
 mod approve;
 mod case;
 mod review;
+mod together;
 
 use engine::request::{Request, RequestState};
 use engine::{Intent, Notice};

@@ -54,8 +54,7 @@ struct Lane<'a> {
     cluster: &'a Cluster,
     parts: Arc<Vec<Part>>,
     sight: Sight,
-    /// See [`Snapshot::also_needs`].
-    also_needs: BTreeSet<Party>,
+
     decided: Decided<Plan>,
 }
 
@@ -85,11 +84,16 @@ fn is_indivisible(lanes: &[Lane<'_>]) -> bool {
     lanes.iter().flat_map(|lane| lane.parts.iter()).any(|part| part.intent.is_indivisible())
 }
 
-/// All who must agree to an indivisible change, if any of its parts doesn't yet wait for them all.
+/// Whom every part of an indivisible change must wait for. See [`Snapshot::also_needs`].
+fn common_needs(lanes: &[Lane<'_>]) -> BTreeSet<Party> {
+    let items = lanes.iter().flat_map(|lane| &lane.decided.value.items).filter(|_| is_indivisible(lanes));
+    items.flat_map(|item| item.needs.clone()).collect()
+}
+
+/// [`common_needs`], if a part doesn't yet wait for them all.
 fn uneven_needs(lanes: &[Lane<'_>]) -> Option<BTreeSet<Party>> {
-    let items = || lanes.iter().flat_map(|lane| &lane.decided.value.items);
-    let all = BTreeSet::from_iter(items().flat_map(|item| item.needs.clone()));
-    (is_indivisible(lanes) && items().any(|item| item.needs != all)).then_some(all)
+    let (all, mut items) = (common_needs(lanes), lanes.iter().flat_map(|lane| &lane.decided.value.items));
+    items.any(|item| !item.needs.is_superset(&all)).then_some(all)
 }
 
 /// It covers who must agree, since that decides what happens at once.
@@ -147,7 +151,6 @@ impl App {
         if let Some(all) = uneven_needs(&lanes) {
             for lane in &mut lanes {
                 lane.decided = self.decide(lane.cluster, &lane.sight, decider(&lane.parts, actor, &all)).await?;
-                lane.also_needs.clone_from(&all);
             }
         }
         Ok(lanes)
@@ -155,10 +158,9 @@ impl App {
 
     async fn lane<'a>(&self, actor: &Actor, cluster: &'a Cluster, parts: Arc<Vec<Part>>) -> Result<Lane<'a>> {
         let sight = self.look_anew(cluster, Concern::of(parts.iter().map(|part| &part.intent))).await?;
-        let also_needs = BTreeSet::new();
-        let decided = self.decide(cluster, &sight, decider(&parts, actor, &also_needs)).await?;
+        let decided = self.decide(cluster, &sight, decider(&parts, actor, &BTreeSet::new())).await?;
         self.rehearse_whole(cluster, &sight, &decided.value).await?;
-        Ok(Lane { cluster, parts, sight, also_needs, decided })
+        Ok(Lane { cluster, parts, sight, decided })
     }
 
     pub async fn preview_jointly(&self, actor: &Actor, wish: JointWish) -> Result<JointPreview> {
@@ -211,11 +213,11 @@ impl App {
         let all = Vec::from_iter(lanes.iter().map(|lane| lane.cluster));
         let (first, others) =
             all.split_first().ok_or_else(|| Error::invalid("environments", "Choose at least one."))?;
-        let mut desk = self.lock_all(first, others).await?;
+        let (mut desk, also_needs) = (self.lock_all(first, others).await?, common_needs(lanes));
         for lane in lanes.iter_mut() {
             desk.cluster = lane.cluster;
             if locks::revision(&mut desk.tx, &lane.cluster.name).await? != lane.decided.revision {
-                lane.decided.value = desk.decide(&lane.sight, decider(&lane.parts, actor, &lane.also_needs)).await?;
+                lane.decided.value = desk.decide(&lane.sight, decider(&lane.parts, actor, &also_needs)).await?;
             }
         }
         if terms.expect.is_some_and(|seen| seen != digest(lanes)) || uneven_needs(lanes).is_some() {

@@ -53,16 +53,16 @@ impl App {
         } else if names_local && self.cluster(&cluster).is_err() {
             return Err(Error::invalid("cluster", "Choose the cluster that they are on."));
         }
-        let mut running = BTreeSet::new();
         for name in &services {
-            let service = self.service(actor, name).await.ok().filter(|found| {
+            let is_theirs = self.service(actor, name).await.is_ok_and(|found| {
                 found.name == *name && found.instances.iter().any(|one| one.user.team.as_deref() == Some(&from))
             });
-            let service = service
-                .ok_or_else(|| Error::invalid("services", format!("The team {from} has no service {name:.300}.")))?;
-            running.extend(service.instances.into_iter().map(|one| one.stage.cluster));
+            if !is_theirs {
+                return Err(Error::invalid("services", format!("The team {from} has no service {name:.300}.")));
+            }
         }
-        let is_concerned = |name: &String| everything || running.contains(name) || (names_local && *name == cluster);
+        // Also where a service doesn't run, since it may by the time that the locks are taken.
+        let is_concerned = |name: &String| everything || !services.is_empty() || *name == cluster;
         let part = |name: String| {
             let named = if name == cluster { local.clone() } else { Holdings::default() };
             let what = Holdings { everything, services: services.clone(), ..named };

@@ -198,3 +198,29 @@ async fn a_transfer_happens_on_every_cluster_or_on_none() {
     carol.submit(&page, "Approve", &[]).await.expect(200, "Approved, and done.");
     assert_eq!((owners().await, portal.count(open).await), (["payments"; 2].map(String::from), 0));
 }
+
+#[tokio::test]
+async fn a_waiting_transfer_fails_once_it_has_something_to_move_on_another_cluster() {
+    let portal = Portal::builder().clusters(&["test-int", "prod-int"]).start().await;
+    let (api, service) = (portal.as_team("logistics"), portal.name("shop"));
+    let alice = portal.sign_in("alice").await;
+    api.post("/services", json!({"name": service, "environments": ["dev"]})).await.expect(201);
+    let offer = async |field: &str, value: crate::support::Value| {
+        let body = json!({"to": "payments", field: value, "reason": "Theirs."});
+        alice.get(&format!("/requests/{}", api.post("/teams/logistics/transfer", body).await.expect(202)["id"])).await
+    };
+    let owners = "SELECT count(*) FROM kafka_users WHERE team = 'payments'";
+
+    let early = [offer("services", json!([service])).await, offer("everything", json!(true)).await];
+    api.patch(&format!("/services/{service}"), json!({"environments": ["dev", "prod"]})).await.expect(200);
+    for page in early {
+        alice.submit(&page, "Approve", &[]).await.expect(409, "something on prod-int that nobody was shown");
+    }
+    assert_eq!(
+        (portal.count(owners).await, portal.count("SELECT count(*) FROM requests WHERE state = 'open'").await),
+        (0, 0)
+    );
+
+    alice.submit(&offer("services", json!([service])).await, "Approve", &[]).await.expect(200, "Approved, and done.");
+    assert_eq!(portal.count(owners).await, 2);
+}

@@ -32,6 +32,14 @@ pub struct Holdings {
     pub connectors: BTreeSet<String>,
 }
 
+impl Holdings {
+    /// Without the names that are of one cluster. `None` if it has only those.
+    pub(crate) fn on_any_cluster(&self) -> Option<Self> {
+        let rest = Self { everything: self.everything, services: self.services.clone(), ..Self::default() };
+        (rest != Self::default()).then_some(rest)
+    }
+}
+
 /// All that moves.
 #[derive(Default)]
 struct Load {
