@@ -18,7 +18,7 @@ async fn finding(team: &Team, topic: &str, kind: &str) -> Value {
     .await
 }
 
-async fn settle(team: &Team, topic: &str, kind: &str, verb: &str) {
+pub async fn settle(team: &Team, topic: &str, kind: &str, verb: &str) {
     let id = &finding(team, topic, kind).await["id"];
     team.post(&format!("/drift/{id}/{verb}"), json!({})).await.expect(204);
 }

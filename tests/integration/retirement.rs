@@ -220,6 +220,17 @@ async fn a_deleted_successor_is_named_no_more_and_a_shut_out_comes_before_the_da
     let preview = other.get(&format!("/topics/{new}/delete-preview")).await.expect(200);
     assert!(preview["plan"].to_string().contains(&format!("successor of the deprecated topic {old}")), "{preview}");
     other.delete(&format!("/topics/{new}")).await.expect(204);
-    inbox.next("topic.successor_deleted", &old).await;
-    owner.get_until(&path, |now| now["successor"].is_null()).await;
+    let told = inbox.next("topic.successor_deleted", &old).await;
+    assert!(owner.get(&path).await.expect(200)["successor"].is_null(), "{told}");
+    let page = format!("/topics/test-int/{old}/deprecation");
+    assert!(told.to_string().contains(&page), "{told}");
+    portal.sign_in("alice").await.get(&page).await.expect(200, &old);
+
+    // The same for one that is deleted outside the portal.
+    let (lost, cluster) = (other.topic("orders-v3").await, Cluster::named("test-int"));
+    owner.put(&path, json!({"reason": "x", "retire_at": in_seconds(86_400), "successor": lost})).await.expect(200);
+    cluster.delete_topic(&lost).await;
+    crate::drift::settle(&other, &lost, "missing_topic", "accept").await;
+    inbox.next("topic.successor_deleted", &lost).await;
+    assert!(owner.get(&path).await.expect(200)["successor"].is_null());
 }

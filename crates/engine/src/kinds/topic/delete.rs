@@ -11,6 +11,7 @@ use model::ownership::Name;
 use model::platform::Feature;
 use model::record::{Grant, GrantStatus, Status, TopicRecord};
 use model::retirement::Deprecation;
+use model::typed::{TeamName, TopicName};
 use model::units::Quantity;
 
 use crate::diff::{Draft, take_back};
@@ -35,7 +36,6 @@ pub(crate) fn delete(d: &mut Draft<'_>, name: &str, immediately: bool) -> Result
         Status::Quarantined => {}
         Status::Active | Status::Changing | Status::Deleting | Status::Unowned => topic.require_usable()?,
     }
-    orphan(d, &topic);
     if quarantines {
         return quarantine(d, topic);
     }
@@ -91,19 +91,17 @@ pub(super) fn tell(d: &mut Draft<'_>, topic: &TopicRecord, notice: Notice) {
     d.item.notices.push(Notice { teams, for_admins, path, ..notice });
 }
 
-/// Says which deprecated topics send their clients to one that is deleted, and tells their teams.
-fn orphan(d: &mut Draft<'_>, topic: &TopicRecord) {
-    for (old, team) in d.s.records.forerunners.get(topic.name.as_str()).cloned().unwrap_or_default() {
-        d.say(Sign::Remove, format!("the successor of the deprecated topic {old}"));
-        let text = format!("is deleting {}, which was to take the place of {old}. Name another successor.", topic.name);
-        let (teams, path) = (vec![team], d.s.rules.topic_path(&old));
-        d.item.notices.push(Notice { teams, path, names_actor: true, ..notice("topic.successor_deleted", text) });
-    }
+/// Says which deprecated topics send their clients to one that ends, and returns them with their teams.
+fn orphan(d: &mut Draft<'_>, topic: &TopicRecord) -> Vec<(TopicName, TeamName)> {
+    let all = d.s.records.forerunners.get(topic.name.as_str()).cloned().unwrap_or_default();
+    all.iter().for_each(|(old, _)| d.say(Sign::Remove, format!("the successor of the deprecated topic {old}")));
+    all
 }
 
 /// Kafka has not heard of the topic.
 fn cancel(d: &mut Draft<'_>, topic: TopicRecord) {
     d.say(Sign::Remove, format!("topic {}, which is not on the broker yet", topic.name));
+    orphan(d, &topic);
     d.record(topic.entry("topic.delete").detail("Cancelled before it was created."));
     ends(d, &topic, false);
     d.put(Record::Topic(Box::new(Change { before: Some(topic), after: None })));
@@ -115,6 +113,10 @@ fn quarantine(d: &mut Draft<'_>, topic: TopicRecord) -> Result<()> {
         return Err(Error::conflict(format!(
             "{why} So nothing can be quarantined on it. Delete the topic at once instead."
         )));
+    }
+    for (old, team) in orphan(d, &topic) {
+        let text = format!("{name}, which was to take the place of {old}, is quarantined. Name another successor.");
+        d.item.notices.push(Notice::new("topic.successor_deleted", vec![team], text, d.s.rules.topic_path(&old)));
     }
     let (hold, delta) = super::hold::suspend(d, &topic);
     d.add_acls(acl::quarantine(name));
@@ -144,6 +146,7 @@ pub(crate) fn restart_quarantine(d: &mut Draft<'_>, topic: TopicRecord) {
 }
 
 fn destroy(d: &mut Draft<'_>, topic: TopicRecord, expired: bool, why: &str) {
+    orphan(d, &topic);
     d.step(Step::DeleteTopic { topic: topic.name.to_string() });
     let subjects = go_along(d, &topic, false);
     d.queue(Work::DeleteTopic { expired, subjects }, topic.entry("topic.delete").before(topic.spec()).detail(why));
@@ -153,6 +156,7 @@ fn destroy(d: &mut Draft<'_>, topic: TopicRecord, expired: bool, why: &str) {
 /// Gives up a topic that is gone from the broker.
 pub(crate) fn forget(d: &mut Draft<'_>, topic: TopicRecord, entry: Entry) {
     d.say(Sign::Remove, format!("the record of the topic {}", topic.name));
+    orphan(d, &topic);
     let subjects = go_along(d, &topic, true);
     d.queue(Work::ClearTopic { subjects }, entry);
     d.save_topic(TopicRecord { status: Status::Deleting, purge_at: None, ..topic });
