@@ -5,7 +5,6 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use clients::kafka::{self, Snapshot};
-use engine::Work;
 use engine::drift::Drift;
 use model::health::Health;
 use model::platform::Feature;
@@ -72,8 +71,7 @@ impl Leader {
                 done = &mut read => break Some(done),
                 () = wake.notified() => was_woken = true,
             }
-            let pending = changes::pending(&mut self.db, &self.cluster.name).await?;
-            if pending.iter().any(|change| change.id > known && matches!(change.work, Work::RepairAcls { .. })) {
+            if changes::repairs_acls_after(&mut self.db, &self.cluster.name, known).await? {
                 break None;
             }
         };
@@ -142,7 +140,7 @@ impl Leader {
             store::history::mark_read(&mut tx, cluster, look.began.elapsed(), self.cluster.scan_patience()).await?;
         }
         // Where the brokers' settings can't be read, nothing says that they have changed.
-        if snapshot.facts.authorizer.is_some() {
+        if snapshot.facts.shows_settings() {
             store::open_times::note(&mut tx, cluster, snapshot.facts.openness()).await?;
         }
         clusters::mark_scanned(

@@ -47,6 +47,11 @@ impl ClusterFacts {
         }
     }
 
+    /// Whether the brokers' settings could be read, so that [`Self::openness`] says something.
+    pub fn shows_settings(&self) -> bool {
+        self.authorizer.is_some() || self.allow_everyone_set || self.default_counts.is_some()
+    }
+
     /// Why the cluster can't do something.
     pub fn lacks(&self, feature: Feature) -> Option<&str> {
         let no_authorizer = (feature == Feature::Acls && self.authorizer == Some(false))
@@ -74,5 +79,19 @@ impl ClusterFacts {
         .into_iter()
         .filter_map(|(applies, text)| applies.then_some(text))
         .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brokers_that_hide_their_authorizer_still_say_when_they_open_and_close() {
+        let open = ClusterFacts { allow_everyone_set: true, ..ClusterFacts::default() };
+        let closed = ClusterFacts { default_counts: Some((1, 1)), ..ClusterFacts::default() };
+        let noted =
+            [open, closed, ClusterFacts::default()].map(|facts| facts.shows_settings().then(|| facts.openness()));
+        assert_eq!(noted, [Some(Some(Openness::UnlessGuarded)), Some(None), None]);
     }
 }

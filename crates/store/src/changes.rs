@@ -159,6 +159,17 @@ pub async fn all_pending(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Chang
     oldest(db, cluster, None).await
 }
 
+/// Whether a block, a shut-out or another repair of ACLs has been queued since the change `known`.
+pub async fn repairs_acls_after(db: &mut Db, cluster: &ClusterName, known: i64) -> Result<bool> {
+    let query = sqlx::query_scalar!(
+        r#"SELECT EXISTS (
+            SELECT FROM changes WHERE cluster = $1 AND state = 'pending' AND id > $2 AND work ->> 'kind' = 'repair_acls') AS "any!""#,
+        cluster.as_str(),
+        known
+    );
+    Ok(query.fetch_one(db).await?)
+}
+
 /// The connectors that have a change on its way.
 pub async fn busy_connectors(db: &mut Db, cluster: &ClusterName) -> Result<Vec<Uuid>> {
     let query = sqlx::query_scalar!(

@@ -179,11 +179,13 @@ async fn a_cluster_that_was_open_to_all_is_shown_so_for_that_time_alone() {
     let (team, cluster) = (portal.team("payments", "lab"), broker.cluster());
     let (topic, stranger) = (team.topic("orders").await, cluster.create_user("stranger").await);
     let mut moments = Vec::new();
-    for (lines, answer) in [("", "depends_on_broker"), ("#", "denied"), ("authorizer.class.name=", "allowed")] {
-        if lines == "#" {
+    for (lines, answer) in
+        [(None, "depends_on_broker"), (Some(""), "denied"), (Some("authorizer.class.name="), "allowed")]
+    {
+        if answer == "denied" {
             cluster.add_acls(&crate::support::scratch::portal_acls("User:topicdesk")).await;
         }
-        if !lines.is_empty() {
+        if let Some(lines) = lines {
             broker.reconfigure("allow.everyone", lines).await;
         }
         let why = format!("/topics/{topic}/why?principal=stranger");
