@@ -175,7 +175,12 @@ impl App {
     pub async fn access_report(&self, actor: &Actor, filter: &ReportFilter, lens: Lens) -> Result<Report> {
         actor.require_reader()?;
         let limit = filter.limit.unwrap_or(100).clamp(1, MAX_PAGE);
-        let after = filter.cursor.split_once(':').unwrap_or_default();
+        let after = match filter.cursor.as_str() {
+            "" => ("", ""),
+            cursor => {
+                cursor.split_once(':').ok_or_else(|| Error::invalid("cursor", "Use the cursor of the page before."))?
+            }
+        };
         let selection =
             Selection { team: &filter.team, part: filter.q.trim(), after, limit, ..self.select(&filter.cluster)? };
         let mut report = self.access(selection, lens).await?;

@@ -86,6 +86,7 @@ async fn one_export_says_who_could_read_personal_data_and_who_approved_it() {
         cursor = next;
     }
     assert_eq!(paged, [gone.as_str(), &people]);
+    portal.as_admin().get("/report?cursor=7").await.expect_problem(422, "the cursor of the page before");
     auditor.get(&format!("/topics/test-int/{gone}/flow?{query}")).await.expect(200, &own.name);
     auditor.get(&format!("/teams/logistics/flow?{query}")).await.expect(200, &reader.name);
     auditor
