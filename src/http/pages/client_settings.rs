@@ -8,8 +8,8 @@ use model::names::user_path;
 use model::record::{Grant, GrantStatus};
 use model::typed::GrantId;
 
-use super::permissions::home_of;
-use super::{Page, Reader, Result, Routes, Visitor, render, ui};
+use super::permissions::grant_page;
+use super::{Page, Reader, Result, Routes, render, ui};
 use crate::portal::Cluster;
 
 pub fn routes() -> Routes {
@@ -27,18 +27,6 @@ struct Settings<'a> {
     ca: Option<String>,
     /// Why the platform's address and authority are not known.
     doubt: Option<String>,
-}
-
-/// The frame of a page about one grant: under its topic, or else under its Kafka user.
-pub(super) async fn grant_page(
-    visitor: &Visitor,
-    title: &str,
-    on: &Cluster,
-    topic: Option<&str>,
-    grant: &Grant,
-) -> Result<Page> {
-    let page = visitor.page(title).await?.on(on);
-    Ok(page.crumb(topic.unwrap_or(&grant.user), home_of(on, topic, grant)))
 }
 
 async fn settings(visitor: Reader, Path((cluster, id)): Path<(String, GrantId)>) -> Result {

@@ -12,7 +12,6 @@ use model::verdict::Verdict;
 use store::catalog::Topic;
 use store::sessions::Tone;
 
-use super::client_settings::grant_page;
 use super::confirm::{Confirmed, Question, is_stale};
 use super::{Form, Page, Posted, Reader, Result, Routes, Visitor, render, ui};
 use crate::portal::grants::NewGrant;
@@ -126,8 +125,20 @@ async fn shut_out(Path((cluster, topic)): Path<(String, String)>, Posted(visitor
     visitor.conclude(outcome, landing).await
 }
 
-pub(super) fn home_of(cluster: &Cluster, topic: Option<&str>, grant: &Grant) -> String {
+fn home_of(cluster: &Cluster, topic: Option<&str>, grant: &Grant) -> String {
     topic.map_or_else(|| user_path(&cluster.name, &grant.user), |topic| cluster.topic_path(&ui::encode(topic)))
+}
+
+/// The frame of a page about one grant: under its topic, or else under its Kafka user.
+pub(super) async fn grant_page(
+    visitor: &Visitor,
+    title: &str,
+    on: &Cluster,
+    topic: Option<&str>,
+    grant: &Grant,
+) -> Result<Page> {
+    let page = visitor.page(title).await?.on(on);
+    Ok(page.crumb(topic.unwrap_or(&grant.user), home_of(on, topic, grant)))
 }
 
 #[derive(Template)]

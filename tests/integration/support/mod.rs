@@ -7,6 +7,7 @@ pub mod client;
 pub mod cluster;
 pub mod inbox;
 pub mod java;
+mod listen;
 pub mod portal;
 pub mod process;
 pub mod provider;

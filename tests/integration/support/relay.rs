@@ -2,8 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 use tokio_util::sync::CancellationToken;
+
+use super::listen::listen;
 
 #[derive(Clone)]
 pub struct Relay {
@@ -12,28 +14,20 @@ pub struct Relay {
 }
 
 impl Relay {
-    /// It runs on a thread of its own, since a test blocks its runtime while it runs a command.
     pub fn to(server: String) -> Self {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let relay = Self { port: listener.local_addr().unwrap().port(), silence: Arc::default() };
-        let silence = relay.silence.clone();
-        let serve = async move {
-            let listener = TcpListener::from_std(listener).unwrap();
-            while let Ok((mut near, _)) = listener.accept().await {
-                let (mut far, silence) = (TcpStream::connect(&server).await.unwrap(), silence.lock().unwrap().clone());
+        let silence = Arc::<Mutex<CancellationToken>>::default();
+        let shared = silence.clone();
+        let address = listen(move |mut near| {
+            let (server, silence) = (server.clone(), shared.lock().unwrap().clone());
+            async move {
+                let mut far = TcpStream::connect(server).await.unwrap();
                 [&near, &far].into_iter().for_each(|end| drop(end.set_nodelay(true)));
-                tokio::spawn(async move {
-                    if silence.run_until_cancelled(tokio::io::copy_bidirectional(&mut near, &mut far)).await.is_none() {
-                        std::future::pending::<()>().await;
-                    }
-                });
+                if silence.run_until_cancelled(tokio::io::copy_bidirectional(&mut near, &mut far)).await.is_none() {
+                    std::future::pending::<()>().await;
+                }
             }
-        };
-        std::thread::spawn(|| {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(serve)
         });
-        relay
+        Self { port: address.port(), silence }
     }
 
     /// Every connection so far stays open, and carries nothing more. New ones work.

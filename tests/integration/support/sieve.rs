@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 
 use super::ScratchBroker;
+use super::listen::listen;
 
 const DESCRIBE_CONFIGS: [u8; 2] = [0, 32];
 
@@ -19,19 +20,9 @@ pub struct Sieve {
 impl Sieve {
     /// Has the broker send all its clients through it.
     pub async fn before(broker: &mut ScratchBroker) -> Self {
-        let (listener, sieve) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Self::default());
-        let (address, server, shared) = (listener.local_addr().unwrap(), broker.bootstrap.clone(), sieve.clone());
-        let listener = listener.into_std().unwrap();
-        let serve = async move {
-            let listener = TcpListener::from_std(listener).unwrap();
-            while let Ok((near, _)) = listener.accept().await {
-                tokio::spawn(shared.clone().carry(near, server.clone()));
-            }
-        };
-        // A test blocks its own runtime while it runs a command.
-        std::thread::spawn(|| {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(serve)
-        });
+        let sieve = Self::default();
+        let (server, shared) = (broker.bootstrap.clone(), sieve.clone());
+        let address = listen(move |near| shared.clone().carry(near, server.clone()));
         broker.reconfigure("advertised.listeners", &format!("advertised.listeners=CLIENT://{address}")).await;
         broker.bootstrap = address.to_string();
         sieve
