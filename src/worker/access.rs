@@ -146,8 +146,11 @@ impl Leader {
                         users::remove(&mut tx, user).await?;
                     }
                 }
+                Work::Quarantine => {
+                    store::retirements::lose_successor(&mut tx, change.topic_id.unwrap_or_default(), true).await?
+                }
                 // Their records are as they should be already.
-                Work::Quarantine | Work::Release | Work::AddCredential { .. } | Work::RepairAcls { .. } => {}
+                Work::Release | Work::AddCredential { .. } | Work::RepairAcls { .. } => {}
                 Work::CreateTopic { .. }
                 | Work::AlterTopic { .. }
                 | Work::Hold { .. }

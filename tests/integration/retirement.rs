@@ -205,7 +205,7 @@ async fn no_prefix_and_no_lifted_block_lets_a_new_reader_in() {
 
 #[tokio::test]
 async fn a_deleted_successor_is_named_no_more_and_a_shut_out_comes_before_the_date() {
-    let portal = Portal::builder().clusters(&["test-int"]).start().await;
+    let portal = Portal::builder().clusters(&["test-int", "prod-int"]).start().await;
     let (owner, other, inbox) = (
         portal.team("payments", "test-int"),
         portal.team("logistics", "test-int"),
@@ -232,5 +232,14 @@ async fn a_deleted_successor_is_named_no_more_and_a_shut_out_comes_before_the_da
     cluster.delete_topic(&lost).await;
     crate::drift::settle(&other, &lost, "missing_topic", "accept").await;
     inbox.next("topic.successor_deleted", &lost).await;
+    assert!(owner.get(&path).await.expect(200)["successor"].is_null());
+
+    // And for one that is quarantined, since that lets no client in.
+    let (owner, admin) = (portal.team("payments", "prod-int"), portal.admin("prod-int"));
+    let (old, held) = (owner.topic("ledger").await, owner.topic("ledger-v2").await);
+    let path = format!("/topics/{old}/deprecation");
+    admin.put(&path, json!({"reason": "x", "retire_at": in_seconds(86_400), "successor": held})).await.expect(200);
+    admin.delete(&format!("/topics/{held}")).await.expect(204);
+    assert!(text(&inbox.next("topic.successor_deleted", &held).await["text"]).contains("is quarantined"));
     assert!(owner.get(&path).await.expect(200)["successor"].is_null());
 }

@@ -42,3 +42,24 @@ pub async fn is_unsettled(db: &mut Db, topic: TopicId) -> Result<bool> {
     );
     Ok(query.fetch_one(db).await?)
 }
+
+/// Leaves the deprecated topics that name this one with no successor, and tells their teams.
+pub async fn lose_successor(db: &mut Db, heir: TopicId, only_if_quarantined: bool) -> Result<()> {
+    let query = sqlx::query!(
+        "UPDATE topics t SET deprecation = t.deprecation - 'successor', version = t.version + 1 FROM topics heir
+        WHERE heir.id = $1 AND (heir.status = 'quarantined' OR NOT $2)
+            AND t.cluster = heir.cluster AND t.deprecation IS NOT NULL AND t.deprecation ->> 'successor' = heir.name
+        RETURNING t.cluster, t.name, t.team, heir.name AS heir",
+        heir.0,
+        only_if_quarantined
+    );
+    let fate = if only_if_quarantined { "quarantined" } else { "gone" };
+    for old in query.fetch_all(&mut *db).await? {
+        let text =
+            format!("{}, which was to take the place of {}, is {fate}. Name another successor.", old.heir, old.name);
+        let path = format!("/topics/{}/{}/deprecation", old.cluster, old.name);
+        let notice = engine::Notice::new("topic.successor_deleted", vec![old.team.into()], text, path);
+        super::outbox::notify(db, &old.cluster.into(), &[notice]).await?;
+    }
+    Ok(())
+}

@@ -147,7 +147,7 @@ pub async fn load(db: &mut Db, query: &Query<'_>) -> Result<Read> {
     if !concern.doomed.is_empty() {
         for topic in super::retirements::all(db, cluster).await? {
             let Some(successor) = topic.deprecation.terms.successor else { continue };
-            stored.forerunners.entry(successor).or_default().push((topic.name, topic.team));
+            stored.forerunners.entry(successor).or_default().push(topic.name);
         }
     }
     let mut source = None;

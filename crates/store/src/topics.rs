@@ -238,31 +238,22 @@ pub async fn confirm(db: &mut Db, topics: &[TopicRecord]) -> Result<()> {
     Ok(())
 }
 
-/// Forgets a topic with its grants, and frees its name. Whoever has that next takes no deprecated topic's place, so the
-/// teams of those that named it are told.
+/// Forgets a topic with its grants, and frees its name. Whoever has that next takes no deprecated topic's place.
 pub async fn remove(db: &mut Db, id: TopicId) -> Result<()> {
-    let query = sqlx::query!(
-        r#"WITH gone AS (DELETE FROM topics WHERE id = $1 RETURNING cluster, name, status),
+    super::retirements::lose_successor(db, id, false).await?;
+    sqlx::query!(
+        "WITH gone AS (DELETE FROM topics WHERE id = $1 RETURNING cluster, name, status),
         waiting AS (
             DELETE FROM grants g USING gone, grant_rules r
             WHERE gone.status = 'pending' AND g.status = 'pending' AND r.grant_id = g.id
-                AND (g.cluster, r.resource, r.pattern, r.name) = (gone.cluster, 'topic', 'literal', gone.name)),
-        freed AS (
-            DELETE FROM reservations r USING gone
-            WHERE gone.status <> 'pending'
-                AND (r.cluster, r.resource, r.pattern, r.name) = (gone.cluster, 'topic', 'literal', gone.name))
-        UPDATE topics t SET deprecation = deprecation - 'successor', version = version + 1 FROM gone
-        WHERE t.cluster = gone.cluster AND deprecation IS NOT NULL AND deprecation ->> 'successor' = gone.name
-        RETURNING t.cluster, t.name, t.team, gone.name AS "successor!""#,
+                AND (g.cluster, r.resource, r.pattern, r.name) = (gone.cluster, 'topic', 'literal', gone.name))
+        DELETE FROM reservations r USING gone
+        WHERE gone.status <> 'pending'
+            AND (r.cluster, r.resource, r.pattern, r.name) = (gone.cluster, 'topic', 'literal', gone.name)",
         id.0
-    );
-    for old in query.fetch_all(&mut *db).await? {
-        let text =
-            format!("{}, which was to take the place of {}, is gone. Name another successor.", old.successor, old.name);
-        let path = format!("/topics/{}/{}/deprecation", old.cluster, old.name);
-        let notice = engine::Notice::new("topic.successor_deleted", vec![old.team.into()], text, path);
-        super::outbox::notify(db, &old.cluster.into(), &[notice]).await?;
-    }
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }
 

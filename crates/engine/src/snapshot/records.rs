@@ -53,8 +53,8 @@ pub struct Stored {
     pub just_changed: BTreeSet<Option<TopicId>>,
     /// By topic: the clusters that share the registry and have that name too, each with its team there.
     pub namesakes: BTreeMap<TopicName, Vec<(ClusterName, Option<TeamName>)>>,
-    /// By successor, the deprecated topics that name it, each with its team.
-    pub forerunners: BTreeMap<String, Vec<(TopicName, TeamName)>>,
+    /// By successor, the deprecated topics that name it.
+    pub forerunners: BTreeMap<String, Vec<TopicName>>,
     /// Those of the source that is being applied.
     pub requests: Vec<OpenRequest>,
     pub passes: Vec<Pass>,
@@ -101,8 +101,8 @@ pub(crate) struct Records {
     pub creating: BTreeMap<TopicId, bool>,
     pub just_changed: BTreeSet<Option<TopicId>>,
     pub namesakes: BTreeMap<TopicName, Vec<(ClusterName, Option<TeamName>)>>,
-    /// By successor, the deprecated topics that name it, each with its team.
-    pub forerunners: BTreeMap<String, Vec<(TopicName, TeamName)>>,
+    /// By successor, the deprecated topics that name it.
+    pub forerunners: BTreeMap<String, Vec<TopicName>>,
     pub requests: Vec<OpenRequest>,
     pub passes: Vec<Pass>,
     /// Those on their way, by their changes.

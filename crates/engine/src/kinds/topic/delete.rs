@@ -11,7 +11,6 @@ use model::ownership::Name;
 use model::platform::Feature;
 use model::record::{Grant, GrantStatus, Status, TopicRecord};
 use model::retirement::Deprecation;
-use model::typed::{TeamName, TopicName};
 use model::units::Quantity;
 
 use crate::diff::{Draft, take_back};
@@ -91,11 +90,11 @@ pub(super) fn tell(d: &mut Draft<'_>, topic: &TopicRecord, notice: Notice) {
     d.item.notices.push(Notice { teams, for_admins, path, ..notice });
 }
 
-/// Says which deprecated topics send their clients to one that ends, and returns them with their teams.
-fn orphan(d: &mut Draft<'_>, topic: &TopicRecord) -> Vec<(TopicName, TeamName)> {
-    let all = d.s.records.forerunners.get(topic.name.as_str()).cloned().unwrap_or_default();
-    all.iter().for_each(|(old, _)| d.say(Sign::Remove, format!("the successor of the deprecated topic {old}")));
-    all
+/// Says which deprecated topics send their clients to one that ends.
+fn orphan(d: &mut Draft<'_>, topic: &TopicRecord) {
+    for old in d.s.records.forerunners.get(topic.name.as_str()).cloned().unwrap_or_default() {
+        d.say(Sign::Remove, format!("the successor of the deprecated topic {old}"));
+    }
 }
 
 /// Kafka has not heard of the topic.
@@ -114,10 +113,7 @@ fn quarantine(d: &mut Draft<'_>, topic: TopicRecord) -> Result<()> {
             "{why} So nothing can be quarantined on it. Delete the topic at once instead."
         )));
     }
-    for (old, team) in orphan(d, &topic) {
-        let text = format!("{name}, which was to take the place of {old}, is quarantined. Name another successor.");
-        d.item.notices.push(Notice::new("topic.successor_deleted", vec![team], text, d.s.rules.topic_path(&old)));
-    }
+    orphan(d, &topic);
     let (hold, delta) = super::hold::suspend(d, &topic);
     d.add_acls(acl::quarantine(name));
     let but = if d.s.facts.platform.has_iam { " but for those that sign in through IAM," } else { "" };
