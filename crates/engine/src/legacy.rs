@@ -1,11 +1,15 @@
-//! Recognises plans that were stored before plans had a digest: saved plans of format 1, and open requests.
-//! All that those hold of a plan is its text, so this is the one place that reads it.
+//! Recognises plans that have no digest: saved plans of format 1, open requests of that time, and those whose team has
+//! been renamed since. All that those hold of a plan is its text, so this is the one place that reads it.
+
+use std::collections::BTreeMap;
 
 use model::acl::Resource;
+use model::typed::TeamName;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::report::ItemStatus;
+use crate::request::Request;
 use crate::{Fate, Item, Line, Plan, Seen, Step};
 
 /// An item's lines, as they are without the two replicas in sync that format 1 gave no topic.
@@ -41,10 +45,24 @@ fn watched(item: &Item) -> Option<serde_json::Value> {
     Some(json!(seen.as_ref().map(|Seen { id, spec }| (id, spec))))
 }
 
+/// A text with one mark for all the names of each team that has been `renamed`.
+fn nameless(text: &str, renamed: &BTreeMap<TeamName, TeamName>) -> String {
+    let mut names = Vec::from_iter(renamed.iter().flat_map(|(old, new)| [(old, new), (new, new)]));
+    // One name may be a part of another.
+    names.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
+    names.into_iter().fold(text.into(), |text, (name, team)| {
+        let place = renamed.values().take_while(|one| *one != team).count();
+        text.replace(name.as_str(), &format!("\u{1}{}\u{2}", "\0".repeat(place)))
+    })
+}
+
 /// Whether a request that has no digest still does what its approvers read.
-pub(crate) fn is_as_requested(item: &Item, shown: &[Line], reason: &str) -> bool {
-    (lines(item) == shown || item.lines == shown)
-        && item.breaches.iter().all(|breach| reason.contains(breach.text.split(". ").next().unwrap_or_default()))
+pub(crate) fn is_as_requested(item: &Item, request: &Request, renamed: &BTreeMap<TeamName, TeamName>) -> bool {
+    let read = |lines: &[Line]| Vec::from_iter(lines.iter().map(|line| (line.sign, nameless(&line.text, renamed))));
+    let (shown, reason) = (read(&request.plan), nameless(&request.reason, renamed));
+    let is_named = |text: &str| reason.contains(&nameless(text.split(". ").next().unwrap_or_default(), renamed));
+    (read(&lines(item)) == shown || read(&item.lines) == shown)
+        && item.breaches.iter().all(|breach| is_named(&breach.text))
 }
 
 /// The fingerprint that format 1 gives a plan through the portal.
@@ -66,4 +84,22 @@ pub fn direct_fingerprint(plan: &Plan) -> String {
         hash.update(json!([item.subject, unguarded(item), status, watched(item)]).to_string());
     }
     hex::encode(hash.finalize())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_teams_own_names_read_alike() {
+        let renamed =
+            [("pay", "pay2"), ("ads", "pay2"), ("shipping", "ship")].map(|(old, new)| (old.into(), new.into()));
+        let read = |text| nameless(text, &renamed.clone().into());
+        for same in ["pay-dev: pay2 → ship", "pay-dev: ads → shipping"] {
+            assert_eq!(read("pay-dev: pay → shipping"), read(same));
+        }
+        for other in ["pay-dev: ship → pay2", "pay-dev: pay3 → ship", "pay-prod: pay2 → ship"] {
+            assert_ne!(read("pay-dev: pay → shipping"), read(other));
+        }
+    }
 }

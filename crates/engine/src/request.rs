@@ -104,12 +104,16 @@ pub struct Filed {
     pub effect: Option<String>,
     #[serde(default)]
     pub breaches: Vec<Breach>,
+    /// The present name of each team that its text calls by a former one. It has no `effect` then.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub renamed: BTreeMap<TeamName, TeamName>,
 }
 
 impl Filed {
     pub fn new(action: Intent, item: &Item, source: Option<SourceId>) -> Self {
         let (effect, breaches) = (Some(item.effect.clone()), item.breaches.clone());
-        Self { action, pins: item.pins.keys().copied().collect(), owners: item.owners(), source, effect, breaches }
+        let (pins, owners) = (item.pins.keys().copied().collect(), item.owners());
+        Self { action, pins, owners, source, effect, breaches, renamed: BTreeMap::new() }
     }
 }
 
@@ -140,7 +144,7 @@ impl Request {
         let is_shown = |breach: &&Breach| filed.breaches.iter().any(|shown| shown.rule == breach.rule);
         let is_same = match &filed.effect {
             Some(effect) => *effect == item.effect && (filed.owners.is_empty() || filed.owners == item.owners()),
-            None => legacy::is_as_requested(item, &self.plan, &self.reason),
+            None => legacy::is_as_requested(item, self, &filed.renamed),
         };
         let why = if item.pins.keys().any(|id| !filed.pins.contains(id)) {
             match filed.pins.iter().all(|id| item.pins.contains_key(id)) {

@@ -110,7 +110,7 @@ fn respell(value: &mut Value, is_team: bool, (from, to): (&str, &str)) {
             for (key, one) in
                 all.iter_mut().filter(|(key, _)| !["labels", "settings", "configs"].contains(&key.as_str()))
             {
-                let names_team = ["team", "teams", "owners"].contains(&key.as_str())
+                let names_team = ["team", "teams", "owners", "renamed"].contains(&key.as_str())
                     || (moves && ["from", "to"].contains(&key.as_str()));
                 respell(one, is_team || names_team, (from, to));
             }
@@ -130,7 +130,8 @@ async fn merge_requests(db: &mut Db, from: &str, to: &str) -> Result<()> {
         let mut both = [row.action.clone(), row.approvals.clone()];
         both.iter_mut().for_each(|value| respell(value, false, (from, to)));
         if both != [row.action, row.approvals] {
-            let [action, approvals] = both;
+            let [mut action, approvals] = both;
+            action["renamed"][from] = to.into();
             sqlx::query!(
                 "UPDATE requests SET action = $2::jsonb - 'effect', approvals = $3, digest = CASE WHEN state <> 'open' THEN digest END WHERE id = $1",
                 row.id, action, approvals

@@ -97,7 +97,7 @@ impl App {
     ) -> Result<Hearing<'_>> {
         request.require_decider(actor)?;
         let cluster = self.cluster(&request.cluster)?;
-        if expect.is_some_and(|seen| request.digest.as_deref() != Some(seen)) {
+        if expect.is_some_and(|seen| request.digest.as_deref().unwrap_or_default() != seen) {
             return Err(stale());
         }
         let unreadable =

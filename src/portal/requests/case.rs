@@ -60,11 +60,12 @@ impl Case {
     /// Fails if `rest`, the same change on a cluster that has no request for it, has something to do there by now.
     pub fn leaves_nothing(&self, snapshot: &mut Snapshot, rest: &Intent, cluster: &str) -> Result<()> {
         let actor = self.enter(snapshot)?;
-        if snapshot.try_out(rest, Asker { actor, stance: Stance::Approved }).is_empty() {
+        let item = snapshot.try_out(rest, Asker { actor, stance: Stance::Approved });
+        if item.is_empty() {
             return Ok(());
         }
-
-        Err(Error::conflict(format!("It would now take in something on {cluster} that nobody was shown.")))
+        let what = item.lines.first().map(|line| format!(" ({})", line.text)).unwrap_or_default();
+        Err(Error::conflict(format!("It would now take in something on {cluster} that nobody was shown{what}.")))
     }
 
     /// `None` if it is too early to say. The snapshot stays as it is.

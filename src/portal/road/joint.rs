@@ -39,7 +39,7 @@ pub struct JointPreview {
 }
 
 pub struct JointOutcome {
-    /// The parts that are committed, those that changed nothing among them.
+    /// The parts that are committed, those that changed nothing among them. None while an indivisible change waits.
     pub made: Vec<Stage>,
     /// Whether they are all on the brokers.
     pub is_done: bool,
@@ -54,7 +54,6 @@ struct Lane<'a> {
     cluster: &'a Cluster,
     parts: Arc<Vec<Part>>,
     sight: Sight,
-
     decided: Decided<Plan>,
 }
 
@@ -183,9 +182,11 @@ impl App {
             let (written, request) = self.commit_lanes(actor, &mut lanes, terms).await?;
             let follow = |n: usize| self.see_through(lanes[n].cluster, &lanes[n].decided.value, &written[n], false);
             let ends = join_all(Vec::from_iter((0..lanes.len()).map(follow))).await;
+            let all_wait = request.is_some() && is_indivisible(&lanes);
             let mut outcome = JointOutcome { made: Vec::new(), is_done: true, refusal: None, request: None };
             for ((lane, written), end) in lanes.iter().zip(&written).zip(ends) {
-                let is_made = |position: Option<usize>| position.is_none_or(|n| !written.requests.contains_key(&n));
+                let is_made =
+                    |position: Option<usize>| !all_wait && position.is_none_or(|n| !written.requests.contains_key(&n));
                 outcome
                     .made
                     .extend(lane.items().filter(|(_, position)| is_made(*position)).map(|(stage, _)| stage.clone()));

@@ -224,3 +224,30 @@ async fn a_waiting_transfer_fails_once_it_has_something_to_move_on_another_clust
     alice.submit(&offer("services", json!([service])).await, "Approve", &[]).await.expect(200, "Approved, and done.");
     assert_eq!(portal.count(owners).await, 2);
 }
+
+#[tokio::test]
+async fn a_service_is_offered_whole_and_the_offer_outlives_new_names_for_both_teams() {
+    let portal = Portal::start().await;
+    let (api, admin, service) = (portal.as_team("logistics"), portal.as_admin(), portal.name("shop"));
+    let (alice, bob, transfer) =
+        (portal.sign_in("alice").await, portal.sign_in("bob").await, "/teams/logistics/transfer");
+    api.post("/services", json!({"name": service, "environments": ["dev", "prod"]})).await.expect(201);
+    let part = json!({"to": "payments", "cluster": "test-int", "groups": [format!("{service}-dev")], "reason": "x"});
+    api.post(transfer, part).await.expect_problem(409, "part of the service");
+
+    let plan =
+        bob.submit(&bob.get(transfer).await, "See the plan", &[("to", "payments"), ("services", &service)]).await;
+    let filed = bob.submit(&plan, "Confirm", &[("reason", "Theirs.")]).await.expect(200, "Nothing changes until");
+    for (old, new) in [("logistics", "logistics2"), ("payments", "pay"), ("logistics2", "freight")] {
+        admin.post(&format!("/teams/{old}/rename"), json!({"name": new})).await.expect(204);
+    }
+    // One cluster's scan may recognise its request, and so outdate a page that is open.
+    portal.admin("test-int").post("/scan", json!({})).await.expect(204);
+    crate::support::eventually_ok("the transfer is approved", async || {
+        let page = alice.submit(&alice.get(filed.url.as_str()).await, "Approve", &[]).await.text();
+        assert!(!page.contains("can no longer be done"), "{page}");
+        page.contains("Approved, and done.").then_some(()).ok_or(page)
+    })
+    .await;
+    assert_eq!(portal.count("SELECT count(*) FROM kafka_users WHERE team = 'pay'").await, 2);
+}

@@ -75,6 +75,13 @@ fn names_of(records: &Records, user: &KafkaUser) -> BTreeSet<Name> {
     granted.chain([Name::literal(Resource::Group, &user.name)]).collect()
 }
 
+/// The service or connector that a user moves with.
+fn whole_of(records: &Records, user: &KafkaUser) -> Option<String> {
+    let connector = || records.connectors.values().find(|one| one.user_name.as_ref() == Some(&user.name));
+    let service = user.service.as_ref().map(|own| format!("service {}", own.name));
+    service.or_else(|| Some(format!("connector {}", connector()?.name)))
+}
+
 fn gather(d: &Draft<'_>, from: &str, what: &Holdings) -> Result<Load> {
     let (records, all, mut load) =
         (&d.s.records, what.everything, Load { topics: what.topics.clone(), ..Load::default() });
@@ -97,16 +104,18 @@ fn gather(d: &Draft<'_>, from: &str, what: &Holdings) -> Result<Load> {
     for user in records.users().into_iter().filter(|user| user.team.as_deref() == Some(from)) {
         let service = user.service.as_ref().filter(|own| what.services.contains(&own.name));
         let moves = all || service.is_some() || load.users.contains(&user.name);
-        if named.contains(&user.id) && !moves {
-            let connector = records.connectors.values().find(|one| one.user_name.as_ref() == Some(&user.name));
-            let whole = user
-                .service
-                .as_ref()
-                .map(|own| format!("service {}", own.name))
-                .or(connector.map(|one| format!("connector {}", one.name)));
-            whole.map_or(Ok(()), |whole| {
-                Err(Error::conflict(format!("{} is part of the {whole}. Transfer that.", user.name)).at("users"))
-            })?;
+        if !moves && let Some(whole) = whole_of(records, user) {
+            let part = |field: &str, name: &str| {
+                Error::conflict(format!("{name} is part of the {whole}. Transfer that.")).at(field)
+            };
+            let is_named = |name: &&Name| {
+                name.resource == Resource::Group && !name.is_prefix() && what.groups.contains(&name.name)
+            };
+            if named.contains(&user.id) {
+                return Err(part("users", &user.name));
+            } else if let Some(group) = names_of(records, user).iter().find(is_named) {
+                return Err(part("groups", &format!("The group {}", group.name)));
+            }
         }
         if moves || named.contains(&user.id) {
             load.users.insert(user.name.clone());
@@ -179,7 +188,7 @@ pub(crate) fn transfer(d: &mut Draft<'_>, from: &str, to: &str, what: &Holdings)
     d.item.team = Some(from.into());
     d.admitted(to).map_err(|error| error.at("to"))?;
     if from == to {
-        return Err(Error::invalid("to", "Choose another team."));
+        return Err(Error::invalid("to", format!("The team {to} has that already. Choose another team.")));
     }
     check(&d.s.records, from, what)?;
     let load = gather(d, from, what)?;
