@@ -170,6 +170,8 @@ async fn a_wiped_cluster_is_rebuilt_to_the_same_export() {
     assert!(!live.run("export").await.exits(0).contains("payments"));
     let admin = portal.as_admin().on("own");
     admin.get_until("/rebuild", |preview| preview["plan"].as_array().is_some_and(|plan| !plan.is_empty())).await;
+    let plan = team.run("plan -f topics.yaml").await.out;
+    assert!(plan.contains("The broker has lost this topic. It is made anew, empty."), "{plan}");
     let rebuilt = admin.post("/rebuild", json!({})).await;
     assert!([200, 202].contains(&rebuilt.status), "{}", rebuilt.text);
     crate::support::eventually_ok("the export is as before", async || match live.run("export").await.out {

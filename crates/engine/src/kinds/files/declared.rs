@@ -78,6 +78,7 @@ pub(crate) fn topic(d: &mut Draft<'_>, name: &str, declared: &DeclaredTopic) -> 
     let is_missing = record.status != Status::Pending && !d.s.broker.topics.contains_key(name);
     if is_missing && d.s.read_is_current(Some(record.id)) && !d.s.records.creating.contains_key(&record.id) {
         topic::recreate(d, &record, record.entry("drift.restore").detail("The topic was gone from the broker."));
+        d.item.note = Some("The broker has lost this topic. It is made anew, empty.".into());
     }
 
     // A key that was recorded and is no longer declared returns to its default. The replicas in sync go with the counts.
