@@ -10,7 +10,7 @@ use store::Page;
 use store::entries::{self, Brief, Filter, Key, Order};
 use utoipa::IntoParams;
 
-use super::paging::page_size;
+use super::paging::{bad_cursor, page_size};
 use super::{Actor, App, Cluster, Error, Problems, Result};
 
 /// A list gives up after so many reads in which most topics were other entries', and goes on from its cursor.
@@ -91,7 +91,7 @@ fn read_cursor(cursor: &str) -> Result<Key> {
             .filter(|_| !cursor.contains('\0'))
     };
     let first = cursor.is_empty().then(|| Key { rank: i64::MIN, ..Key::default() });
-    first.or_else(read).ok_or_else(|| Error::invalid("cursor", "Use the cursor of the page before."))
+    first.or_else(read).ok_or_else(bad_cursor)
 }
 
 /// The labels and the classification that a list asks for.

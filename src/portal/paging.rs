@@ -13,5 +13,9 @@ pub(super) fn page_size(limit: Option<i64>) -> Result<i64> {
 /// The id that the page before ended on, in a list that is ordered by id.
 pub(super) fn last_id(cursor: &str) -> Result<Option<i64>> {
     let id = (!cursor.is_empty()).then(|| cursor.parse()).transpose();
-    id.map_err(|_| Error::invalid("cursor", "Use the cursor of the page before."))
+    id.map_err(|_| bad_cursor())
+}
+
+pub(super) fn bad_cursor() -> Error {
+    Error::invalid("cursor", "Use the cursor of the page before.")
 }

@@ -194,6 +194,11 @@ pub fn user_path(cluster: &str, user: &str) -> String {
     format!("/users/{cluster}/{}", crate::text::encode(user))
 }
 
+/// The path of the page that tracks a deprecated topic.
+pub fn retirement_path(cluster: &str, topic: &str) -> String {
+    format!("/topics/{cluster}/{topic}/deprecation")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,5 +1,6 @@
 //! The deprecated topics that have yet to retire.
 
+use model::names::retirement_path;
 use model::retirement::Deprecation;
 use model::typed::{ClusterName, TeamName, TopicId, TopicName};
 use time::OffsetDateTime;
@@ -57,7 +58,7 @@ pub async fn lose_successor(db: &mut Db, heir: TopicId, only_if_quarantined: boo
     for old in query.fetch_all(&mut *db).await? {
         let text =
             format!("{}, which was to take the place of {}, is {fate}. Name another successor.", old.heir, old.name);
-        let path = format!("/topics/{}/{}/deprecation", old.cluster, old.name);
+        let path = retirement_path(&old.cluster, &old.name);
         let notice = engine::Notice::new("topic.successor_deleted", vec![old.team.into()], text, path);
         super::outbox::notify(db, &old.cluster.into(), &[notice]).await?;
     }

@@ -1,14 +1,13 @@
 //! The matters that come with time: retirements, reviews and passwords to rotate.
 
 use model::count;
-use model::names::user_path;
+use model::names::{retirement_path, user_path};
 use model::units::rough_duration;
 use store::passwords::{self, LivePassword};
 use store::{Db, grants, retirements};
 use time::OffsetDateTime;
 
 use super::{Gathering, MatterKind};
-use crate::portal::retirement::retirement_path;
 use crate::portal::reviews::review_path;
 use crate::portal::{Cluster, Result};
 

@@ -4,7 +4,8 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use clients::kafka::Course;
 use model::message::Span;
 
-use crate::portal::{Error, Result};
+use crate::portal::Result;
+use crate::portal::paging::bad_cursor;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cursor {
@@ -44,6 +45,6 @@ impl Cursor {
             let course = Course { spans, backward: direction == "b" };
             course.spans.is_sorted_by(|a, b| a.partition < b.partition).then_some(Self { topic_id, course, total })
         };
-        read().ok_or_else(|| Error::invalid("cursor", "Use the cursor of the page before."))
+        read().ok_or_else(bad_cursor)
     }
 }

@@ -18,7 +18,7 @@ use time::OffsetDateTime;
 use utoipa::{IntoParams, ToSchema};
 
 use super::export::{Download, Format};
-use super::paging::MAX_PAGE;
+use super::paging::{MAX_PAGE, bad_cursor};
 use super::{Actor, App, Error, Problems, Result};
 use rows::Exported;
 pub(super) use uses::attribute;
@@ -177,9 +177,7 @@ impl App {
         let limit = filter.limit.unwrap_or(100).clamp(1, MAX_PAGE);
         let after = match filter.cursor.as_str() {
             "" => ("", ""),
-            cursor => {
-                cursor.split_once(':').ok_or_else(|| Error::invalid("cursor", "Use the cursor of the page before."))?
-            }
+            cursor => cursor.split_once(':').ok_or_else(bad_cursor)?,
         };
         let selection =
             Selection { team: &filter.team, part: filter.q.trim(), after, limit, ..self.select(&filter.cluster)? };

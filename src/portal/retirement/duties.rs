@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use engine::Notice;
 use model::activity::Activity;
+use model::names::retirement_path;
 use store::outbox;
 use store::retirements::{self, Retiring};
 use time::OffsetDateTime;
 
-use super::{ClientState, Tracker, retirement_path};
+use super::{ClientState, Tracker};
 use crate::portal::duties::portal;
 use crate::portal::{App, Cluster, Result};
 

@@ -18,10 +18,6 @@ pub use tracker::{ClientState, RetiringClient, Tracker};
 /// What a request to approve a retirement says. The deprecation has the reason.
 pub const APPROVAL_REASON: &str = "So that it can retire on its date.";
 
-pub fn retirement_path(cluster: &str, topic: &str) -> String {
-    format!("/topics/{cluster}/{topic}/deprecation")
-}
-
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewDeprecation {

@@ -85,8 +85,10 @@ fn is_indivisible(lanes: &[Lane<'_>]) -> bool {
 
 /// Whom every part of an indivisible change must wait for. See [`Snapshot::also_needs`].
 fn common_needs(lanes: &[Lane<'_>]) -> BTreeSet<Party> {
-    let items = lanes.iter().flat_map(|lane| &lane.decided.value.items).filter(|_| is_indivisible(lanes));
-    items.flat_map(|item| item.needs.clone()).collect()
+    if !is_indivisible(lanes) {
+        return BTreeSet::new();
+    }
+    lanes.iter().flat_map(|lane| &lane.decided.value.items).flat_map(|item| item.needs.clone()).collect()
 }
 
 /// [`common_needs`], if a part doesn't yet wait for them all.

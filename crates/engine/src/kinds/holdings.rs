@@ -100,28 +100,29 @@ fn gather(d: &Draft<'_>, from: &str, what: &Holdings) -> Result<Load> {
         );
     }
     let named = BTreeSet::from_iter(what.users.iter().filter_map(|name| Some(records.user(name)?.id)));
+    let is_named_group =
+        |name: &&Name| name.resource == Resource::Group && !name.is_prefix() && what.groups.contains(&name.name);
     let (mut leaving, mut staying) = (BTreeSet::new(), BTreeSet::new());
     for user in records.users().into_iter().filter(|user| user.team.as_deref() == Some(from)) {
         let service = user.service.as_ref().filter(|own| what.services.contains(&own.name));
         let moves = all || service.is_some() || load.users.contains(&user.name);
-        if !moves && let Some(whole) = whole_of(records, user) {
-            let part = |field: &str, name: &str| {
-                Error::conflict(format!("{name} is part of the {whole}. Transfer that.")).at(field)
-            };
-            let is_named = |name: &&Name| {
-                name.resource == Resource::Group && !name.is_prefix() && what.groups.contains(&name.name)
-            };
-            if named.contains(&user.id) {
-                return Err(part("users", &user.name));
-            } else if let Some(group) = names_of(records, user).iter().find(is_named) {
-                return Err(part("groups", &format!("The group {}", group.name)));
-            }
-        }
-        if moves || named.contains(&user.id) {
-            load.users.insert(user.name.clone());
-            leaving.extend(names_of(records, user));
+        let (is_named, names) = (named.contains(&user.id), names_of(records, user));
+        let asked = if is_named {
+            Some(("users", user.name.clone()))
         } else {
-            staying.extend(names_of(records, user));
+            names.iter().find(is_named_group).map(|group| ("groups", format!("The group {}", group.name)))
+        };
+        if !moves
+            && let Some((field, part)) = asked
+            && let Some(whole) = whole_of(records, user)
+        {
+            return Err(Error::conflict(format!("{part} is part of the {whole}. Transfer that.")).at(field));
+        }
+        if moves || is_named {
+            load.users.insert(user.name.clone());
+            leaving.extend(names);
+        } else {
+            staying.extend(names);
         }
         for (own, base) in service.into_iter().flat_map(|own| service::companions(&own.name).map(|base| (own, base))) {
             let name = Name::literal(Resource::Topic, &(base + &d.s.rules.suffix.suffix(&own.environment)));

@@ -14,10 +14,10 @@ use crate::http::pages::confirm::{Confirmed, Question};
 use crate::http::pages::{Form, Page, Posted, Reader, Result, Routes, Visitor, ui};
 use crate::portal::groups::group_path;
 use crate::portal::retirement::{
-    APPROVAL_REASON, ClientState, MoreTime, NewDeprecation, NewShutOut, RetiringClient, Tracker, retirement_path,
+    APPROVAL_REASON, ClientState, MoreTime, NewDeprecation, NewShutOut, RetiringClient, Tracker,
 };
 use crate::portal::{Cluster, Standing, Terms, Wish};
-use model::names::user_path;
+use model::names::{retirement_path, user_path};
 
 type TopicPath = Path<(String, String)>;
 
